@@ -1,0 +1,158 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+)
+
+// Config configures a [Sink]. Brokers, Group and Topics are required.
+type Config struct {
+	// Brokers are the host:port addresses at which Kafka is first reached.
+	Brokers []string
+
+	// Group is the consumer group, and the key of the stored offsets.
+	// Processes with the same Group share the partitions.
+	Group string
+
+	// Topics are the topics to read.
+	Topics []string
+
+	// StartFrom says where to begin in a topic that the group meets for the
+	// first time. The default is the earliest record.
+	StartFrom Start
+
+	// Properties are librdkafka's own settings: TLS, SASL, group.protocol,
+	// fetch sizes. Those that the guarantee rests on are refused.
+	Properties map[string]string
+
+	// Settings are PostgreSQL settings that hold in each batch's transaction,
+	// such as session_replication_role.
+	Settings map[string]string
+
+	// SkipMigrations leaves the lockstep schema to someone else. Run then
+	// fails if the schema is not up to date.
+	SkipMigrations bool
+
+	// Writers is how many transactions may run at once, each on a connection
+	// of the pool. Give the pool one connection more. The default is 4.
+	Writers int
+
+	// Batch says when records are written, and how many at a time.
+	Batch Batch
+
+	// StopOnBadRecord makes Run return [ErrStopped] at a bad record, with all
+	// before it stored, instead of making it a dead letter.
+	StopOnBadRecord bool
+
+	// MaxBadInARow is how many records in a row of one partition may become
+	// dead letters. The partition then waits at the next bad one until it goes
+	// in. The default is 1000, and a negative number means no limit.
+	MaxBadInARow int
+
+	// SkipGaps goes on from the earliest record, and writes a row in
+	// lockstep.gaps, when retention has passed the stored offset or the topic
+	// was re-created. Without it Run returns [ErrStopped].
+	SkipGaps bool
+
+	// UntilCaughtUp makes Run return once the group's stored offsets have
+	// reached the end offsets that it saw at its start.
+	UntilCaughtUp bool
+
+	// GiveUpAfter is how long Run goes without progress under UntilCaughtUp
+	// before it fails. The default is one minute.
+	GiveUpAfter time.Duration
+
+	// OnStart, if set, is called when the database first answers and is
+	// migrated, before any record is read. If it fails because the database is
+	// out of reach or busy, it is called again. Run returns any other error.
+	OnStart func(ctx context.Context) error
+
+	// Logger receives assignments and the reasons for waits. The default is
+	// [slog.Default].
+	Logger *slog.Logger
+}
+
+// Batch bounds the records that commit in one transaction.
+type Batch struct {
+	// MaxRecords is the most records in a batch. The default is 20,000.
+	MaxRecords int
+
+	// MaxBytes is the size at which a batch takes no further record. The sink
+	// buffers twice as much in all. The default is 16 MiB.
+	MaxBytes int
+
+	// MaxWait is how long a record waits for its batch to fill. The default is
+	// 100 ms, and a negative duration means no wait.
+	MaxWait time.Duration
+
+	// TargetTime is how long a transaction should take: batches shrink and
+	// grow to meet it. The default is one second.
+	TargetTime time.Duration
+
+	// Timeout is how long a transaction may take before it is given up and
+	// tried again with fewer records. The default is 30 times TargetTime, and
+	// at least 30 seconds.
+	Timeout time.Duration
+}
+
+func (c Config) withDefaults() Config {
+	c.Brokers = slices.Clone(c.Brokers)
+	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
+	c.Properties, c.Settings = maps.Clone(c.Properties), maps.Clone(c.Settings)
+	c.Writers = cmp.Or(c.Writers, 4)
+	c.MaxBadInARow = cmp.Or(c.MaxBadInARow, 1000)
+	c.GiveUpAfter = cmp.Or(c.GiveUpAfter, time.Minute)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.Batch.MaxRecords = cmp.Or(c.Batch.MaxRecords, 20_000)
+	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, 16<<20)
+	c.Batch.MaxWait = max(0, cmp.Or(c.Batch.MaxWait, 100*time.Millisecond))
+	c.Batch.TargetTime = cmp.Or(c.Batch.TargetTime, time.Second)
+	c.Batch.Timeout = cmp.Or(c.Batch.Timeout, 30*max(c.Batch.TargetTime, time.Second))
+	return c
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// validate reports every problem of a config that has its defaults.
+func (c Config) validate() error {
+	var problems []error
+	need := func(ok bool, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	need(len(c.Brokers) > 0 && !slices.Contains(c.Brokers, ""), "Brokers needs at least one host:port, and no empty one")
+	need(c.Group != "", "Group is required")
+	need(len(c.Group) <= 255 && utf8.ValidString(c.Group) && !strings.Contains(c.Group, "\x00"),
+		"Group must be text of at most 255 bytes")
+	need(len(c.Topics) > 0, "Topics needs at least one topic")
+	for _, topic := range c.Topics {
+		need(topicName.MatchString(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
+	}
+	need(c.StartFrom.kind != fromGroup || c.StartFrom.group != "", "StartFrom names no group")
+	need(c.Writers > 0, "Writers must not be negative")
+	need(c.GiveUpAfter > 0, "GiveUpAfter must not be negative")
+	need(c.Batch.MaxRecords > 0 && c.Batch.MaxRecords <= 1<<30, "Batch.MaxRecords must be between 1 and 2^30")
+	need(c.Batch.MaxBytes > 0 && c.Batch.MaxBytes <= 1<<30, "Batch.MaxBytes must be between 1 and 1 GiB")
+	need(c.Batch.TargetTime > 0, "Batch.TargetTime must not be negative")
+	need(c.Batch.Timeout > c.Batch.TargetTime, "Batch.Timeout must be longer than Batch.TargetTime")
+	for _, name := range slices.Sorted(maps.Keys(c.Settings)) {
+		need(!strings.EqualFold(name, "application_name"),
+			"the setting application_name is refused: members find each other's transactions by it")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
+		problems = append(problems, cluster.CheckProperty(name, c.Properties[name]))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,97 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Record is one Kafka record.
+type Record struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Time is the record's timestamp, or the zero time if it has none.
+	Time time.Time
+	// Key is nil if the record has none.
+	Key []byte
+	// Value is nil for a tombstone. An empty value is not nil.
+	Value   []byte
+	Headers []Header
+
+	epoch int32 // the leader epoch, or store.NoEpoch
+	index int32 // the place in its batch, which survives a handler that sorts its records
+}
+
+// Header is one header of a [Record]. Keys may repeat, and a null Value is nil.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Handler writes records to the database.
+//
+// What Handle writes through tx commits once, together with the records'
+// offsets. To that end:
+//
+//   - Handle may run again for the same records, alone or among others, after
+//     its writes were undone. An effect outside tx may therefore happen twice.
+//   - The records of one partition come in order, and calls for one partition
+//     never overlap. Calls for different partitions may.
+//   - The records are valid only during the call, and their bytes must not be
+//     changed.
+//   - Handle must not end the transaction, hide a failed statement, panic, or
+//     outlive ctx. Each of these commits nothing and makes [Sink.Run] return an
+//     error. To recover from a failed statement, run it under tx.Begin, which
+//     makes a savepoint.
+//
+// An error made by [Reject] names a bad record. If PostgreSQL refuses the data
+// (a constraint, a value that does not fit its type, an exception in a
+// trigger), return or wrap its error: the sink finds the record by splitting
+// the batch. After any other error the sink waits and calls again.
+type Handler interface {
+	Handle(ctx context.Context, tx pgx.Tx, records []Record) error
+}
+
+// HandlerFunc makes a function a [Handler].
+type HandlerFunc func(ctx context.Context, tx pgx.Tx, records []Record) error
+
+// Handle calls f.
+func (f HandlerFunc) Handle(ctx context.Context, tx pgx.Tx, records []Record) error {
+	return f(ctx, tx, records)
+}
+
+// Reject returns the error by which a [Handler] says that records[i] is bad.
+// Name several with [errors.Join]. The sink undoes the call's writes, makes
+// those records dead letters with the text of cause, and calls again without
+// them. That text may be logged, so keep the record's contents out of it.
+//
+// In a unit test, [errors.Is] and [errors.As] find cause in the result.
+func Reject(i int, cause error) error {
+	return &rejection{index: i, cause: cause}
+}
+
+type rejection struct {
+	index int
+	cause error
+}
+
+func (r *rejection) Error() string { return fmt.Sprintf("record %d: %v", r.index, r.cause) }
+func (r *rejection) Unwrap() error { return r.cause }
+
+// AfterCommit has f called if the writes of the [Handler] call that was given
+// ctx commit. It suits counters: f never runs for writes that were undone, but
+// it is lost if the process dies first. f must be quick, and may run beside
+// other calls of the handler. With any other ctx, as in a unit test, f runs at
+// once.
+func AfterCommit(ctx context.Context, f func()) {
+	if register, ok := ctx.Value(afterCommitKey{}).(func(func())); ok {
+		register(f)
+		return
+	}
+	f()
+}
+
+type afterCommitKey struct{}
