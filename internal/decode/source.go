@@ -1,0 +1,139 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Root is the part of a record where a [Source] starts.
+type Root uint8
+
+// The roots, named as in a config.
+const (
+	RootValue Root = iota
+	RootKey
+	RootHeader
+	RootHeaders
+	RootTopic
+	RootPartition
+	RootOffset
+	RootTimestamp
+)
+
+var roots = map[string]Root{
+	"value": RootValue, "key": RootKey, "header": RootHeader, "headers": RootHeaders,
+	"topic": RootTopic, "partition": RootPartition, "offset": RootOffset, "timestamp": RootTimestamp,
+}
+
+// Source names one value of a record, such as value.items[0].sku.
+type Source struct {
+	Root Root
+	// Header is the header's name under RootHeader.
+	Header string
+	// Path leads into the value or the key. It is empty for the whole.
+	Path []Step
+}
+
+// Step is one step of a path: an array's element if Index is not negative,
+// and otherwise the field called Name.
+type Step struct {
+	Name  string
+	Index int
+}
+
+// ParseSource reads a source as a config spells it. A name that holds a dot, a
+// bracket or a quote stands in double quotes, with each quote doubled.
+func ParseSource(text string) (Source, error) {
+	source, err := parseSource(text)
+	if err != nil {
+		return Source{}, fmt.Errorf("%q is not a source: %w", text, err)
+	}
+	return source, nil
+}
+
+func parseSource(text string) (Source, error) {
+	word, rest := cutName(text)
+	root, ok := roots[word]
+	if !ok {
+		return Source{}, errors.New("start with value, key, header.NAME, headers, topic, partition, offset or timestamp, as in value.a.b")
+	}
+	switch {
+	case root == RootValue || root == RootKey:
+		path, err := parsePath(rest)
+		return Source{Root: root, Path: path}, err
+	case root == RootHeader:
+		name, err := parseHeader(rest)
+		return Source{Root: root, Header: name}, err
+	case rest != "":
+		return Source{}, fmt.Errorf("%s has no parts", word)
+	}
+	return Source{Root: root}, nil
+}
+
+// parseHeader takes all the rest as the name, since headers are flat and often
+// have dots in their names.
+func parseHeader(rest string) (string, error) {
+	name, ok := strings.CutPrefix(rest, ".")
+	if !ok || name == "" {
+		return "", errors.New("name the header, as in header.trace-id")
+	}
+	if name[0] != '"' {
+		return name, nil
+	}
+	name, rest, err := cutQuoted(name)
+	if err == nil && rest != "" {
+		err = errors.New("a header has no parts")
+	}
+	return name, err
+}
+
+func parsePath(rest string) ([]Step, error) {
+	var path []Step
+	for rest != "" {
+		step := Step{Index: -1}
+		switch {
+		case strings.HasPrefix(rest, `."`):
+			var err error
+			if step.Name, rest, err = cutQuoted(rest[1:]); err != nil {
+				return nil, err
+			}
+		case rest[0] == '.':
+			if step.Name, rest = cutName(rest[1:]); step.Name == "" {
+				return nil, errors.New("a name must follow each dot")
+			}
+		case rest[0] == '[':
+			digits, after, closed := strings.Cut(rest[1:], "]")
+			index, err := strconv.ParseUint(digits, 10, 31)
+			if !closed || err != nil {
+				return nil, errors.New("brackets hold an index from 0, as in value.items[0]")
+			}
+			step.Index, rest = int(index), after
+		default:
+			return nil, errors.New(`put a name with a dot, a bracket or a quote in double quotes, as in value."a.b"`)
+		}
+		path = append(path, step)
+	}
+	return path, nil
+}
+
+func cutName(text string) (name, rest string) {
+	if end := strings.IndexAny(text, `.[]"`); end >= 0 {
+		return text[:end], text[end:]
+	}
+	return text, ""
+}
+
+func cutQuoted(text string) (name, rest string, err error) {
+	for i := 1; i < len(text); i++ {
+		if text[i] != '"' {
+			continue
+		}
+		if !strings.HasPrefix(text[i+1:], `"`) {
+			return strings.ReplaceAll(text[1:i], `""`, `"`), text[i+1:], nil
+		}
+		i++
+	}
+	return "", "", errors.New("a quote is not closed")
+}
