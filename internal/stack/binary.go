@@ -1,0 +1,28 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+)
+
+// BuildSink builds cmd/sink into dir and returns the binary's path. It has the
+// race detector if this process does. The working folder must be in the module.
+func BuildSink(ctx context.Context, dir string) (string, error) {
+	path := filepath.Join(dir, "sink")
+	build := exec.CommandContext(ctx, "go", "build", "-race="+strconv.FormatBool(raceDetector()), "-buildvcs=false",
+		"-o", path, "github.com/lockstep-sink/lockstep/cmd/sink")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build cmd/sink: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}

@@ -1,0 +1,142 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// MaxRecordBytes is the largest record that the broker takes.
+const MaxRecordBytes = 64 << 20
+
+// KafkaOptions changes how Kafka runs. The zero value suits tests.
+type KafkaOptions struct {
+	// Settings are broker properties, which win over the stack's own.
+	Settings map[string]string
+}
+
+// Kafka is a throwaway cluster of one broker, with an id of its own. It creates
+// no topic unasked, and allows a session.timeout.ms as low as 2000. Under
+// group.protocol=consumer a session lasts 6 s.
+type Kafka struct {
+	server
+}
+
+var brokerSettings = map[string]string{
+	"auto.create.topics.enable":            "false",
+	"message.max.bytes":                    strconv.Itoa(MaxRecordBytes),
+	"group.min.session.timeout.ms":         "2000",
+	"group.consumer.session.timeout.ms":    "6000",
+	"group.consumer.heartbeat.interval.ms": "500",
+}
+
+// StartKafka starts a broker and waits until it answers. The context bounds only the start.
+func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
+	k := &Kafka{}
+	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL}
+	err := k.open(ctx, func(kind Kind) (runner, error) {
+		return localKafka(ctx, k.port, options)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Brokers returns the bootstrap address.
+func (k *Kafka) Brokers() string { return k.port.Addr() }
+
+// ClientConfig returns a new config for a client of this cluster that logs nothing.
+func (k *Kafka) ClientConfig() *kafka.ConfigMap {
+	return &kafka.ConfigMap{
+		"bootstrap.servers":   k.Brokers(),
+		"log_level":           0,
+		"enable.metrics.push": false,
+	}
+}
+
+func (k *Kafka) ping(context.Context) error {
+	admin, err := kafka.NewAdminClient(k.ClientConfig())
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	metadata, err := admin.GetMetadata(nil, false, 500)
+	if err == nil && len(metadata.Brokers) == 0 {
+		return errors.New("the broker has not registered yet")
+	}
+	return err
+}
+
+// CreateTopic creates a topic and waits until each partition's leader answers.
+// Records are kept for ever unless config sets retention.ms.
+func (k *Kafka) CreateTopic(ctx context.Context, name string, partitions int, config map[string]string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	admin, err := kafka.NewAdminClient(k.ClientConfig())
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+
+	spec := kafka.TopicSpecification{
+		Topic: name, NumPartitions: partitions, ReplicationFactor: 1,
+		Config: map[string]string{"retention.ms": "-1"},
+	}
+	maps.Copy(spec.Config, config)
+	results, err := admin.CreateTopics(ctx, []kafka.TopicSpecification{spec})
+	if err == nil && results[0].Error.Code() != kafka.ErrNoError {
+		err = results[0].Error
+	}
+	if err != nil {
+		return fmt.Errorf("create topic %s: %w", name, err)
+	}
+	for {
+		if err = k.leadersAnswer(ctx, name, partitions); err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("wait for the leaders of topic %s: %w: %w", name, ctx.Err(), err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// leadersAnswer uses a new client, since one that has seen the topic missing remembers that.
+func (k *Kafka) leadersAnswer(ctx context.Context, topic string, partitions int) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	admin, err := kafka.NewAdminClient(k.ClientConfig())
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	metadata, err := admin.GetMetadata(&topic, false, 5000)
+	if err != nil {
+		return err
+	}
+	if known := len(metadata.Topics[topic].Partitions); known < partitions {
+		return fmt.Errorf("the broker knows %d of %d partitions", known, partitions)
+	}
+	request := map[kafka.TopicPartition]kafka.OffsetSpec{}
+	for p := range int32(partitions) {
+		request[kafka.TopicPartition{Topic: &topic, Partition: p}] = kafka.LatestOffsetSpec
+	}
+	result, err := admin.ListOffsets(ctx, request)
+	if err != nil {
+		return err
+	}
+	for _, info := range result.ResultInfos {
+		if info.Error.Code() != kafka.ErrNoError {
+			return info.Error
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package stack
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"syscall"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// PostgresOptions changes how PostgreSQL runs. The zero value suits tests.
+type PostgresOptions struct {
+	// Durable leaves fsync and full-page writes on, as in production. Without
+	// it, commits survive a crash of the server but not of the machine.
+	Durable bool
+	// Settings are server parameters, which win over the stack's own.
+	Settings map[string]string
+}
+
+// Postgres is a throwaway PostgreSQL server: UTF8, the C locale, UTC, and SCRAM
+// passwords for every role.
+type Postgres struct {
+	server
+	password string
+}
+
+// StartPostgres starts a server and waits until it answers. The context bounds
+// only the start.
+func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, error) {
+	p := &Postgres{password: rand.Text()}
+	// SIGQUIT ends every backend with no checkpoint. SIGKILL would end only their
+	// parent, and leak its shared memory.
+	p.server = server{name: "PostgreSQL", answers: p.ping, clean: syscall.SIGINT, kill: syscall.SIGQUIT}
+	err := p.open(ctx, func(kind Kind) (runner, error) {
+		return localPostgres(p.port, p.password, options)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// URL returns the superuser's URL for the database "postgres".
+func (p *Postgres) URL() string { return p.DatabaseURL("postgres") }
+
+// DatabaseURL returns the superuser's URL for the named database.
+func (p *Postgres) DatabaseURL(name string) string {
+	u := url.URL{
+		Scheme:   "postgres",
+		User:     url.UserPassword("postgres", p.password),
+		Host:     p.port.Addr(),
+		Path:     "/" + name,
+		RawQuery: "sslmode=disable",
+	}
+	return u.String()
+}
+
+func (p *Postgres) ping(ctx context.Context) error {
+	conn, err := pgconn.Connect(ctx, p.URL())
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
+
+// initdbArgs and postgresArgs expect a working folder that holds the file "password".
+var initdbArgs = []string{
+	"-D", "data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256",
+	"--encoding=UTF8", "--no-locale", "--no-sync",
+}
+
+func postgresArgs(listen map[string]string, options PostgresOptions) []string {
+	settings := map[string]string{
+		"unix_socket_directories": "",
+		"max_connections":         "300",
+		"timezone":                "UTC",
+	}
+	if !options.Durable {
+		settings["fsync"] = "off"
+		settings["full_page_writes"] = "off"
+	}
+	args := []string{"-D", "data"}
+	for _, setting := range assignments(settings, listen, options.Settings) {
+		args = append(args, "-c", setting)
+	}
+	return args
+}

@@ -1,0 +1,108 @@
+package stacktest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/stack"
+)
+
+var sharedPostgres = sync.OnceValues(func() (*stack.Postgres, error) {
+	server, err := stack.StartPostgres(context.Background(), stack.PostgresOptions{})
+	if err == nil {
+		atExit(server.Close)
+	}
+	return server, err
+})
+
+// Database returns the superuser's URL for a new, empty UTF8 database on the
+// shared server. It is dropped when the test ends. Roles are shared by all
+// tests, and need a password to log in.
+func Database(t testing.TB) string {
+	t.Helper()
+	server, err := sharedPostgres()
+	check(t, err)
+	name := fmt.Sprintf("test_%d", serial.Add(1))
+	check(t, execute(server.URL(), "CREATE DATABASE "+name+" TEMPLATE template0"))
+	t.Cleanup(func() { check(t, execute(server.URL(), "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
+	return server.DatabaseURL(name)
+}
+
+func execute(url, statement string) error {
+	ctx, cancel := bounded()
+	defer cancel()
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, statement); err != nil {
+		return fmt.Errorf("%s: %w", statement, err)
+	}
+	return nil
+}
+
+// OwnPostgres starts a server that the test may stop, kill and start again. It
+// is removed when the test ends.
+func OwnPostgres(t testing.TB) *stack.Postgres {
+	t.Helper()
+	server, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{})
+	check(t, err)
+	t.Cleanup(func() { check(t, server.Close()) })
+	return server
+}
+
+// Pool returns a pool of up to 10 connections, which is closed when the test ends.
+func Pool(t testing.TB, url string) *pgxpool.Pool {
+	t.Helper()
+	config, err := pgxpool.ParseConfig(url)
+	check(t, err)
+	config.MaxConns = 10
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	check(t, err)
+	t.Cleanup(pool.Close)
+	return pool
+}
+
+// Rows runs one statement in a transaction of its own. It returns each row as
+// PostgreSQL prints it in UTC, with " | " between columns and NULL as NULL.
+func Rows(t testing.TB, pool *pgxpool.Pool, query string, args ...any) []string {
+	t.Helper()
+	ctx, cancel := bounded()
+	defer cancel()
+	var lines []string
+	err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO, MDY'"); err != nil {
+			return err
+		}
+		// No cached statement, which a test that alters a table would outdate.
+		options := []any{pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.TextFormatCode}}
+		rows, err := tx.Query(ctx, query, append(options, args...)...)
+		if err != nil {
+			return err
+		}
+		lines, err = pgx.AppendRows(lines, rows, printRow)
+		return err
+	})
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	return lines
+}
+
+func printRow(row pgx.CollectableRow) (string, error) {
+	var columns []string
+	for _, value := range row.RawValues() {
+		if value == nil {
+			value = []byte("NULL")
+		}
+		columns = append(columns, string(value))
+	}
+	return strings.Join(columns, " | "), nil
+}

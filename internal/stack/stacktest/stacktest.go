@@ -1,0 +1,91 @@
+// Package stacktest gives tests real Kafka and PostgreSQL servers.
+//
+// A test binary shares one server of each, started on first use. Each test gets
+// its own databases and topics, so tests can run in parallel. The package's
+// TestMain must call [Main].
+package stacktest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/stack"
+)
+
+// patience bounds every wait. It is far more than any needs on an idle machine.
+const patience = 2 * time.Minute
+
+var (
+	// serial makes names unique within the process.
+	serial atomic.Int64
+
+	closersMu sync.Mutex
+	closers   []func() error
+)
+
+// Main runs the tests, stops the servers that they started, and exits.
+func Main(m *testing.M) {
+	code := m.Run()
+	closersMu.Lock()
+	for _, closer := range closers {
+		if err := closer(); err != nil {
+			fmt.Fprintln(os.Stderr, "stacktest:", err)
+			code = max(code, 1)
+		}
+	}
+	closersMu.Unlock()
+	os.Exit(code)
+}
+
+func atExit(closer func() error) {
+	closersMu.Lock()
+	defer closersMu.Unlock()
+	closers = append(closers, closer)
+}
+
+// bounded returns a context that, unlike the test's own, also works in a cleanup function.
+func bounded() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), patience)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually polls cond until it holds. After two minutes it fails the test, naming what.
+func Eventually(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := 5 * time.Millisecond; !cond(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %s for: %s", patience, what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+var binary = sync.OnceValues(func() (string, error) {
+	dir, err := stack.NewDir("bin")
+	if err != nil {
+		return "", err
+	}
+	atExit(dir.Remove)
+	return stack.BuildSink(context.Background(), dir.Path)
+})
+
+// Binary returns the path of cmd/sink, built once per test process, with the
+// race detector if the tests have it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := binary()
+	check(t, err)
+	return path
+}
