@@ -1,0 +1,98 @@
+// Package cluster makes Kafka clients with the settings that Lockstep's
+// promises rest on, and asks a cluster about its topics and offsets.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// NewMember returns a consumer that can join the group.
+func NewMember(s Settings, log *slog.Logger) (*kafka.Consumer, error) {
+	return newConsumer(s.memberConfig(), log)
+}
+
+func newConsumer(config kafka.ConfigMap, log *slog.Logger) (*kafka.Consumer, error) {
+	consumer, err := kafka.NewConsumer(&config)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		// Failures also come as events, where they are logged without a flood.
+		for line := range consumer.Logs() {
+			level := slog.LevelDebug
+			if line.Tag == "CONFWARN" || line.Tag == "SESSTMOUT" {
+				level = slog.LevelWarn
+			}
+			log.Log(context.Background(), level, "Kafka client", "tag", line.Tag, "says", line.Message)
+		}
+	}()
+	return consumer, nil
+}
+
+// Client asks a cluster about its topics and offsets. It has connections of its
+// own, because a broker answers each connection in order, and a member's would
+// keep a question behind an idle fetch. It is safe for concurrent use.
+type Client struct {
+	consumer *kafka.Consumer
+	admin    *kafka.AdminClient
+	trouble  atomic.Pointer[kafka.Error] // the latest failure to connect
+	closing  atomic.Bool
+	drained  chan struct{}
+}
+
+// Open returns a client, which connects when it is first used.
+func Open(s Settings, log *slog.Logger) (*Client, error) {
+	consumer, err := newConsumer(s.readerConfig(), log)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kafka.NewAdminClientFromConsumer(consumer)
+	if err != nil {
+		_ = consumer.Close()
+		return nil, err
+	}
+	c := &Client{consumer: consumer, admin: admin, drained: make(chan struct{})}
+	go c.drain()
+	return c, nil
+}
+
+func (c *Client) drain() {
+	defer close(c.drained)
+	for !c.closing.Load() {
+		if err, ok := c.consumer.Poll(100).(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
+			c.trouble.Store(&err)
+		}
+	}
+}
+
+// Close releases the client in the background, since the library's own Close
+// has no time limit. No call may be under way or follow.
+func (c *Client) Close() {
+	c.closing.Store(true)
+	go func() {
+		<-c.drained
+		c.admin.Close()
+		_ = c.consumer.Close()
+	}()
+}
+
+const requestTimeout = 5 * time.Second
+
+// outcome adds to a request's error, which is mostly a bare timeout, the reason
+// that the connection gave.
+func (c *Client) outcome(what string, err error) error {
+	if err == nil {
+		c.trouble.Store(nil)
+		return nil
+	}
+	if trouble := c.trouble.Load(); trouble != nil {
+		return fmt.Errorf("cannot %s: %w", what, *trouble)
+	}
+	return fmt.Errorf("cannot %s: %w", what, err)
+}

@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// Bounds are the offsets between which a partition has records.
+type Bounds struct {
+	// Earliest is the first offset that retention has left.
+	Earliest int64
+	// Stable is the end that a read_committed consumer sees: an open
+	// transaction holds it back. High is the end itself.
+	Stable, High int64
+}
+
+// Bounds returns the bounds of each partition.
+func (c *Client) Bounds(ctx context.Context, partitions []address.Partition) (map[address.Partition]Bounds, error) {
+	earliest, err := c.list(ctx, partitions, kafka.EarliestOffsetSpec, kafka.IsolationLevelReadUncommitted)
+	if err != nil {
+		return nil, err
+	}
+	stable, err := c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
+	if err != nil {
+		return nil, err
+	}
+	high, err := c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadUncommitted)
+	if err != nil {
+		return nil, err
+	}
+	bounds := make(map[address.Partition]Bounds, len(partitions))
+	for _, p := range partitions {
+		bounds[p] = Bounds{Earliest: earliest[p], Stable: max(earliest[p], stable[p]), High: high[p]}
+	}
+	return bounds, nil
+}
+
+// OffsetsAt returns for each partition the first offset whose timestamp is t or
+// later, or -1 if there is none.
+func (c *Client) OffsetsAt(ctx context.Context, partitions []address.Partition, t time.Time) (map[address.Partition]int64, error) {
+	// Negative numbers have meanings of their own in this request.
+	return c.list(ctx, partitions, kafka.NewOffsetSpecForTimestamp(max(0, t.UnixMilli())), kafka.IsolationLevelReadCommitted)
+}
+
+func (c *Client) list(ctx context.Context, partitions []address.Partition, spec kafka.OffsetSpec, isolation kafka.IsolationLevel) (map[address.Partition]int64, error) {
+	offsets := make(map[address.Partition]int64, len(partitions))
+	if len(partitions) == 0 {
+		return offsets, nil
+	}
+	request := make(map[kafka.TopicPartition]kafka.OffsetSpec, len(partitions))
+	for _, p := range partitions {
+		request[kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number}] = spec
+	}
+	result, err := c.admin.ListOffsets(ctx, request,
+		kafka.SetAdminIsolationLevel(isolation), kafka.SetAdminRequestTimeout(requestTimeout))
+	if err = c.outcome("list Kafka's offsets", err); err != nil {
+		return nil, err
+	}
+	for tp, info := range result.ResultInfos {
+		if info.Error.Code() != kafka.ErrNoError {
+			return nil, fmt.Errorf("cannot list the offsets of %s: %w", PartitionOf(tp), info.Error)
+		}
+		offsets[PartitionOf(tp)] = int64(info.Offset)
+	}
+	for _, p := range partitions {
+		if _, ok := offsets[p]; !ok {
+			return nil, fmt.Errorf("cannot list the offsets of %s: the broker left it out", p)
+		}
+	}
+	return offsets, nil
+}
+
+// mark is the metadata of the offsets that Lockstep copies to Kafka. Releases
+// must go on recognising it.
+const mark = "lockstep"
+
+// Committed is an offset of a consumer group in Kafka.
+type Committed struct {
+	Offset int64
+	// Marked says that it is Lockstep's copy of a stored offset.
+	Marked bool
+}
+
+// Committed returns the offsets that a group has in Kafka, without joining it.
+// A partition that has none is left out.
+func (c *Client) Committed(ctx context.Context, group string, partitions []address.Partition) (map[address.Partition]Committed, error) {
+	request := kafka.ConsumerGroupTopicPartitions{Group: group}
+	for _, p := range partitions {
+		request.Partitions = append(request.Partitions, kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number})
+	}
+	result, err := c.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{request},
+		kafka.SetAdminRequireStableOffsets(true), kafka.SetAdminRequestTimeout(requestTimeout))
+	if err = c.outcome(fmt.Sprintf("read the offsets of group %q in Kafka", group), err); err != nil {
+		return nil, err
+	}
+	committed := map[address.Partition]Committed{}
+	for _, g := range result.ConsumerGroupsTopicPartitions {
+		for _, tp := range g.Partitions {
+			if tp.Error != nil {
+				return nil, fmt.Errorf("cannot read the offset of group %q for %s: %w", group, PartitionOf(tp), tp.Error)
+			}
+			if tp.Offset >= 0 {
+				committed[PartitionOf(tp)] = Committed{int64(tp.Offset), tp.Metadata != nil && *tp.Metadata == mark}
+			}
+		}
+	}
+	return committed, nil
+}
+
+// Copy commits stored offsets to the member's group, with Lockstep's mark. The
+// coordinator takes them only from a current member, so nil also confirms the
+// membership. Without a coordinator it blocks for up to the session timeout.
+func Copy(member *kafka.Consumer, offsets map[address.Partition]int64) error {
+	metadata := mark
+	request := make([]kafka.TopicPartition, 0, len(offsets))
+	for p, offset := range offsets {
+		request = append(request, kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number, Offset: kafka.Offset(offset), Metadata: &metadata})
+	}
+	result, err := member.CommitOffsets(request)
+	if err != nil {
+		return err
+	}
+	for _, tp := range result {
+		if tp.Error != nil {
+			return fmt.Errorf("%s: %w", PartitionOf(tp), tp.Error)
+		}
+	}
+	return nil
+}
+
+// PartitionOf converts the client's name for a partition.
+func PartitionOf(tp kafka.TopicPartition) address.Partition {
+	return address.Partition{Topic: *tp.Topic, Number: tp.Partition}
+}

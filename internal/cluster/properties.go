@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// fixed are the properties that the promises rest on.
+var fixed = map[string]struct{ value, reason string }{
+	"enable.auto.commit":       {"false", "Kafka's offsets would run ahead of the database's"},
+	"auto.commit.enable":       {"false", "Kafka's offsets would run ahead of the database's"},
+	"enable.auto.offset.store": {"false", "Kafka's offsets would run ahead of the database's"},
+	"auto.offset.reset":        {"error", "the client would skip records in silence; see start_from and on_gap"},
+	"isolation.level":          {"read_committed", "records of aborted transactions would be stored"},
+	"check.crcs":               {"true", "corrupt records would be stored"},
+	"enable.partition.eof":     {"true", "the stored offset could not pass transaction markers"},
+	"allow.auto.create.topics": {"false", "a misspelt topic would be created"},
+}
+
+// refused are the properties that are set elsewhere, or not at all.
+var refused = map[string]string{
+	"group.id":             "it is the sink's group",
+	"bootstrap.servers":    "it is the sink's brokers",
+	"metadata.broker.list": "it is the sink's brokers",
+	"offset.store.method":  "offsets are stored in the database",
+	"topic.blacklist":      "topics would be passed over in silence",
+}
+
+// CheckProperty refuses a property that the promises rest on, or that the
+// client does not know or cannot read.
+func CheckProperty(name, value string) error {
+	// The client takes a topic's properties with or without these prefixes.
+	plain := strings.TrimPrefix(name, "{topic}.")
+	for _, name := range []string{plain, strings.TrimPrefix(plain, "topic.")} {
+		if f, ok := fixed[name]; ok && !strings.EqualFold(value, f.value) {
+			return fmt.Errorf("the Kafka property %s must stay %s, or %s", name, f.value, f.reason)
+		}
+		if reason, ok := refused[name]; ok {
+			return fmt.Errorf("the Kafka property %s cannot be set: %s", name, reason)
+		}
+	}
+	if strings.HasPrefix(name, "go.") || name == "default.topic.config" {
+		return fmt.Errorf("the Kafka property %s cannot be set: it is the Go wrapper's, not librdkafka's", name)
+	}
+	// A client without brokers connects nowhere. It may also fail for want of
+	// a second property, which is not this one's fault.
+	client, err := kafka.NewAdminClient(&kafka.ConfigMap{"log_level": 0, name: value})
+	if err == nil {
+		client.Close()
+		return nil
+	}
+	if text := strings.ToLower(err.Error()); strings.Contains(text, "configuration property") || strings.HasPrefix(text, "expected ") {
+		return fmt.Errorf("the Kafka property %s: %w", name, err)
+	}
+	return nil
+}
+
+// Settings say how to reach a cluster, and as which group.
+type Settings struct {
+	Brokers    []string
+	Group      string
+	Properties map[string]string
+}
+
+// readerConfig is for a client that joins no group.
+func (s Settings) readerConfig() kafka.ConfigMap {
+	config := s.baseConfig()
+	for _, name := range []string{"group.instance.id", "group.protocol", "group.remote.assignor", "max.poll.interval.ms"} {
+		delete(config, name)
+	}
+	return config
+}
+
+// memberConfig is for a member of the group.
+func (s Settings) memberConfig() kafka.ConfigMap {
+	config := s.baseConfig()
+	if strings.EqualFold(s.Properties["group.protocol"], "consumer") {
+		return config // the broker sets the rest, and the client refuses it
+	}
+	session := s.Number("session.timeout.ms", min(10_000, s.Number("max.poll.interval.ms", 300_000)))
+	setDefaults(config, kafka.ConfigMap{
+		"group.protocol":                "classic",
+		"partition.assignment.strategy": "cooperative-sticky",
+		"session.timeout.ms":            session,
+		"heartbeat.interval.ms":         max(1, min(1000, session/3)),
+	})
+	return config
+}
+
+func (s Settings) baseConfig() kafka.ConfigMap {
+	config := kafka.ConfigMap{}
+	for name, value := range s.Properties {
+		config[name] = value
+	}
+	setDefaults(config, kafka.ConfigMap{
+		"client.id":               "lockstep",
+		"enable.metrics.push":     false,
+		"socket.keepalive.enable": true,
+		// How soon a broker that is back, and a new partition, are noticed.
+		"reconnect.backoff.max.ms":           max(2000, s.Number("reconnect.backoff.ms", 0)),
+		"topic.metadata.refresh.interval.ms": 5000,
+		// A partition that starts has to wait out the others' idle fetch.
+		"fetch.wait.max.ms": 100,
+		// The client's queue lies outside Go's heap, and one fetch overshoots
+		// it by all that it decompresses to. So both are small, and the queue
+		// is refilled at once instead of after a second.
+		"queued.max.messages.kbytes": 16 << 10,
+		"queued.min.messages":        30_000,
+		"fetch.max.bytes":            max(1<<20, s.Number("message.max.bytes", 0)),
+		"fetch.queue.backoff.ms":     5,
+	})
+	for name, f := range fixed {
+		if name != "auto.commit.enable" { // a deprecated twin, which draws a warning
+			config[name] = f.value
+		}
+	}
+	config["bootstrap.servers"] = strings.Join(s.Brokers, ",")
+	config["group.id"] = s.Group
+	config["go.logs.channel.enable"] = true
+	return config
+}
+
+// Number returns a numeric property, or otherwise if it is not set.
+func (s Settings) Number(name string, otherwise int) int {
+	if n, err := strconv.Atoi(s.Properties[name]); err == nil {
+		return n
+	}
+	return otherwise
+}
+
+func setDefaults(config, defaults kafka.ConfigMap) {
+	for name, value := range defaults {
+		if _, ok := config[name]; !ok {
+			config[name] = value
+		}
+	}
+}

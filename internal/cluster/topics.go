@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// Topic is what a cluster says of one topic.
+type Topic struct {
+	// ID changes when the topic is deleted and created again.
+	ID string
+	// Partitions are those that have a leader, and Leaderless the others.
+	Partitions, Leaderless []address.Partition
+	// Err is set, and nothing else, if the topic is missing or forbidden.
+	Err error
+}
+
+// ID returns the cluster's id.
+func (c *Client) ID(ctx context.Context) (string, error) {
+	result, err := c.admin.DescribeCluster(ctx, kafka.SetAdminRequestTimeout(requestTimeout))
+	if err = c.outcome("reach Kafka", err); err != nil || result.ClusterID == nil {
+		return "", err
+	}
+	return *result.ClusterID, nil
+}
+
+// Describe asks a broker, not a cache, about the topics.
+func (c *Client) Describe(ctx context.Context, names []string) (map[string]Topic, error) {
+	topics := make(map[string]Topic, len(names))
+	if len(names) == 0 {
+		return topics, nil
+	}
+	result, err := c.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names),
+		kafka.SetAdminRequestTimeout(requestTimeout))
+	if err = c.outcome("reach Kafka", err); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		topics[name] = Topic{Err: fmt.Errorf("topic %q does not exist; check its name, or create it", name)}
+	}
+	for _, d := range result.TopicDescriptions {
+		switch d.Error.Code() {
+		case kafka.ErrNoError:
+			topics[d.Name] = describe(d)
+		case kafka.ErrUnknownTopicOrPart:
+		default:
+			topics[d.Name] = Topic{Err: fmt.Errorf("topic %q: %w", d.Name, d.Error)}
+		}
+	}
+	return topics, nil
+}
+
+func describe(d kafka.TopicDescription) Topic {
+	topic := Topic{ID: d.TopicID.String()}
+	for _, p := range d.Partitions {
+		id := address.Partition{Topic: d.Name, Number: int32(p.Partition)}
+		if p.Leader == nil || p.Leader.ID < 0 {
+			topic.Leaderless = append(topic.Leaderless, id)
+		} else {
+			topic.Partitions = append(topic.Partitions, id)
+		}
+	}
+	return topic
+}

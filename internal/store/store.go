@@ -1,0 +1,108 @@
+// Package store holds the SQL on the lockstep schema.
+//
+// It keeps no session state, so it works through a pooler in transaction mode.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// Group is one consumer group's part of the schema.
+type Group struct {
+	pool *pgxpool.Pool
+	name string
+	// mark is the application_name of the group's transactions, and lock the
+	// key of its advisory lock. Members of different releases must agree on
+	// both.
+	mark  string
+	lock  int64
+	owner string
+}
+
+// NewGroup does no I/O.
+func NewGroup(pool *pgxpool.Pool, name string) *Group {
+	sum := sha256.Sum256([]byte("lockstep " + name))
+	host, _ := os.Hostname()
+	return &Group{
+		pool: pool,
+		name: name,
+		// A hash, since the server cuts the name short and mangles all but ASCII.
+		mark:  fmt.Sprintf("lockstep %x", sum[:8]),
+		lock:  int64(binary.BigEndian.Uint64(sum[:8])),
+		owner: strings.Trim(strconv.QuoteToASCII(fmt.Sprintf("%s:%d", host, os.Getpid())), `"`),
+	}
+}
+
+// lockTimeout bounds a wait for a lock on the schema's own tables and rows.
+const lockTimeout = "3s"
+
+// exchange runs statements as one transaction in one round trip, so that a
+// process that freezes cannot hold their locks.
+func (g *Group) exchange(ctx context.Context, queue func(*pgx.Batch)) error {
+	var batch pgx.Batch
+	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	batch.Queue(`SELECT set_config('application_name', $1, true), set_config('lock_timeout', $2, true)`, g.mark, lockTimeout)
+	queue(&batch)
+	batch.Queue(`COMMIT`)
+	return g.noting(g.pool.SendBatch(ctx, &batch).Close())
+}
+
+// noting drops the pool's connections after an error that likely spoils them
+// all: they lead to a server that is gone, silent or no longer the primary.
+func (g *Group) noting(err error) error {
+	if Code(err) == "25006" || Disconnected(err) {
+		g.pool.Reset()
+	}
+	return err
+}
+
+// Code returns the SQLSTATE in err, or "".
+func Code(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
+	}
+	return ""
+}
+
+// Disconnected reports whether err is a failure to reach the server or to hear
+// back from it.
+func Disconnected(err error) bool {
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[net.Error](err) // a context's deadline is one
+	code := Code(err)
+	return connecting || network || strings.HasPrefix(code, "08") || strings.HasPrefix(code, "57P") ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// keys holds partitions as the two arrays that SQL unnests.
+type keys struct {
+	topics  []string
+	numbers []int32
+}
+
+func (k *keys) add(p address.Partition) {
+	k.topics, k.numbers = append(k.topics, p.Topic), append(k.numbers, p.Number)
+}
+
+func keysOf(partitions []address.Partition) keys {
+	var k keys
+	for _, p := range partitions {
+		k.add(p)
+	}
+	return k
+}

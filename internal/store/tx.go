@@ -1,0 +1,175 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// ErrUnsettled says that an offset row no longer has the token and the offset
+// that this process knew, or that another transaction holds it.
+var ErrUnsettled = errors.New("an offset row has changed or is held")
+
+const staleCode = "LS001"
+
+// Move takes an offset row forward.
+type Move struct {
+	Partition address.Partition
+	Token     string
+	From      int64
+	To        address.Position
+	BadInARow int64
+}
+
+// TxOptions configure a batch's transaction.
+type TxOptions struct {
+	// Alone waits for the group's other batches and keeps new ones out, so
+	// that this one cannot deadlock with them.
+	Alone bool
+	// LockTimeout bounds a wait for a lock on the user's tables, and Timeout a
+	// statement or a silence.
+	LockTimeout, Timeout time.Duration
+	Settings             map[string]string
+}
+
+// Tx is a batch's transaction. Work in it goes by steps: each is either kept or
+// undone.
+type Tx struct {
+	group *Group
+	conn  *pgxpool.Conn
+	// Tx is for the work. Only [Tx.Finish] can commit it.
+	Tx pgx.Tx
+}
+
+// Begin opens a transaction and moves the offset rows, in one round trip.
+func (g *Group) Begin(ctx context.Context, options TxOptions, moves []Move) (*Tx, error) {
+	conn, err := g.pool.Acquire(ctx)
+	if err != nil {
+		return nil, g.noting(err)
+	}
+	var b pgx.Batch
+	b.BeginTx(pgx.TxOptions{})
+	b.Queue(`SELECT set_config('application_name', $1, true), set_config('lock_timeout', $2, true),
+		set_config('statement_timeout', $3, true), set_config('idle_in_transaction_session_timeout', $3, true)`,
+		g.mark, lockTimeout, millis(options.Timeout))
+	// The rows come before the advisory lock, and a mismatch aborts on the
+	// server: whatever a frozen process holds, it holds its offset rows too, and
+	// by those its successor finds it.
+	g.queueMoves(&b, moves)
+	b.Queue(`SELECT set_config('lock_timeout', '0', true)`)
+	if options.Alone {
+		b.Queue(`SELECT pg_advisory_xact_lock($1::bigint)`, g.lock)
+	} else {
+		b.Queue(`SELECT pg_advisory_xact_lock_shared($1::bigint)`, g.lock)
+	}
+	names, values := []string{"lock_timeout"}, []string{millis(options.LockTimeout)}
+	for _, name := range slices.Sorted(maps.Keys(options.Settings)) {
+		names, values = append(names, name), append(values, options.Settings[name])
+	}
+	b.Queue(`SELECT set_config(name, value, true) FROM unnest($1::text[], $2::text[]) s (name, value)`, names, values)
+	// COMMIT runs a held cursor to its end, so this one makes every COMMIT fail
+	// until Finish closes it. The offsets have already moved: a handler's own
+	// COMMIT would store them with only part of the rows.
+	b.Queue(`DECLARE lockstep_guard CURSOR WITH HOLD FOR SELECT lockstep.fail('2D000', 'only the sink may commit this transaction')`)
+	b.Queue(`SAVEPOINT lockstep_step`)
+
+	results := conn.SendBatch(ctx, &b)
+	t := &Tx{group: g, conn: conn, Tx: results.Tx()}
+	if err := results.Close(); err != nil {
+		t.Close()
+		if code := Code(err); code == staleCode || code == "55P03" || code == "40001" || code == "40P01" {
+			return nil, errors.Join(ErrUnsettled, err)
+		}
+		return nil, g.noting(err)
+	}
+	return t, nil
+}
+
+// queueMoves is what keeps a stale owner from committing.
+func (g *Group) queueMoves(b *pgx.Batch, moves []Move) {
+	var k keys
+	var tokens []string
+	var from, to, bad []int64
+	var epochs []int32
+	for _, m := range moves {
+		k.add(m.Partition)
+		tokens, from, to = append(tokens, m.Token), append(from, m.From), append(to, m.To.Offset)
+		epochs, bad = append(epochs, m.To.Epoch), append(bad, m.BadInARow)
+	}
+	b.Queue(`WITH moved AS (
+			UPDATE lockstep.offsets o
+			SET next_offset = m.next, epoch_offset = m.next, leader_epoch = nullif(m.epoch, -1), bad_in_a_row = m.bad, updated_at = now()
+			FROM unnest($2::text[], $3::int[], $4::text[], $5::bigint[], $6::bigint[], $7::int[], $8::bigint[])
+				m (topic, partition, token, old, next, epoch, bad)
+			WHERE o.consumer_group = $1 AND o.topic = m.topic AND o.partition = m.partition
+				AND o.claim_token = m.token::uuid AND o.next_offset = m.old
+			RETURNING 1)
+		SELECT lockstep.fail('`+staleCode+`', 'this sink no longer holds the claim') FROM moved HAVING count(*) <> cardinality($3::int[])`,
+		g.name, k.topics, k.numbers, tokens, from, to, epochs, bad)
+}
+
+func millis(d time.Duration) string {
+	return strconv.FormatInt(min(max(1, d.Milliseconds()), 1<<31-1), 10)
+}
+
+// Keep checks the deferred constraints, so that their failure is this step's
+// and not the COMMIT's. If more steps follow, it starts the next one with those
+// constraints deferred again. After an error, call Undo.
+func (t *Tx) Keep(ctx context.Context, more bool) error {
+	if !more {
+		return t.run(ctx, `SET CONSTRAINTS ALL IMMEDIATE; RELEASE lockstep_step`)
+	}
+	return t.run(ctx, `SAVEPOINT lockstep_check; SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK TO lockstep_check;
+		RELEASE lockstep_step; SAVEPOINT lockstep_step`)
+}
+
+// Undo takes back the current step and starts it again.
+func (t *Tx) Undo(ctx context.Context) error {
+	return t.run(ctx, `ROLLBACK TO lockstep_step`)
+}
+
+func (t *Tx) run(ctx context.Context, sql string) error {
+	return t.conn.Conn().PgConn().Exec(ctx, sql).Close()
+}
+
+// Finish writes the dead letters, corrects the offset rows whose records were
+// not all dealt with, and commits. After an error, the transaction may or may
+// not have committed.
+func (t *Tx) Finish(ctx context.Context, corrections []Move, dead []DeadLetter) error {
+	if err := t.writeDeadLetters(ctx, dead); err != nil {
+		return wrap("write dead letters", err)
+	}
+	var b pgx.Batch
+	if len(corrections) > 0 {
+		t.group.queueMoves(&b, corrections)
+	}
+	b.Queue(`CLOSE lockstep_guard`) // fails in a failed transaction, where COMMIT would not
+	b.Queue(`COMMIT`)
+	return wrap("commit", t.conn.SendBatch(ctx, &b).Close())
+}
+
+// Close rolls back what is not committed, and gives the connection back.
+func (t *Tx) Close() {
+	conn := t.conn.Conn().PgConn()
+	if !conn.IsClosed() && !conn.IsBusy() && conn.TxStatus() != 'I' {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_ = t.run(ctx, `ROLLBACK`) // the pool drops a connection that is still in a transaction
+	}
+	if conn.IsClosed() {
+		t.group.pool.Reset()
+	}
+	t.conn.Release()
+}
+
+// Abandon takes the connection out of the pool, for a goroutine that still uses
+// it. It replaces Close. The caller must close the socket.
+func (t *Tx) Abandon() { t.conn.Hijack() }

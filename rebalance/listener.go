@@ -1,0 +1,250 @@
+package rebalance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// Store is the database that holds the offsets. Its methods are called from
+// within the [Listener]'s own, on the same goroutine, and must not call the
+// Listener. Their contexts end after 30 seconds.
+type Store interface {
+	// Claim takes over newly assigned partitions. It returns each with the next
+	// offset to read, which may be [kafka.OffsetBeginning] or [kafka.OffsetEnd].
+	// With the LeaderEpoch of the record before that offset, the client also
+	// checks that the log was not truncated.
+	//
+	// A partition that is left out, with or without an error, delivers nothing
+	// and is asked for again after a back-off.
+	Claim(ctx context.Context, partitions []kafka.TopicPartition) ([]kafka.TopicPartition, error)
+
+	// Commit commits the pending transaction, before the revoked partitions go
+	// to another member. If it fails, all partitions are dropped, and those
+	// that are still assigned are claimed again.
+	Commit(ctx context.Context, revoked []kafka.TopicPartition) error
+
+	// Drop discards what is pending for partitions that may already have
+	// another owner, or that are about to be claimed again.
+	Drop(partitions []kafka.TopicPartition)
+}
+
+const storeTimeout = 30 * time.Second
+
+// Listener polls a consumer, and keeps its position in step with a [Store]. It
+// is not safe for concurrent use.
+type Listener struct {
+	consumer *kafka.Consumer
+	store    Store
+
+	partitions map[address.Partition]*partition
+	latest     *partition // of the last record, which the next likely shares
+
+	protocol   string
+	ctx        context.Context // of the Poll under way, for the callback
+	problem    error           // from the callback, whose own result is thrown away
+	claimAt    time.Time       // zero when all is claimed
+	claimDelay time.Duration
+	unsteered  bool // the client has yet to pause, seek or resume a partition
+	closed     bool
+	broken     bool // the client had a fatal error
+}
+
+// SaveOffsetsOnRebalance returns a listener for the consumer. From then on,
+// subscribe, poll, seek, pause and close only through the listener: the client
+// throws away a rebalance callback's error and then starts from Kafka's
+// offsets, so a callback alone could not keep the promise.
+func SaveOffsetsOnRebalance(consumer *kafka.Consumer, store Store) *Listener {
+	return &Listener{consumer: consumer, store: store, partitions: map[address.Partition]*partition{}}
+}
+
+var errClosed = errors.New("the listener is closed")
+
+// Subscribe joins the group for the topics, in place of any earlier ones.
+func (l *Listener) Subscribe(topics ...string) error {
+	if l.closed {
+		return errClosed
+	}
+	return l.consumer.SubscribeTopics(topics, l.rebalanced)
+}
+
+// Poll returns the consumer's next event, or nil after at most the timeout and
+// the time that the [Store] takes. Records come only from claimed partitions,
+// in order, and once for each claim or seek. A [kafka.PartitionEOF] carries the
+// leader epoch that goes with its offset, where that is known.
+//
+// An error is the Store's, or a failure to follow a rebalance. Report it and
+// keep polling: the listener tries again. The client's own errors come as
+// [kafka.Error] events, as they do without a listener.
+func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event, error) {
+	if l.closed {
+		return nil, errClosed
+	}
+	if !l.claimAt.IsZero() {
+		if wait := time.Until(l.claimAt); wait > 0 {
+			timeout = min(timeout, wait)
+		} else if err := l.claim(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if l.unsteered {
+		if err := l.steer(); err != nil {
+			l.problem = err
+		}
+		if l.unsteered {
+			timeout = min(timeout, 10*time.Millisecond)
+		}
+	}
+
+	l.ctx = ctx
+	event := l.admit(l.consumer.Poll(int(max(0, timeout.Milliseconds()))))
+	if event == nil && l.problem != nil {
+		err := l.problem
+		l.problem = nil
+		return nil, err
+	}
+	return event, nil
+}
+
+// rebalanced always makes the assign or unassign call, and reports through
+// l.problem.
+func (l *Listener) rebalanced(_ *kafka.Consumer, event kafka.Event) error {
+	if l.protocol == "" { // asked once, since the question can hang during Close
+		l.protocol = l.consumer.GetRebalanceProtocol()
+	}
+	var err error
+	switch event := event.(type) {
+	case kafka.AssignedPartitions:
+		err = l.assign(event.Partitions)
+	case kafka.RevokedPartitions:
+		err = l.revoke(event.Partitions)
+	}
+	if l.closed {
+		return nil
+	}
+	// A rebalance throws away what the client had fetched for the partitions
+	// that stay. Say where they go on rather than trust it to know.
+	for _, p := range l.partitions {
+		p.moved, l.unsteered = true, true
+	}
+	if err != nil {
+		l.problem = err
+	}
+	return nil
+}
+
+// assign parks the partitions: paused, at offset 0, until they are claimed.
+//
+// They are paused first, since a fetch at 0 may be out of range. And the offset
+// is a number, since the client repeats a lookup of the log's end that a seek
+// has overtaken, and then jumps there.
+func (l *Listener) assign(assigned []kafka.TopicPartition) error {
+	parked := make([]kafka.TopicPartition, len(assigned))
+	for i, tp := range assigned {
+		parked[i] = kafka.TopicPartition{Topic: tp.Topic, Partition: tp.Partition}
+		// Pause passes over a partition that the client has no object for yet.
+		// This call, which is local, makes one.
+		_, _, _ = l.consumer.GetWatermarkOffsets(*tp.Topic, tp.Partition)
+		if !l.closed {
+			l.partitions[idOf(tp)] = &partition{id: idOf(tp)}
+			l.claimAt, l.claimDelay = time.Now(), 0
+		}
+	}
+	err := l.consumer.Pause(parked)
+	if l.protocol == "COOPERATIVE" {
+		err = errors.Join(err, l.consumer.IncrementalAssign(parked))
+	} else {
+		err = errors.Join(err, l.consumer.Assign(parked))
+	}
+	if err != nil {
+		return fmt.Errorf("take up an assignment: %w", err)
+	}
+	return nil
+}
+
+func (l *Listener) revoke(revoked []kafka.TopicPartition) error {
+	var err error
+	switch {
+	case l.closed || len(revoked) == 0:
+	case l.consumer.AssignmentLost():
+		l.store.Drop(revoked)
+	default:
+		err = l.commit(context.WithoutCancel(l.ctx), revoked)
+	}
+	if !l.closed {
+		l.latest = nil
+		for _, tp := range revoked {
+			delete(l.partitions, idOf(tp))
+		}
+	}
+	if l.protocol == "COOPERATIVE" {
+		return errors.Join(err, l.consumer.IncrementalUnassign(revoked))
+	}
+	return errors.Join(err, l.consumer.Unassign())
+}
+
+func (l *Listener) commit(ctx context.Context, revoked []kafka.TopicPartition) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := l.store.Commit(ctx, revoked); err != nil {
+		l.Reclaim()
+		return fmt.Errorf("commit at a revocation: %w", err)
+	}
+	return nil
+}
+
+// Close has the pending transaction committed, leaves the group and closes the
+// consumer. If ctx ends first it returns, and the consumer goes on closing in
+// the background. After a fatal error of the client, it drops what is pending
+// and leaves the consumer open, since closing that would never end. A second
+// call does nothing.
+func (l *Listener) Close(ctx context.Context) error {
+	if l.closed {
+		return nil
+	}
+	var err error
+	switch all := l.all(); {
+	case len(all) == 0:
+	case l.broken || l.consumer.AssignmentLost():
+		l.store.Drop(all)
+	default:
+		err = l.commit(ctx, all)
+	}
+	l.closed = true
+	if l.broken {
+		return nil
+	}
+	done := make(chan error, 1)
+	go func() { done <- l.consumer.Close() }()
+	select {
+	case closeErr := <-done:
+		return errors.Join(err, closeErr)
+	case <-ctx.Done():
+		return errors.Join(err, fmt.Errorf("leave the group: %w", ctx.Err()))
+	}
+}
+
+func (l *Listener) all() []kafka.TopicPartition {
+	return topicPartitions(address.Sorted(maps.Keys(l.partitions)))
+}
+
+func topicPartitions(ids []address.Partition) []kafka.TopicPartition {
+	list := make([]kafka.TopicPartition, len(ids))
+	for i, id := range ids {
+		list[i] = kafka.TopicPartition{Topic: &id.Topic, Partition: id.Number, Offset: kafka.OffsetInvalid}
+	}
+	return list
+}
+
+func idOf(tp kafka.TopicPartition) address.Partition {
+	if tp.Topic == nil {
+		return address.Partition{Number: tp.Partition}
+	}
+	return address.Partition{Topic: *tp.Topic, Number: tp.Partition}
+}
