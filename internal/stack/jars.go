@@ -34,10 +34,10 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// kafkaJars returns the folder of the broker's jars, which Maven fills on first
+// KafkaJars returns the folder of the broker's jars, which Maven fills on first
 // use. The folder appears only when it is complete, and one process at a time
 // fetches, since Maven's own repository is not safe for several.
-func kafkaJars(ctx context.Context) (string, error) {
+func KafkaJars(ctx context.Context) (string, error) {
 	dir, err := jarsDir()
 	if err != nil || exists(dir) {
 		return dir, err

@@ -2,6 +2,8 @@ package stack
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,12 +43,25 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 	k := &Kafka{}
 	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL}
 	err := k.open(ctx, func(kind Kind) (runner, error) {
-		return localKafka(ctx, k.port, options)
+		switch kind {
+		case Containers:
+			return containerKafka(ctx, k.port, options)
+		case Embedded:
+			return embeddedKafka(k.port, options)
+		default:
+			return localKafka(ctx, k.port, options)
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	return k, nil
+}
+
+func newClusterID() string {
+	id := make([]byte, 16)
+	rand.Read(id[1:]) // The zero byte keeps the id from starting with "-", like a flag.
+	return base64.RawURLEncoding.EncodeToString(id)
 }
 
 // Brokers returns the bootstrap address.

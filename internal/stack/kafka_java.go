@@ -2,8 +2,6 @@ package stack
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"math"
 	"os"
@@ -55,10 +53,7 @@ func brokerProperties(listen, advertised, controller string, options KafkaOption
 // in a working folder that holds server.properties.
 func brokerCommands(java, jars string) (format, serve []string) {
 	jvm := slices.Concat([]string{java}, javaFlags, []string{"-cp", filepath.Join(jars, "*")})
-	id := make([]byte, 16)
-	rand.Read(id[1:]) // The zero byte keeps the id from starting with "-", like a flag.
-	cluster := base64.RawURLEncoding.EncodeToString(id)
-	return slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-t", cluster, "-c", "server.properties"}),
+	return slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-t", newClusterID(), "-c", "server.properties"}),
 		slices.Concat(jvm, []string{"kafka.Kafka", "server.properties"})
 }
 
@@ -67,7 +62,7 @@ func localKafka(ctx context.Context, port *Port, options KafkaOptions) (runner, 
 	if err != nil {
 		return nil, err
 	}
-	jars, err := kafkaJars(ctx)
+	jars, err := KafkaJars(ctx)
 	if err != nil {
 		return nil, err
 	}

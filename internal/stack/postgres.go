@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"net/url"
+	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -33,6 +35,9 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, err
 	// parent, and leak its shared memory.
 	p.server = server{name: "PostgreSQL", answers: p.ping, clean: syscall.SIGINT, kill: syscall.SIGQUIT}
 	err := p.open(ctx, func(kind Kind) (runner, error) {
+		if kind == Containers {
+			return containerPostgres(ctx, p.port, p.password, options)
+		}
 		return localPostgres(p.port, p.password, options)
 	})
 	if err != nil {
@@ -64,14 +69,12 @@ func (p *Postgres) ping(ctx context.Context) error {
 	return conn.Close(ctx)
 }
 
-// initdbArgs and postgresArgs expect a working folder that holds the file "password".
-var initdbArgs = []string{
-	"-D", "data", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256",
-	"--encoding=UTF8", "--no-locale", "--no-sync",
-}
-
-func postgresArgs(listen map[string]string, options PostgresOptions) []string {
+// postgresCommands returns the commands that create the data and run the
+// server, in a working folder that holds the file "password".
+func postgresCommands(bin, listen string, port *Port, options PostgresOptions) (initdb, serve []string) {
 	settings := map[string]string{
+		"listen_addresses":        listen,
+		"port":                    strconv.Itoa(port.number),
 		"unix_socket_directories": "",
 		"max_connections":         "300",
 		"timezone":                "UTC",
@@ -80,9 +83,12 @@ func postgresArgs(listen map[string]string, options PostgresOptions) []string {
 		settings["fsync"] = "off"
 		settings["full_page_writes"] = "off"
 	}
-	args := []string{"-D", "data"}
-	for _, setting := range assignments(settings, listen, options.Settings) {
-		args = append(args, "-c", setting)
+	serve = []string{filepath.Join(bin, "postgres"), "-D", "data"}
+	for _, setting := range assignments(settings, options.Settings) {
+		serve = append(serve, "-c", setting)
 	}
-	return args
+	return []string{
+		filepath.Join(bin, "initdb"), "-D", "data", "--username=postgres", "--pwfile=password",
+		"--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync",
+	}, serve
 }

@@ -70,9 +70,7 @@ func localPostgres(port *Port, password string, options PostgresOptions) (runner
 	if err != nil {
 		return nil, err
 	}
-	listen := map[string]string{"listen_addresses": "127.0.0.1", "port": strconv.Itoa(port.number)}
-	r.setUp = append([]string{filepath.Join(bin, "initdb")}, initdbArgs...)
-	r.serve = append([]string{filepath.Join(bin, "postgres")}, postgresArgs(listen, options)...)
+	r.setUp, r.serve = postgresCommands(bin, "127.0.0.1", port, options)
 	// On macOS the server refuses to start without a valid locale. TZ spares
 	// initdb its search through every zone.
 	r.env = append(os.Environ(), "LC_ALL=C", "TZ=UTC")

@@ -2,8 +2,11 @@
 // the tests, the demo and the benchmark.
 //
 // It takes the first [Kind] that the machine can run, unless LOCKSTEP_STACK
-// names one. Servers and their files go away on Close, and also when the
-// process that started them ends without calling it.
+// names one. LOCKSTEP_KAFKA_IMAGE and LOCKSTEP_POSTGRES_IMAGE replace the
+// official images of the containers kind.
+//
+// Servers and their files go away on Close, and also when the process that
+// started them ends without calling it.
 package stack
 
 import (
@@ -30,7 +33,9 @@ var kinds = []struct {
 	kind  Kind
 	check func() error
 }{
+	{Containers, checkDocker},
 	{Local, func() error { return errors.Join(checkJava(), checkPostgres()) }},
+	{Embedded, checkPostgres},
 }
 
 // Chosen returns the kind that this process uses. The first call prints it to

@@ -1,0 +1,38 @@
+// Command prepare checks that the machine can run the stack, and does the
+// one-time fetching that would otherwise count against a test's timeout.
+//
+// For the local kind it prints the folder of Kafka's jars and, on a second
+// line, that of PostgreSQL's programs.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/lockstep-sink/lockstep/internal/stack"
+)
+
+func main() {
+	if err := prepare(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func prepare() error {
+	kind, err := stack.Chosen()
+	if err != nil || kind != stack.Local {
+		return err
+	}
+	jars, err := stack.KafkaJars(context.Background())
+	if err != nil {
+		return err
+	}
+	bin, err := stack.PostgresBin()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s\n%s\n", jars, bin)
+	return nil
+}
