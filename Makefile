@@ -1,0 +1,34 @@
+# RACE=1 adds the race detector, to the sink binary under test as well.
+# TESTFLAGS and BENCHFLAGS are passed on, for example TESTFLAGS='-run Smoke'.
+RACE       ?=
+PACKAGES   ?= ./...
+TESTFLAGS  ?=
+BENCHFLAGS ?=
+
+LINT_VERSION := v2.15.0
+LINT         ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: build demo test bench lint setup
+
+build:
+	go build -o bin/sink ./cmd/sink
+
+demo: setup
+	@go run ./integration/demo
+
+# Each package starts its own servers, and its tests mostly wait for them: so
+# few packages at a time, with more tests in each than there are cores.
+test: setup
+	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+bench: setup
+	@go run ./integration/bench $(BENCHFLAGS)
+
+lint: $(LINT)
+	$(LINT) run $(PACKAGES)
+
+$(LINT):
+	GOBIN='$(abspath $(@D))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+setup:
+	@bash .ci/setup
