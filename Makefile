@@ -6,7 +6,7 @@ TESTFLAGS  ?=
 BENCHFLAGS ?=
 
 LINT_VERSION := v2.15.0
-LINT         ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build demo test bench lint setup
 
@@ -24,10 +24,10 @@ test: setup
 bench: setup
 	@go run ./integration/bench $(BENCHFLAGS)
 
-lint: $(LINT)
-	$(LINT) run $(PACKAGES)
+lint: $(LINTER)
+	$(LINTER) run $(PACKAGES)
 
-$(LINT):
+$(LINTER):
 	GOBIN='$(abspath $(@D))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 setup:

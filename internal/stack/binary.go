@@ -16,6 +16,8 @@ func BuildSink(ctx context.Context, dir string) (string, error) {
 	path := filepath.Join(dir, "sink")
 	build := exec.CommandContext(ctx, "go", "build", "-race="+strconv.FormatBool(raceDetector()), "-buildvcs=false",
 		"-o", path, "github.com/lockstep-sink/lockstep/cmd/sink")
+	// A build that is cut short leaves its work folder, so put that in dir too.
+	build.Env = append(build.Environ(), "GOTMPDIR="+dir)
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build cmd/sink: %w\n%s", err, out)
 	}

@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"maps"
+	"net"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -24,6 +25,7 @@ func embeddedKafka(port *Port, options KafkaOptions) (runner, error) {
 	maps.Copy(settings, options.Settings)
 	return &fakeRunner{dir: dir, options: []kfake.Opt{
 		kfake.Ports(port.number),
+		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return port.Listen() }),
 		kfake.ClusterID(newClusterID()),
 		kfake.DataDir(dir.Path),
 		kfake.BrokerConfigs(settings),

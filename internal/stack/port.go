@@ -1,10 +1,13 @@
 package stack
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
+	"time"
 )
 
 // Ports come from below the ephemeral range of Linux (32768) and macOS (49152),
@@ -48,6 +51,17 @@ func listening(addr string) bool {
 
 // Addr returns the host and the port.
 func (p *Port) Addr() string { return "127.0.0.1:" + strconv.Itoa(p.number) }
+
+// Listen listens on the port. A listener that was just closed lives on in a
+// child that is between fork and exec, so a port in use is tried again.
+func (p *Port) Listen() (net.Listener, error) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		l, err := net.Listen("tcp", p.Addr())
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return l, err
+		}
+	}
+}
 
 // Release ends the reservation. A second call does nothing.
 func (p *Port) Release() { _ = p.reservation.Close() }

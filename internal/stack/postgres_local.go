@@ -37,7 +37,9 @@ func PostgresBin() (string, error) {
 	for _, folder := range folders {
 		// Client-only packages can have initdb without the server.
 		if filepath.IsAbs(folder) && executable(filepath.Join(folder, "initdb")) && executable(filepath.Join(folder, "postgres")) {
-			return folder, nil
+			// The rest of the installation is beside the file, not beside a link to it.
+			server, err := filepath.EvalSymlinks(filepath.Join(folder, "postgres"))
+			return filepath.Dir(server), err
 		}
 	}
 	install := "apt-get install postgresql"

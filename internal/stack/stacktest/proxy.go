@@ -14,9 +14,10 @@ import (
 // Proxy stands between clients and a PostgreSQL server, so that a test can have
 // an outage while the server goes on for everybody else.
 type Proxy struct {
-	t            testing.TB
-	url          string
-	addr, target string
+	t      testing.TB
+	url    string
+	port   *stack.Port
+	target string
 
 	mu   sync.Mutex
 	down func() // nil while the proxy is down
@@ -30,8 +31,8 @@ func NewProxy(t testing.TB, serverURL string) *Proxy {
 	port, err := stack.ReservePort()
 	check(t, err)
 	t.Cleanup(port.Release)
-	p := &Proxy{t: t, addr: port.Addr(), target: u.Host}
-	u.Host = p.addr
+	p := &Proxy{t: t, port: port, target: u.Host}
+	u.Host = port.Addr()
 	p.url = u.String()
 	p.Up()
 	t.Cleanup(p.Down)
@@ -59,7 +60,7 @@ func (p *Proxy) Up() {
 	if p.down != nil {
 		return
 	}
-	listener, err := net.Listen("tcp", p.addr)
+	listener, err := p.port.Listen()
 	if err != nil {
 		p.t.Errorf("proxy: %v", err)
 		return
