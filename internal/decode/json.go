@@ -1,0 +1,120 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+const (
+	// MaxSize is the most bytes that a key or a value may have.
+	MaxSize = 64 << 20
+	// MaxDepth is how deep arrays and objects may nest.
+	MaxDepth = 1000
+	// maxKept bounds the members that a Decoder keeps at hand, so that its
+	// memory does not grow with a record of millions of tiny ones.
+	maxKept = 4096
+)
+
+var (
+	errTooLarge = fmt.Errorf("larger than %d MiB", MaxSize>>20)
+	errTooDeep  = fmt.Errorf("nested more than %d levels deep", MaxDepth)
+	errSeveral  = errors.New("more than one JSON value: split reads each as a row")
+
+	byteOrderMark = []byte("\xef\xbb\xbf")
+)
+
+// Decoder reads one document at a time, and reuses its memory for the next.
+// The zero Decoder is ready to use.
+type Decoder struct {
+	scanner scanner
+	members []Member
+}
+
+// JSON checks that data is one JSON value, and returns it. The value is valid
+// until the decoder's next use. An error quotes nothing of data.
+func (d *Decoder) JSON(data []byte) (Value, error) {
+	if len(data) > MaxSize {
+		return Value{}, errTooLarge
+	}
+	v, ok := d.scan(data)
+	s := &d.scanner
+	switch {
+	case ok && s.atEnd():
+		return v, nil
+	case ok && (s.peek() == '{' || s.peek() == '['):
+		return Value{}, errSeveral
+	case ok:
+		return Value{}, fmt.Errorf("not JSON: more follows its end, at byte %d", s.pos)
+	case s.depth > MaxDepth:
+		return Value{}, errTooDeep
+	}
+	return Value{}, diagnose(data, s.pos)
+}
+
+// JSONOrText reads data as JSON if it parses, and else as text. A scalar with
+// space around it is text, so that nothing of it is lost.
+func (d *Decoder) JSONOrText(data []byte) (Value, error) {
+	if len(data) > MaxSize {
+		return Value{}, errTooLarge
+	}
+	if v, ok := d.scan(data); ok && d.scanner.atEnd() {
+		written := len(v.Text)
+		if v.Kind == String {
+			written += len(`""`)
+		}
+		if v.Kind >= Array || written == len(data) {
+			return v, nil
+		}
+	}
+	return Value{Kind: Bytes, Text: data}, nil
+}
+
+// scan keeps the members of the outermost object while it checks them, so that
+// a flat record is read in one pass.
+func (d *Decoder) scan(data []byte) (v Value, ok bool) {
+	s := &d.scanner
+	*s = scanner{data: data, names: s.names[:0]}
+	if bytes.HasPrefix(data, byteOrderMark) {
+		s.pos = len(byteOrderMark)
+	}
+	if s.peek() != '{' {
+		ok = s.value(&v)
+		return v, ok
+	}
+	start, count := s.pos, 0
+	s.depth = 1
+	for more := s.enter('}'); more; count++ {
+		slot := min(count, maxKept)
+		if slot == len(d.members) {
+			d.members = append(d.members, Member{})
+		}
+		if !s.member(&d.members[slot], '}') {
+			return v, false
+		}
+		if more, ok = s.separator('}'); !ok {
+			return v, false
+		}
+	}
+	v = Value{Kind: Object, Text: data[start:s.pos]}
+	if count <= maxKept {
+		v.members = d.members[:count]
+	}
+	return v, true
+}
+
+// diagnose says what data looks like, given where it stopped being JSON.
+func diagnose(data []byte, pos int) error {
+	switch {
+	case len(bytes.TrimSpace(data)) == 0:
+		return errors.New("not JSON: it is empty")
+	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")),
+		bytes.HasPrefix(data, []byte("{\x00")), bytes.HasPrefix(data, []byte("\x00{")):
+		return errors.New("not JSON in UTF-8: it looks like UTF-16")
+	case len(data) >= 5 && data[0] == 0:
+		return errors.New("not JSON: it looks as if it has a schema registry prefix")
+	case pos >= len(data):
+		return errors.New("not JSON: it ends too soon")
+	}
+	return fmt.Errorf("not JSON: unexpected character at byte %d", pos)
+}

@@ -1,0 +1,147 @@
+// Package decode turns the bytes of a record into values, and finds the value
+// that a [Source] names.
+//
+// A [Value] is the same whatever format it came from, and knows nothing of
+// tables. It points into the bytes that it was read from, so decoding copies
+// nothing, and a part that no column takes is checked but never converted.
+//
+// The JSON scanner is the package's own because it must do four things at once:
+// keep numbers and nested documents as written, take the NaN and Infinity that
+// Python writes, let bad UTF-8 and half surrogate pairs through unrepaired so
+// that only a column which takes them refuses them, and be strict about all
+// else. FuzzJSON holds it to encoding/json.
+package decode
+
+// Kind is the sort of a [Value].
+type Kind uint8
+
+// The kinds. The zero Value is Absent.
+const (
+	Absent Kind = iota
+	Null
+	Bool
+	Number
+	String
+	// Bytes is a string that came in no text encoding, such as a header.
+	Bytes
+	Array
+	Object
+)
+
+// String names the kind for an error message.
+func (k Kind) String() string {
+	return [...]string{"nothing", "null", "a boolean", "a number", "a string", "bytes", "an array", "an object"}[k]
+}
+
+// Unit is what a number counts, if it stands for a time.
+type Unit uint8
+
+// The units. The zero Unit says that it is not known.
+const (
+	NoUnit Unit = iota
+	Seconds
+	Millis
+	Micros
+	Nanos
+	Days
+)
+
+// Value is a decoded value.
+type Value struct {
+	Kind Kind
+	// Unit is set where the record itself says what a number counts.
+	Unit Unit
+	// Plain promises that Text is ASCII with no control character below a
+	// space and no backslash, and so needs no check and no escape.
+	Plain bool
+	// escaped says that Text is a JSON string's inside, with escapes.
+	escaped bool
+	// Text is the JSON text of a value of any kind but String and Bytes. Read
+	// those two through [Value.Content] or [Value.AppendText].
+	Text []byte
+	// members holds the members of a container if they are at hand. If it is
+	// nil they are scanned from Text on demand.
+	members []Member
+}
+
+// Member is a field of an object, or with no name an element of an array.
+type Member struct {
+	Name  []byte
+	Value Value
+}
+
+// Cursor walks the members of an object or an array, in order. A name that a
+// record repeats comes twice.
+type Cursor struct {
+	rest    []Member
+	scanner scanner
+	closer  byte // 0 unless members remain to be scanned
+	current *Member
+}
+
+// Members returns a cursor before v's first member. A scalar has none.
+func (v *Value) Members() Cursor {
+	if v.members != nil || v.Kind < Array {
+		return Cursor{rest: v.members}
+	}
+	return Cursor{scanner: scanner{data: v.Text}, closer: closerOf(v.Text[0]), current: new(Member)}
+}
+
+// Next returns the next member, or nil after the last. The member is valid
+// until the next call, and the bytes that it points to as long as the record.
+func (c *Cursor) Next() *Member {
+	if len(c.rest) == 0 {
+		return c.scan()
+	}
+	m := &c.rest[0]
+	c.rest = c.rest[1:]
+	return m
+}
+
+// scan reads text that has been checked before, so the one thing that can fail
+// to be a member is the end of an empty container.
+func (c *Cursor) scan() *Member {
+	s := &c.scanner
+	if c.closer == 0 || s.data[s.pos] == c.closer {
+		return nil
+	}
+	s.pos++ // the opening bracket or a comma
+	if !s.member(c.current, c.closer) {
+		c.closer = 0
+		return nil
+	}
+	s.peek()
+	return c.current
+}
+
+// At returns the value at path. It is Null if the path leads through a null,
+// and Absent if it leads nowhere. Of two fields with one name, the last counts.
+func (v *Value) At(path []Step) Value {
+	at := *v
+	for _, step := range path {
+		if at.Kind == Null {
+			break
+		}
+		at = at.child(step)
+	}
+	return at
+}
+
+func (v *Value) child(step Step) (found Value) {
+	members := v.Members()
+	switch {
+	case v.Kind == Object && step.Index < 0:
+		for m := members.Next(); m != nil; m = members.Next() {
+			if string(m.Name) == step.Name {
+				found = m.Value
+			}
+		}
+	case v.Kind == Array && step.Index >= 0:
+		for i, m := 0, members.Next(); m != nil; i, m = i+1, members.Next() {
+			if i == step.Index {
+				return m.Value
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,127 @@
+package route
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// input is one record, decoded as far as it has been asked for. What it returns
+// is valid until the next load.
+type input struct {
+	record  *sink.Record
+	value   decode.Value
+	key     decode.Value
+	keyRead bool
+
+	values, keys, headers decode.Decoder
+	text                  []byte // of the values that are not in the record's bytes
+}
+
+func (in *input) load(record *sink.Record) (err error) {
+	in.record, in.keyRead, in.text = record, false, in.text[:0]
+	if in.value, err = in.values.JSON(record.Value); err != nil {
+		return fmt.Errorf("the value is %w", err)
+	}
+	return nil
+}
+
+// readKey returns a value that is absent if the record has no key.
+func (in *input) readKey() (*decode.Value, error) {
+	if !in.keyRead {
+		in.key = decode.Value{}
+		if in.record.Key != nil {
+			var err error
+			if in.key, err = in.keys.JSONOrText(in.record.Key); err != nil {
+				return nil, fmt.Errorf("the key is %w", err)
+			}
+		}
+		in.keyRead = true
+	}
+	return &in.key, nil
+}
+
+// read returns the value that source names. With asBytes, a whole key or value
+// is its bytes and not what they spell.
+func (in *input) read(source *decode.Source, asBytes bool) (decode.Value, error) {
+	record := in.record
+	asBytes = asBytes && len(source.Path) == 0
+	switch source.Root {
+	case decode.RootValue:
+		if asBytes {
+			return bytesValue(record.Value), nil
+		}
+		return in.value.At(source.Path), nil
+	case decode.RootKey:
+		if asBytes && record.Key != nil {
+			return bytesValue(record.Key), nil
+		}
+		key, err := in.readKey()
+		if err != nil {
+			return decode.Value{}, err
+		}
+		return key.At(source.Path), nil
+	case decode.RootHeader:
+		for _, header := range slices.Backward(record.Headers) {
+			if header.Key == source.Header {
+				return bytesValue(header.Value), nil
+			}
+		}
+	case decode.RootHeaders:
+		return in.allHeaders()
+	case decode.RootTopic:
+		start := len(in.text)
+		in.text = append(in.text, record.Topic...)
+		return bytesValue(in.text[start:]), nil
+	case decode.RootPartition:
+		return in.number(int64(record.Partition), decode.NoUnit), nil
+	case decode.RootOffset:
+		return in.number(record.Offset, decode.NoUnit), nil
+	case decode.RootTimestamp:
+		if !record.Time.IsZero() {
+			return in.number(record.Time.UnixMilli(), decode.Millis), nil
+		}
+	}
+	return decode.Value{}, nil
+}
+
+func bytesValue(data []byte) decode.Value {
+	if data == nil {
+		return decode.Value{Kind: decode.Null}
+	}
+	return decode.Value{Kind: decode.Bytes, Text: data}
+}
+
+func (in *input) number(n int64, unit decode.Unit) decode.Value {
+	start := len(in.text)
+	in.text = strconv.AppendInt(in.text, n, 10)
+	return decode.Value{Kind: decode.Number, Unit: unit, Plain: true, Text: in.text[start:]}
+}
+
+// allHeaders returns an object of strings, in the headers' order.
+func (in *input) allHeaders() (decode.Value, error) {
+	start := len(in.text)
+	text := in.text
+	text = append(text, '{')
+	for i, header := range in.record.Headers {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(decode.AppendQuoted(text, []byte(header.Key)), ':')
+		if header.Value == nil {
+			text = append(text, "null"...)
+		} else {
+			text = decode.AppendQuoted(text, header.Value)
+		}
+	}
+	text = append(text, '}')
+	in.text = text
+	v, err := in.headers.JSON(in.text[start:])
+	if err != nil {
+		return v, fmt.Errorf("the headers are %w", err)
+	}
+	return v, nil
+}

@@ -1,0 +1,88 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+)
+
+// maxDimensions is PostgreSQL's limit.
+const maxDimensions = 6
+
+var (
+	errRagged     = errors.New("the arrays inside it differ in length or depth, or are empty")
+	errDimensions = fmt.Errorf("more than %d dimensions", maxDimensions)
+
+	quotedEscapes = [256]byte{'"': '"', '\\': '\\'}
+)
+
+// extent is the shape that an array has shown so far.
+type extent struct {
+	lengths    [maxDimensions]int
+	dimensions int // 0 until the first element
+}
+
+func (c *Converter) appendArray(dst []byte, v *decode.Value) ([]byte, error) {
+	switch {
+	case v.Kind == decode.Array:
+		return c.appendDimension(dst, v, 0, &extent{})
+	case (v.Kind == decode.String || v.Kind == decode.Bytes) && c.takesLiteral():
+		return v.AppendText(dst, c.ReplaceInvalidText)
+	}
+	return dst, fmt.Errorf("cannot take %s, only an array", v.Kind)
+}
+
+// takesLiteral reports whether PostgreSQL reads the elements of a string such as
+// {a,b} by the same rules as the converter would.
+func (c *Converter) takesLiteral() bool {
+	e := c.elements
+	return !e.temporal() && !e.whole && e.maxBytes == 0 && e.family != familyBytea && e.family != familyArray
+}
+
+func (c *Converter) appendDimension(dst []byte, v *decode.Value, depth int, seen *extent) ([]byte, error) {
+	if depth == maxDimensions {
+		return dst, errDimensions
+	}
+	// An inner array is an element where the element's type can take one.
+	nests := c.elements.family != familyJSON && c.elements.family != familyArray
+	dst = append(dst, '{')
+	length, members := 0, v.Members()
+	for m := members.Next(); m != nil; m = members.Next() {
+		if length++; length > 1 {
+			dst = append(dst, c.delimiter)
+		}
+		var err error
+		switch {
+		case m.Value.Kind == decode.Array && nests:
+			dst, err = c.appendDimension(dst, &m.Value, depth+1, seen)
+		case seen.dimensions != 0 && seen.dimensions != depth+1:
+			err = errRagged
+		default:
+			seen.dimensions = depth + 1
+			if dst, err = c.elements.appendElement(dst, &m.Value); err != nil {
+				err = fmt.Errorf("element %d: %w", length-1, err)
+			}
+		}
+		if err != nil {
+			return dst, err
+		}
+	}
+	if depth > 0 && length == 0 || seen.lengths[depth] != 0 && seen.lengths[depth] != length {
+		return dst, errRagged
+	}
+	seen.lengths[depth] = length
+	return append(dst, '}'), nil
+}
+
+func (c *Converter) appendElement(dst []byte, v *decode.Value) ([]byte, error) {
+	if c.isNull(v) {
+		return append(dst, "NULL"...), nil
+	}
+	start := len(dst) + 1
+	dst, err := c.append(append(dst, '"'), v)
+	if err != nil {
+		return dst, err
+	}
+	return append(escape(dst, start, &quotedEscapes), '"'), nil
+}

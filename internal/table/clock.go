@@ -1,0 +1,70 @@
+package table
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+)
+
+var (
+	errNeedsUnit = errors.New("a number does not say what it counts: set unit for the column")
+	errClock     = errors.New("not a time of day such as 04:05:06: set layout for the column")
+	errClockZone = errors.New("a time of day with a zone cannot be moved to time_zone without a date: make the column timetz")
+)
+
+// appendTimeOfDay converts to a time or a timetz. A number counts from midnight.
+func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, error) {
+	var m moment
+	d, isNumber := parseDecimal(text)
+	switch unit := c.unit(v); {
+	case isNumber && unit != decode.NoUnit:
+		seconds, nanos, err := d.seconds(unit)
+		if err != nil || seconds < 0 || nanos < 0 || seconds > secondsPerDay {
+			return dst, errRange
+		}
+		return appendClock(dst, int(seconds), int(nanos)), nil
+	case c.Layout != "":
+		if !c.Layout.parse(text, &m) {
+			return dst, errLayout
+		}
+	case isNumber:
+		return dst, errNeedsUnit
+	case !parseTimeOfDay(text, &m):
+		return dst, errClock
+	}
+	if !m.validClock() {
+		return dst, errNoSuch
+	}
+	dst = appendClock(dst, m.hour*3600+m.minute*60+m.second, m.nanos)
+	switch {
+	case m.zoned && c.family == familyTimeTZ && m.offset < 0:
+		dst = appendClock(append(dst, '-'), -m.offset, 0)
+	case m.zoned && c.family == familyTimeTZ:
+		dst = appendClock(append(dst, '+'), m.offset, 0)
+	case m.zoned && (m.offset != 0 || c.Zone != time.UTC):
+		return dst, errClockZone
+	}
+	return dst, nil
+}
+
+// appendInterval leaves all but a bare number to PostgreSQL, which would take
+// that for seconds.
+func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, error) {
+	d, isNumber := parseDecimal(text)
+	if !isNumber {
+		return v.AppendText(dst, c.ReplaceInvalidText)
+	}
+	unit := c.unit(v)
+	if unit == decode.NoUnit {
+		return dst, errNeedsUnit
+	}
+	if d.negative {
+		dst, d.negative = append(dst, '-'), false
+	}
+	seconds, nanos, err := d.seconds(unit)
+	if unit == decode.Days {
+		return append(appendPadded(dst, int(seconds/secondsPerDay), 1), " days"...), err
+	}
+	return appendClock(dst, int(seconds), int(nanos)), err
+}

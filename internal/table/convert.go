@@ -1,0 +1,158 @@
+package table
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+)
+
+// Options are the settings that say how a column's values are to be read.
+type Options struct {
+	// Zone is the zone of times that name none. It must not be nil.
+	Zone *time.Location
+	// Unit is the unit of an epoch number whose record names none.
+	Unit decode.Unit
+	// Layout, if set, is the spelling of times.
+	Layout Layout
+	// ReplaceInvalidText stores U+FFFD for what text cannot hold.
+	ReplaceInvalidText bool
+}
+
+// Converter turns values into the text that one type takes. It is safe for
+// concurrent use, and its errors never quote the value.
+type Converter struct {
+	Type
+	Options
+	elements *Converter // of an array
+}
+
+// NewConverter returns the converter for t, or an error if t has no use for a
+// unit or a layout in options.
+func NewConverter(t *Type, options Options) (*Converter, error) {
+	c := &Converter{Type: *t, Options: options}
+	var err error
+	switch {
+	case t.family == familyArray:
+		c.elements, err = NewConverter(t.element, options)
+	case options.Unit != decode.NoUnit && !t.temporal():
+		err = errors.New("unit is for dates, times and intervals: remove it")
+	case options.Layout != "" && (!t.temporal() || t.family == familyInterval):
+		err = errors.New("layout is for dates and times: remove it")
+	case options.Layout != "" && t.family <= familyTimestampTZ && !options.Layout.hasDate():
+		err = errors.New("the layout must hold a year, a month and a day")
+	}
+	return c, err
+}
+
+func (t *Type) temporal() bool { return t.family >= familyDate }
+
+// TakesBytes reports whether the column stores bytes as they are.
+func (c *Converter) TakesBytes() bool { return c.family == familyBytea }
+
+func (c *Converter) isNull(v *decode.Value) bool {
+	return v.Kind == decode.Null || len(v.Text) == 0 && !c.hasEmpty
+}
+
+// append appends the text of v, which is neither absent nor NULL.
+func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
+	switch c.family {
+	case familyText:
+		start := len(dst)
+		dst, err := v.AppendText(dst, c.ReplaceInvalidText)
+		if err == nil && c.maxBytes > 0 && len(dst)-start > c.maxBytes {
+			err = errors.New("too long for the type")
+		}
+		return dst, err
+	case familyJSON:
+		return v.AppendJSON(dst, c.ReplaceInvalidText)
+	case familyArray:
+		return c.appendArray(dst, v)
+	case familyBytea:
+		return appendBytea(dst, v)
+	}
+	if v.Kind >= decode.Array {
+		return dst, wrongKind(v)
+	}
+	if c.family == familyOther {
+		return v.AppendText(dst, c.ReplaceInvalidText)
+	}
+	text := v.Text
+	if v.Kind >= decode.String {
+		text = bytes.TrimSpace(v.Content())
+	}
+	switch c.family {
+	case familyInteger:
+		return appendInteger(dst, text, c.bits)
+	case familyNumeric, familyFloat:
+		return appendDecimal(dst, text, c.whole)
+	case familyBool:
+		return appendBool(dst, text)
+	case familyInterval:
+		return c.appendInterval(dst, text, v)
+	case familyTime, familyTimeTZ:
+		return c.appendTimeOfDay(dst, text, v)
+	default:
+		return c.appendMoment(dst, text, v)
+	}
+}
+
+// needsEscape reports whether the text of v may hold what COPY must escape.
+func (c *Converter) needsEscape(v *decode.Value) bool {
+	switch c.family {
+	case familyText, familyOther, familyJSON, familyInterval:
+		return !v.Plain
+	default:
+		return c.family == familyArray || c.family == familyBytea
+	}
+}
+
+func wrongKind(v *decode.Value) error { return fmt.Errorf("cannot take %s", v.Kind) }
+
+var (
+	errNotBool   = errors.New("not a boolean")
+	errNotBase64 = errors.New("not base64")
+)
+
+func appendBool(dst, text []byte) ([]byte, error) {
+	var lower [len("false")]byte
+	if len(text) <= len(lower) {
+		for i, c := range text {
+			lower[i] = byte(lowerASCII(rune(c)))
+		}
+		switch string(lower[:len(text)]) {
+		case "true", "t", "yes", "y", "on", "1", "1.0":
+			return append(dst, 't'), nil
+		case "false", "f", "no", "n", "off", "0", "0.0":
+			return append(dst, 'f'), nil
+		}
+	}
+	return dst, errNotBool
+}
+
+func appendBytea(dst []byte, v *decode.Value) ([]byte, error) {
+	dst = append(dst, `\x`...)
+	if v.Kind == decode.Bytes {
+		return hex.AppendEncode(dst, v.Text), nil
+	}
+	if v.Kind != decode.String {
+		return dst, fmt.Errorf("cannot take %s, only a string in base64", v.Kind)
+	}
+	text, encoding := bytes.TrimRight(v.Content(), "=\r\n"), base64.RawStdEncoding
+	if bytes.ContainsAny(text, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	// The bytes pass through dst, and their digits then move into their place.
+	start := len(dst)
+	dst, err := encoding.AppendDecode(dst, text)
+	if err != nil {
+		return dst, errNotBase64
+	}
+	end := len(dst)
+	dst = hex.AppendEncode(dst, dst[start:end])
+	return append(dst[:start], dst[end:]...), nil
+}

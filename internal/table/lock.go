@@ -1,0 +1,50 @@
+package table
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Version tells one state of a table's definition from another: while it stays
+// the same, so does the [Shape].
+type Version string
+
+// Any change to a column, its default or its domain rewrites one of these
+// catalog rows, and with it the row's xmin and ctid.
+const lockSQL = `
+lock table only %[1]s in row exclusive mode;
+select c.oid, relkind, relpersistence,
+	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
+		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
+	array(select indexrelid from pg_catalog.pg_index where indrelid = c.oid and indisprimary)
+from pg_catalog.pg_class c where c.oid = %[2]s::regclass`
+
+// Lock takes the lock that writing to the table takes, so that its definition
+// cannot change before tx ends, and returns the version of that definition. It
+// takes one round trip. tx must be at READ COMMITTED, to see a change that the
+// lock waited for.
+//
+// A caller that knows the table to be partitioned says so, and the version then
+// also tells whether a partition has become unfit.
+func Lock(ctx context.Context, tx pgx.Tx, name Name, partitioned bool) (Version, error) {
+	literal := quoteLiteral(name.sql)
+	sql := fmt.Sprintf(lockSQL, name, literal)
+	if partitioned {
+		sql += ";" + fmt.Sprintf(relationsSQL, literal)
+	}
+	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return "", fmt.Errorf("lock table %s: %w", name, err)
+	}
+	var version []byte
+	for _, result := range results {
+		for _, row := range result.Rows {
+			for _, field := range row {
+				version = append(append(version, field...), 0)
+			}
+		}
+	}
+	return Version(version), nil
+}

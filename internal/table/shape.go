@@ -1,0 +1,128 @@
+package table
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Shape is what the catalog says of a table. It never changes once it is made.
+type Shape struct {
+	Name    Name
+	Columns []Column
+	// Partitioned is set for a table whose rows are in its partitions.
+	Partitioned bool
+	// marksDefaults says that the server's COPY has the DEFAULT option.
+	marksDefaults bool
+}
+
+// Column is one column of a table.
+type Column struct {
+	Name string
+	// TypeName is the type as it is declared, such as numeric(10,2).
+	TypeName string
+	Type     *Type
+	// Generated is set for a column that cannot be written.
+	Generated  bool
+	PrimaryKey bool
+	// Default is the SQL for the value that an absent cell takes, be it the
+	// column's, its domain's or its identity. It is empty if that is NULL.
+	Default string
+}
+
+// String names the column and its type for an error message.
+func (c *Column) String() string { return fmt.Sprintf("column %q (%s)", c.Name, c.TypeName) }
+
+// UnfitError says why a table cannot be written to, and how to mend it.
+type UnfitError struct{ reason string }
+
+func (e *UnfitError) Error() string { return e.reason }
+
+func unfit(format string, args ...any) error { return &UnfitError{fmt.Sprintf(format, args...)} }
+
+// relationsSQL selects the table with the given name and its partitions at all
+// levels. Unlike pg_partition_tree, it locks none of them.
+const relationsSQL = `
+with recursive tree(oid) as (
+	select to_regclass(%s)::oid
+	union all
+	select inhrelid from pg_catalog.pg_inherits join tree on inhparent = tree.oid
+)
+select oid::regclass::text, relkind::text, relpersistence::text
+from tree join pg_catalog.pg_class using (oid)
+where oid = to_regclass(%[1]s) or relispartition and (relkind = 'f' or relpersistence <> 'p')`
+
+const columnsSQL = `
+select attname::text, format_type(atttypid, atttypmod), atttypid, atttypmod, attgenerated <> '',
+	exists (select from pg_catalog.pg_constraint where conrelid = attrelid and contype = 'p' and attnum = any (conkey)),
+	coalesce('(' || case
+		when attgenerated <> '' then null
+		when attidentity <> '' then format('nextval(%L)', pg_get_serial_sequence(
+			coalesce(pg_partition_root(attrelid), attrelid::regclass)::text, attname))
+		else coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0), quote_literal(typdefault))
+	end || ')::' || format_type(atttypid, -1), ''),
+	current_setting('server_version_num')::int >= 160000
+from pg_catalog.pg_attribute
+join pg_catalog.pg_type t on t.oid = atttypid
+left join pg_catalog.pg_attrdef on adrelid = attrelid and adnum = attnum
+where attrelid = to_regclass($1) and attnum > 0 and not attisdropped
+order by attnum`
+
+// Describe reads a table's shape, which stays true for as long as tx holds
+// [Lock]. It returns an [UnfitError] for a table that is missing, or whose rows
+// would not commit and survive together with the offsets.
+func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Shape, error) {
+	shape := &Shape{Name: name}
+	if err := shape.checkRelations(ctx, tx); err != nil {
+		return nil, err
+	}
+	var refs []typeRef
+	var column Column
+	var ref typeRef
+	rows, _ := tx.Query(ctx, columnsSQL, name.sql) // ForEachRow returns its error
+	scans := []any{
+		&column.Name, &column.TypeName, &ref.oid, &ref.modifier, &column.Generated,
+		&column.PrimaryKey, &column.Default, &shape.marksDefaults,
+	}
+	if _, err := pgx.ForEachRow(rows, scans, func() error {
+		shape.Columns, refs = append(shape.Columns, column), append(refs, ref)
+		return nil
+	}); err != nil {
+		return nil, fmt.Errorf("read the columns of table %s: %w", name, err)
+	}
+	types, err := loadTypes(ctx, tx, refs)
+	if err != nil {
+		return nil, fmt.Errorf("read the types of table %s: %w", name, err)
+	}
+	for i, t := range types {
+		shape.Columns[i].Type = t
+	}
+	return shape, nil
+}
+
+func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {
+	name := s.Name
+	type relation struct{ Name, Kind, Persistence string }
+	rows, _ := tx.Query(ctx, fmt.Sprintf(relationsSQL, "$1"), name.sql) // CollectRows returns its error
+	relations, err := pgx.CollectRows(rows, pgx.RowToStructByPos[relation])
+	if err != nil {
+		return fmt.Errorf("look up table %s: %w", name, err)
+	}
+	if len(relations) == 0 {
+		return unfit("table %s does not exist: create it, or set table to one that does", name)
+	}
+	for _, r := range relations {
+		switch {
+		case r.Kind == "f":
+			return unfit("table %s: %s is a foreign table, whose rows do not commit with the offsets: use a local table", name, r.Name)
+		case r.Kind != "r" && r.Kind != "p":
+			return unfit("%s is a view or another relation that is not a table: set table to a table", name)
+		case r.Persistence != "p":
+			return unfit("table %s: %s is unlogged, so a crash would empty it and keep the offsets: run ALTER TABLE %[2]s SET LOGGED", name, r.Name)
+		case r.Kind == "p":
+			s.Partitioned = true
+		}
+	}
+	return nil
+}
