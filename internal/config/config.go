@@ -1,0 +1,102 @@
+// Package config reads the sink's YAML file and the flags that stand in for it.
+//
+// A key is known because some function here asks for it: adding one is a call
+// of get in the function that reads its section, and a row in
+// docs/configuration.md. Reading goes on after a problem, so that all are
+// reported at once. No message repeats a value, since any may be a secret.
+package config
+
+import (
+	"log/slog"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// Config is a checked configuration.
+type Config struct {
+	// Sink is the engine's config. What the user left out is zero, so that the
+	// engine's defaults are the only ones.
+	Sink sink.Config
+	// Pool says how to connect to PostgreSQL.
+	Pool   *pgxpool.Config
+	Log    Log
+	Routes []Route
+}
+
+// Log says what is logged, and how.
+type Log struct {
+	Level slog.Level
+	JSON  bool
+}
+
+// Input is where a configuration comes from.
+type Input struct {
+	// File is the path of the YAML file, or empty if there is none.
+	File string
+	// Flags holds, by name, those of [Flags] that were given. Each replaces its
+	// key in the file.
+	Flags map[string]string
+}
+
+// Flag is a command-line flag that sets one key.
+type Flag struct {
+	Name, Usage string
+	// List means that the flag may be repeated, and its values joined by commas.
+	List bool
+	key  string
+}
+
+// Flags are enough for one plain route.
+var Flags = []Flag{
+	{Name: "brokers", key: "kafka.brokers", List: true, Usage: "Kafka's brokers, as `host:port`, separated by commas"},
+	{Name: "topic", key: firstRoute + ".topic", Usage: "the `topic` to read"},
+	{Name: "group", key: "group", Usage: "the consumer `group`, and the key of the stored offsets"},
+	{Name: "postgres", key: "postgres.url", Usage: "PostgreSQL's `URL`"},
+	{Name: "table", key: firstRoute + ".table", Usage: "the `table` to fill, as in SQL (default: the topic's name)"},
+	{Name: "mode", key: firstRoute + ".mode", Usage: "the `mode` of writing: insert"},
+}
+
+// Load reads a whole configuration. Its error has one line for each problem.
+func Load(in Input) (*Config, error) {
+	return load(in, func(top *section, c *Config) {
+		readEngine(top, &c.Sink)
+		c.Routes = readRoutes(top.get("routes"))
+		for _, route := range c.Routes {
+			c.Sink.Topics = append(c.Sink.Topics, route.Topic)
+		}
+	})
+}
+
+// LoadDatabase reads only the sections postgres and log, so that a job which
+// never meets Kafka needs neither its keys nor its secrets.
+func LoadDatabase(in Input) (*Config, error) {
+	return load(in, func(top *section, _ *Config) { top.partial = true })
+}
+
+func load(in Input, readRest func(top *section, c *Config)) (*Config, error) {
+	r := &reader{in: in}
+	root, err := parseFile(in.File)
+	if err != nil {
+		return nil, err
+	}
+	top := value{r: r, node: root, line: 1}.section()
+	c := &Config{Log: readLog(top.get("log").section())}
+	readPostgres(top.get("postgres").section(), c)
+	readRest(top, c)
+	if err := r.finish(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func readLog(s *section) Log {
+	levels := map[string]slog.Level{
+		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
+	}
+	return Log{
+		Level: levels[s.get("level").oneOf("info", "debug", "warn", "error")],
+		JSON:  s.get("format").oneOf("text", "json") == "json",
+	}
+}
