@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -175,4 +176,12 @@ func wrap(what string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("cannot %s: %w", what, err)
+}
+
+// Lacking returns those of the partitions that have no row.
+func (r Rows) Lacking(partitions []address.Partition) []address.Partition {
+	return slices.DeleteFunc(slices.Clone(partitions), func(p address.Partition) bool {
+		_, ok := r[p]
+		return ok
+	})
 }

@@ -70,11 +70,8 @@ func (g *Group) Begin(ctx context.Context, options TxOptions, moves []Move) (*Tx
 	} else {
 		b.Queue(`SELECT pg_advisory_xact_lock_shared($1::bigint)`, g.lock)
 	}
-	names, values := []string{"lock_timeout"}, []string{millis(options.LockTimeout)}
-	for _, name := range slices.Sorted(maps.Keys(options.Settings)) {
-		names, values = append(names, name), append(values, options.Settings[name])
-	}
-	b.Queue(`SELECT set_config(name, value, true) FROM unnest($1::text[], $2::text[]) s (name, value)`, names, values)
+	b.Queue(`SELECT set_config('lock_timeout', $1, true)`, millis(options.LockTimeout))
+	queueSettings(&b, options.Settings)
 	// COMMIT runs a held cursor to its end, so this one makes every COMMIT fail
 	// until Finish closes it. The offsets have already moved: a handler's own
 	// COMMIT would store them with only part of the rows.
@@ -91,6 +88,17 @@ func (g *Group) Begin(ctx context.Context, options TxOptions, moves []Move) (*Tx
 		return nil, g.noting(err)
 	}
 	return t, nil
+}
+
+func queueSettings(b *pgx.Batch, settings map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		b.Queue(`SELECT set_config($1, $2, true)`, name, settings[name])
+	}
+}
+
+// TrySettings reports whether the server answers, and takes the settings.
+func (g *Group) TrySettings(ctx context.Context, settings map[string]string) error {
+	return g.exchange(ctx, func(b *pgx.Batch) { queueSettings(b, settings) })
 }
 
 // queueMoves is what keeps a stale owner from committing.

@@ -1,0 +1,125 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// errContract is in the error for a handler that broke its contract.
+var errContract = errors.New("nothing of its batch is committed")
+
+func breach(format string, args ...any) error {
+	return fmt.Errorf("the handler %w; %w", fmt.Errorf(format, args...), errContract)
+}
+
+// errHung says that the handler's goroutine still has the connection.
+var errHung = errors.New("did not return after its context had ended")
+
+// hangGrace is how long a handler has to notice that its context has ended.
+const hangGrace = 3 * time.Second
+
+// call runs the handler once, and holds it to its contract. It returns the
+// functions that the handler gave to AfterCommit.
+func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (afterCommit []func(), err error) {
+	var mu sync.Mutex
+	var registered []func()
+	callCtx := context.WithValue(ctx, afterCommitKey{}, func(f func()) {
+		mu.Lock()
+		defer mu.Unlock()
+		registered = append(registered, f)
+	})
+	guarded := guard(tx.Tx)
+	conn := tx.Tx.Conn().PgConn()
+	socket := conn.Conn()
+
+	result := make(chan error, 1)
+	go func() {
+		err := errExited
+		defer func() {
+			if p := recover(); p != nil {
+				err = breach("panicked: %v\n%s", p, debug.Stack())
+			}
+			result <- err
+		}()
+		err = s.handler.Handle(callCtx, guarded, records)
+	}()
+	select {
+	case err = <-result:
+	case <-ctx.Done():
+		select {
+		case err = <-result:
+		case <-time.After(hangGrace):
+			_ = socket.Close() // the server rolls back
+			return nil, breach("%w, which takes Batch.Timeout (%v)", errHung, s.config.Batch.Timeout)
+		}
+	}
+	guarded.expire()
+
+	switch {
+	case errors.Is(err, errContract):
+		return nil, err
+	case guarded.tampered.Load():
+		return nil, errEnded
+	case conn.IsClosed():
+		return nil, fmt.Errorf("the connection was lost: %w", firstOf(err, ctx.Err(), errors.New("the handler hid the cause")))
+	case conn.IsBusy():
+		return nil, breach("left the rows of a query open")
+	case conn.TxStatus() == 'I':
+		return nil, errEnded
+	case conn.TxStatus() == 'E' && err == nil:
+		return nil, breach("returned no error although one of its SQL statements had failed")
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	return registered, err
+}
+
+var (
+	errEnded  = breach("ended the transaction, which only the sink may do")
+	errExited = breach("ended its goroutine")
+)
+
+func firstOf(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rejections sorts a handler's error into the records that it names, by their
+// index in the batch, and an error that names none.
+func rejections(err error, records []Record) (causes map[int]error, rest error) {
+	causes = map[int]error{}
+	var walk func(error)
+	walk = func(err error) {
+		if _, ok := errors.AsType[*rejection](err); !ok {
+			rest = firstOf(rest, err)
+			return
+		}
+		switch e := err.(type) { //nolint:errorlint // this is the unwrapping
+		case *rejection:
+			if e.index < 0 || e.index >= len(records) {
+				rest = breach("rejected record %d of a call with %d records", e.index, len(records))
+				return
+			}
+			index := int(records[e.index].index)
+			causes[index] = errors.Join(causes[index], firstOf(e.cause, errors.New("rejected by the handler")))
+		case interface{ Unwrap() []error }:
+			for _, inner := range e.Unwrap() {
+				walk(inner)
+			}
+		default:
+			walk(errors.Unwrap(err))
+		}
+	}
+	walk(err)
+	return causes, rest
+}

@@ -1,0 +1,69 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// catchUp ends the run when the group's stored offsets have reached their goals,
+// whichever member took them there, or when they have not moved for too long.
+func (s *Sink) catchUp(ctx context.Context) {
+	type mark struct {
+		prepared, claimed bool
+		remaining         int64
+	}
+	var last mark
+	deadline := time.Now().Add(s.config.GiveUpAfter)
+	for sleep(ctx, 50*time.Millisecond) {
+		now := last
+		now.claimed = now.claimed || len(s.board.views(owned)) > 0
+		select {
+		case <-s.prepared:
+			now.prepared = true
+			aimed := s.aimed.Load()
+			if remaining, err := s.measure(ctx, deadline); err == nil {
+				if now.remaining = remaining; aimed && remaining == 0 {
+					s.end()
+					return
+				}
+			}
+		default:
+		}
+		if now != last {
+			last, deadline = now, time.Now().Add(s.config.GiveUpAfter)
+		} else if !time.Now().Before(deadline) && ctx.Err() == nil {
+			s.fail(fmt.Errorf("gave up after %v without progress: %s", s.config.GiveUpAfter, s.whyStuck()))
+			return
+		}
+	}
+}
+
+// measure returns how many offsets are left.
+func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(roundTimeout, max(time.Until(deadline), time.Second)))
+	defer cancel()
+	rows, err := s.group.Read(ctx, s.config.Topics)
+	if err != nil {
+		sleep(ctx, time.Second) // the keeper says why
+		return 0, err
+	}
+	remaining := s.board.distance(rows)
+	s.backlog.Store(max(s.backlog.Load(), remaining))
+	s.remaining.Store(remaining)
+	return remaining, nil
+}
+
+func (s *Sink) whyStuck() string {
+	waits := s.waits.list()
+	switch {
+	case len(waits) > 3:
+		return fmt.Sprintf("%s; and %d more", strings.Join(waits[:3], "; "), len(waits)-3)
+	case len(waits) > 0:
+		return strings.Join(waits, "; ")
+	case !s.aimed.Load():
+		return fmt.Sprintf("PostgreSQL or Kafka (%s) has not answered, or a partition has no leader", strings.Join(s.config.Brokers, ","))
+	}
+	return "the partitions that are behind may belong to another member of the group, which is stuck"
+}

@@ -1,0 +1,29 @@
+// Package sink moves Kafka records into PostgreSQL exactly once.
+//
+// A [Sink] reads topics as a member of a consumer group and gives batches of
+// records to a [Handler], inside a transaction that also stores the batch's
+// offsets. The rows and the offsets commit together or not at all, so a crash,
+// a rebalance or a restored database neither loses a record nor repeats one.
+//
+//	s, err := sink.New(pool, handler, sink.Config{
+//		Brokers: []string{"localhost:9092"}, Group: "shop", Topics: []string{"orders"},
+//	})
+//	if err != nil {
+//		return err
+//	}
+//	return s.Run(ctx)
+//
+// # Bad records
+//
+// A record that the handler names with [Reject], or that PostgreSQL refuses,
+// goes whole into the table lockstep.dead_letters, in the same transaction.
+//
+// # Outages
+//
+// When either server is away, or a table or a grant is missing, the sink waits,
+// logs why, and goes on by itself. [Sink.Status] has the reasons too.
+//
+// # Scaling out
+//
+// Run more processes with the same [Config.Group]. They share the partitions.
+package sink

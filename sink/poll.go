@@ -1,0 +1,189 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/rebalance"
+)
+
+// consume is the poller: the one goroutine that reads from Kafka. It replaces
+// its consumer whenever the log may have changed under it, since the client can
+// neither say where nor go on from there; the new claims then find out.
+func (s *Sink) consume(ctx context.Context) {
+	var truncations truncations
+	for {
+		consumer, err := cluster.NewMember(s.kafkaSettings(), s.config.Logger)
+		if err != nil {
+			s.fail(fmt.Errorf("%w: %w", ErrConfig, err))
+			return
+		}
+		m := &member{Sink: s, consumer: consumer, truncations: &truncations}
+		m.listener = rebalance.SaveOffsetsOnRebalance(consumer, m)
+		m.run(ctx)
+		if !sleep(ctx, time.Second) {
+			return
+		}
+	}
+}
+
+// member is one consumer's time in the group.
+type member struct {
+	*Sink
+	consumer    *kafka.Consumer
+	listener    *rebalance.Listener
+	truncations *truncations
+	subscribed  bool
+	discard     bool // what is buffered must not be committed
+	retired     bool // the board may be the next member's
+}
+
+func (m *member) run(ctx context.Context) {
+	m.restart.Store(false)
+	copier := m.startCopier()
+	for ctx.Err() == nil && !m.restart.Load() {
+		if err := m.poll(ctx); err != nil {
+			m.fail(err)
+		}
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	if !m.discard && !m.restart.Load() {
+		m.flush(ctx, m.board.assigned())
+	}
+	copier.finish()
+	m.retire()
+	finishWithin(leaveTimeout, func() {
+		<-copier.done // the consumer must outlive the copier's last call
+		if err := m.listener.Close(ctx); err != nil {
+			m.config.Logger.Warn("cannot leave the group", "cause", err)
+		}
+	})
+}
+
+// pollTimeout is also how long an order may wait on an idle poller.
+const pollTimeout = 50 * time.Millisecond
+
+func (m *member) poll(ctx context.Context) error {
+	if !m.subscribed {
+		if err := m.subscribe(); err != nil {
+			return err
+		}
+	}
+	if m.board.stale.Load() {
+		m.board.stale.Store(false)
+		if err := m.obey(m.board.orders()); err != nil {
+			return err
+		}
+	}
+	event, err := m.listener.Poll(ctx, pollTimeout)
+	if err != nil && !errors.Is(err, errClaiming) {
+		return err
+	}
+	switch e := event.(type) {
+	case *kafka.Message:
+		if record := recordOf(e); m.board.add(&record) {
+			m.awaitRoom(ctx)
+		}
+	case kafka.PartitionEOF:
+		m.board.reach(cluster.PartitionOf(kafka.TopicPartition(e)), address.At(int64(e.Offset), e.LeaderEpoch))
+	case kafka.Error:
+		return m.judge(e)
+	}
+	return nil
+}
+
+// subscribe joins the group once the sink is prepared. A sink that cannot work
+// yet would only take partitions from members that can.
+func (m *member) subscribe() error {
+	select {
+	case <-m.prepared:
+		m.subscribed = true
+		return m.listener.Subscribe(m.config.Topics...)
+	default:
+		return nil
+	}
+}
+
+func (m *member) obey(o orders) error {
+	m.listener.Pause(topicPartitions(o.pause))
+	m.listener.Resume(topicPartitions(o.resume))
+	var positions []kafka.TopicPartition
+	for id, at := range o.seek {
+		positions = append(positions, kafka.TopicPartition{
+			Topic: &id.Topic, Partition: id.Number, Offset: kafka.Offset(at.Offset), LeaderEpoch: at.KnownEpoch(),
+		})
+	}
+	return m.listener.Seek(positions)
+}
+
+// awaitRoom holds the poller while the buffer is full. A pause throws away what
+// the client has fetched, so a short wait only stops polling. A long one must
+// pause and poll on, to follow rebalances and keep the place in the group.
+func (m *member) awaitRoom(ctx context.Context) {
+	deadline := time.Now().Add(min(2*time.Second, m.pollInterval()/4))
+	for {
+		left := time.Until(deadline)
+		if !m.board.stall(left <= 0) || left <= 0 || !m.board.room.wait(ctx, left) {
+			return
+		}
+	}
+}
+
+func (m *member) pollInterval() time.Duration {
+	return time.Duration(m.kafkaSettings().Number("max.poll.interval.ms", 300_000)) * time.Millisecond
+}
+
+// judge returns an error of the client if it ends the run.
+func (m *member) judge(err kafka.Error) error {
+	switch code := err.Code(); {
+	case err.IsFatal():
+		m.discard = true
+		return fmt.Errorf("the Kafka client cannot go on: %w", err)
+	case code == kafka.ErrBadMsg || code == kafka.ErrBadCompression || code == kafka.ErrNotImplemented:
+		// The client would go on after the records that it cannot read.
+		return stopped("Kafka sent records that cannot be read, and nothing after them is stored: %w", err)
+	case code == kafka.ErrAutoOffsetReset:
+		m.discard = true
+		if stop := m.truncations.judge(err.Error(), m.board.views(owned)); stop != nil {
+			return stop
+		}
+		m.waits.note("an offset is no longer in Kafka's log; joining the group anew", err)
+		m.restart.Store(true)
+	case code != kafka.ErrAllBrokersDown: // which follows the errors that say why
+		m.waits.note("Kafka reports an error", err)
+	}
+	return nil
+}
+
+func recordOf(m *kafka.Message) Record {
+	tp := &m.TopicPartition
+	r := Record{Topic: *tp.Topic, Partition: tp.Partition, Offset: int64(tp.Offset), Key: m.Key, Value: m.Value, epoch: address.NoEpoch}
+	if tp.LeaderEpoch != nil {
+		r.epoch = *tp.LeaderEpoch
+	}
+	if m.TimestampType != kafka.TimestampNotAvailable {
+		r.Time = m.Timestamp
+	}
+	if len(m.Headers) > 0 {
+		r.Headers = make([]Header, len(m.Headers))
+		for i, h := range m.Headers {
+			r.Headers[i] = Header(h)
+		}
+	}
+	return r
+}
+
+func topicPartitions(ids []address.Partition) []kafka.TopicPartition {
+	list := make([]kafka.TopicPartition, len(ids))
+	for i, id := range ids {
+		list[i] = kafka.TopicPartition{Topic: &id.Topic, Partition: id.Number}
+	}
+	return list
+}

@@ -1,0 +1,143 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+var (
+	// ErrConfig is in the error for a [Config] that cannot work.
+	ErrConfig = errors.New("wrong config")
+
+	// ErrStopped is in the error of a sink that stopped to protect data, as at
+	// a gap in the log. Starting it again does not help: a person must decide.
+	ErrStopped = errors.New("stopped to protect data")
+)
+
+// Sink moves the records of some topics through a [Handler].
+type Sink struct {
+	config  Config
+	handler Handler
+	pool    *pgxpool.Pool
+	group   *store.Group
+	board   *board
+	waits   *waits
+	started atomic.Bool
+
+	// Set by Run.
+	cluster *cluster.Client
+	end     context.CancelFunc // ends the polling
+	failure atomic.Pointer[error]
+
+	prepared chan struct{} // closed when the group may be joined
+	restart  atomic.Bool   // the consumer must be replaced
+
+	aimed              atomic.Bool // each partition has its goal
+	backlog, remaining atomic.Int64
+}
+
+// New checks the config and returns a sink. It connects to nothing. The pool
+// stays the caller's, but the sink resets it when the server goes away.
+func New(pool *pgxpool.Pool, handler Handler, config Config) (*Sink, error) {
+	if pool == nil || handler == nil {
+		return nil, fmt.Errorf("%w: a sink needs a pool and a handler", ErrConfig)
+	}
+	config = config.withDefaults()
+	if err := config.validate(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	return &Sink{
+		config:   config,
+		handler:  handler,
+		pool:     pool,
+		group:    store.NewGroup(pool, config.Group),
+		board:    newBoard(config.Writers, config.Batch),
+		waits:    newWaits(config.Logger),
+		prepared: make(chan struct{}),
+	}, nil
+}
+
+// The steps of a drain. Together they stay under 25 seconds, which fits the 30
+// that orchestrators commonly allow.
+const (
+	flushTimeout   = 12 * time.Second
+	copyTimeout    = 2 * time.Second
+	leaveTimeout   = 4 * time.Second
+	workersTimeout = 5 * time.Second
+)
+
+// Run moves records until ctx is cancelled. It then commits what it has
+// buffered, leaves the group, and returns nil within 25 seconds. What it could
+// not commit by then is read again by the next owner.
+//
+// It waits out an outage of either server, also at its start. It returns an
+// error for [ErrStopped], [ErrConfig], a handler that breaks its contract, a
+// schema of another release, or a fatal error of the Kafka client. See also
+// [Config.UntilCaughtUp].
+//
+// A Sink runs once.
+func (s *Sink) Run(ctx context.Context) error {
+	if s.started.Swap(true) {
+		return errors.New("this sink has already run; make a new one")
+	}
+	var err error
+	if s.cluster, err = cluster.Open(s.kafkaSettings(), s.config.Logger); err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	polling, end := context.WithCancel(ctx)
+	defer end()
+	s.end = end
+	// The writers outlive ctx, to drain.
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWork()
+
+	var workers sync.WaitGroup
+	workers.Go(func() { s.dispatch(working) })
+	workers.Go(func() { s.keep(polling) })
+	workers.Go(func() { s.watchTopics(polling) })
+	if s.config.UntilCaughtUp {
+		workers.Go(func() { s.catchUp(polling) })
+	}
+	s.consume(polling)
+
+	stopWork()
+	finishWithin(workersTimeout, func() {
+		workers.Wait()
+		s.cluster.Close()
+	})
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// fail makes Run drain and return err, unless it has already failed.
+func (s *Sink) fail(err error) {
+	s.failure.CompareAndSwap(nil, &err)
+	s.end()
+}
+
+func (s *Sink) kafkaSettings() cluster.Settings {
+	return cluster.Settings{Brokers: s.config.Brokers, Group: s.config.Group, Properties: s.config.Properties}
+}
+
+// Status may be called at any time, from any goroutine, also after Run.
+func (s *Sink) Status() Status {
+	status := s.board.status()
+	status.Backlog, status.Remaining = s.backlog.Load(), s.remaining.Load()
+	status.Waits = s.waits.list()
+	return status
+}
+
+func stopped(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrStopped, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,114 @@
+package sink
+
+// splitter takes a batch through its records in order, in steps, and closes in
+// on those that PostgreSQL refuses. It only decides; the writer makes the calls.
+//
+// The first step is the whole batch. A step that fails is halved, until a record
+// fails alone, with all before it written.
+type splitter struct {
+	batch *batch
+	// maxBadInARow is how many dead letters may follow each other in a
+	// partition. A negative number is no limit.
+	maxBadInARow int64
+
+	total   int           // records in the batch; an index counts through its pieces
+	bad     map[int]error // by index
+	next    int           // the first index that is not dealt with
+	size    int           // of the next step
+	suspect int           // a step that ended here has failed
+	lastBad int
+	stride  int // the size to go on with after a bad record
+}
+
+func newSplitter(b *batch, maxBadInARow int64) *splitter {
+	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1}
+	for _, p := range b.pieces {
+		s.total += len(p.records)
+	}
+	s.size = s.total
+	return s
+}
+
+func (s *splitter) finished() bool { return s.next == s.total }
+
+// step is one call of the handler, and what follows if it succeeds.
+type step struct {
+	records  []Record // for the handler, each with its index
+	end      int
+	progress map[*piece]progress
+	dead     []verdict
+}
+
+type verdict struct {
+	record *Record
+	cause  error
+}
+
+// plan returns the next step. It copies the records into buffer.
+func (s *splitter) plan(buffer []Record) step {
+	st := step{records: buffer[:0], end: min(s.next+s.size, s.total), progress: map[*piece]progress{}}
+	first := 0
+	for _, p := range s.batch.pieces {
+		from, to := max(s.next-first, 0), min(st.end-first, len(p.records))
+		pr := p.progress
+		for i := from; i < to && pr.held == nil; i++ {
+			switch cause := s.bad[first+i]; {
+			case cause == nil:
+				st.records = append(st.records, p.records[i])
+				st.records[len(st.records)-1].index = int32(first + i)
+				pr.done, pr.badInARow = pr.done+1, 0
+			case s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
+				pr.held = cause
+			default:
+				st.dead = append(st.dead, verdict{&p.records[i], cause})
+				pr.done, pr.dead, pr.badInARow = pr.done+1, pr.dead+1, pr.badInARow+1
+			}
+		}
+		if from < to {
+			st.progress[p] = pr
+		}
+		first += len(p.records)
+	}
+	return st
+}
+
+// succeeded moves past the step.
+func (s *splitter) succeeded(st step) {
+	for p, pr := range st.progress {
+		p.progress = pr
+	}
+	s.next = st.end
+	switch {
+	case s.stride > 0:
+		s.size, s.stride = s.stride, 0
+	case s.next < s.suspect:
+		s.size = max(1, (s.suspect-s.next)/2)
+	default:
+		s.size = min(2*s.size, s.total)
+	}
+}
+
+// rejected notes the records that the handler named, by index.
+func (s *splitter) rejected(causes map[int]error) {
+	last := 0
+	for index, cause := range causes {
+		s.bad[index] = cause
+		last = max(last, index)
+	}
+	// A handler may name only the first bad record that it meets. Ending the
+	// step there keeps it from going over the same records for each of them.
+	s.size = last + 1 - s.next
+}
+
+// refused notes that PostgreSQL refused some record of the step.
+func (s *splitter) refused(st step, cause error) {
+	if len(st.records) > 1 {
+		s.size, s.suspect = (st.end-s.next)/2, st.end
+		return
+	}
+	index := int(st.records[0].index)
+	s.bad[index] = cause
+	// The next bad record is likely about as far away as the last one was.
+	s.stride = max(1, (index-s.lastBad)/2)
+	s.lastBad, s.suspect = index, 0
+}

@@ -1,0 +1,119 @@
+package sink
+
+import (
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+)
+
+// What waits, besides a partition or a topic.
+const (
+	subjectStart    = "the start"
+	subjectDatabase = "PostgreSQL"
+	subjectKafka    = "Kafka"
+	subjectWriters  = "the writers"
+	subjectClaims   = "the claims"
+)
+
+// waits keeps the reason for each wait, and logs reasons without a flood: one
+// line for a cause, however many partitions share it, repeated each minute.
+type waits struct {
+	log *slog.Logger
+
+	mu      sync.Mutex
+	current map[string]*wait
+	said    map[string]time.Time // by cause
+}
+
+type wait struct {
+	cause  string
+	since  time.Time
+	logged bool
+}
+
+const (
+	repeatAfter = time.Minute
+	maxCauses   = 30 // in that time
+)
+
+func newWaits(log *slog.Logger) *waits {
+	return &waits{log: log, current: map[string]*wait{}, said: map[string]time.Time{}}
+}
+
+// set begins a wait, or ends it if err is nil.
+func (w *waits) set(subject string, err error) {
+	if err == nil {
+		w.end(subject)
+	} else {
+		w.begin(subject, err)
+	}
+}
+
+func (w *waits) begin(subject string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	current := w.current[subject]
+	if current == nil {
+		current = &wait{since: time.Now()}
+		w.current[subject] = current
+	}
+	current.cause = redact(err)
+	if w.fresh(current.cause) {
+		current.logged = true
+		w.log.Warn("waiting", "what", subject, "cause", current.cause)
+	}
+}
+
+func (w *waits) end(subject string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if current := w.current[subject]; current != nil && current.logged {
+		w.log.Info("going on", "what", subject, "after", time.Since(current.since).Round(time.Millisecond))
+	}
+	delete(w.current, subject)
+}
+
+// forget ends a wait that is no longer this sink's.
+func (w *waits) forget(subject string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.current, subject)
+}
+
+// note logs trouble that is no wait.
+func (w *waits) note(message string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if cause := redact(err); w.fresh(message + cause) {
+		w.log.Warn(message, "cause", cause)
+	}
+}
+
+// varying matches the ports, counts and durations in which repeats of one cause
+// differ, but not an SQLSTATE.
+var varying = regexp.MustCompile(`:\d+|\d+ms|offset \d+|, \d+ [^)]*suppressed`)
+
+// fresh reports whether a cause is to be logged now.
+func (w *waits) fresh(cause string) bool {
+	now := time.Now()
+	maps.DeleteFunc(w.said, func(_ string, at time.Time) bool { return now.Sub(at) >= repeatAfter })
+	key := varying.ReplaceAllString(cause, "")
+	if _, ok := w.said[key]; ok || len(w.said) >= maxCauses {
+		return false
+	}
+	w.said[key] = now
+	return true
+}
+
+func (w *waits) list() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var list []string
+	for _, subject := range slices.Sorted(maps.Keys(w.current)) {
+		list = append(list, subject+": "+w.current[subject].cause)
+	}
+	return list
+}

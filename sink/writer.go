@@ -1,0 +1,212 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// dispatch starts a writer for each batch that the board gives out.
+func (s *Sink) dispatch(ctx context.Context) {
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	for ctx.Err() == nil {
+		b, wake := s.board.take(time.Now())
+		if b == nil {
+			s.board.work.wait(ctx, time.Until(wake))
+			continue
+		}
+		writers.Go(func() {
+			how, err := s.write(ctx, b)
+			if how == committed {
+				b.announce()
+			}
+			if ctx.Err() == nil {
+				s.report(b, how, err)
+			}
+			s.board.finish(time.Now(), b, how)
+		})
+	}
+}
+
+// write is the one path by which records and offsets commit.
+func (s *Sink) write(ctx context.Context, b *batch) (outcome, error) {
+	if how, err := s.checkIdentity(ctx, b); err != nil {
+		return how, err
+	}
+	limits := s.config.Batch
+	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
+	defer cancel()
+	tx, err := s.group.Begin(ctx, store.TxOptions{
+		Alone: b.alone,
+		// Long enough to queue behind each of the other writers.
+		LockTimeout: max(5*time.Second, time.Duration(s.config.Writers+1)*limits.TargetTime),
+		Timeout:     limits.Timeout + time.Second,
+		Settings:    s.config.Settings,
+	}, b.moves())
+	if errors.Is(err, store.ErrUnsettled) {
+		return unsettled, err
+	} else if err != nil {
+		return unreachable, fmt.Errorf("cannot begin a transaction: %w", err)
+	}
+
+	err = s.apply(ctx, tx, b)
+	if errors.Is(err, errHung) {
+		tx.Abandon()
+		return broken, err
+	}
+	defer tx.Close()
+	switch {
+	case err == nil:
+	case errors.Is(err, errContract):
+		return broken, err
+	case ctx.Err() != nil:
+		return tooSlow, fmt.Errorf("a transaction did not end within the batch timeout (%v): %w", limits.Timeout, err)
+	case faultOf(err) == conflict:
+		return conflicted, err
+	default:
+		return failed, err
+	}
+
+	if err := tx.Finish(ctx, b.corrections(), b.dead); faultOf(err) == conflict {
+		return conflicted, err
+	} else if err != nil {
+		return unanswered, err
+	}
+	return committed, nil
+}
+
+// checkIdentity makes sure, after a batch's records were fetched, that they
+// come from the topic that its offsets point into. The client follows a topic
+// that was deleted and created again without a word.
+func (s *Sink) checkIdentity(ctx context.Context, b *batch) (outcome, error) {
+	topics, err := s.cluster.Describe(ctx, []string{b.topic})
+	if err != nil {
+		return unreachable, err
+	}
+	topic := topics[b.topic]
+	if topic.Err != nil {
+		return failed, topic.Err
+	}
+	for _, p := range b.pieces {
+		if p.row.TopicID != topic.ID {
+			s.restart.Store(true) // the next claim decides
+			return failed, fmt.Errorf("topic %q is not the one that the stored offsets point into", b.topic)
+		}
+	}
+	return committed, nil
+}
+
+// maxSteps keeps a transaction under the 64 subtransactions past which every
+// other session's snapshots get slower.
+const maxSteps = 48
+
+var recordBuffers = sync.Pool{New: func() any { return new([]Record) }}
+
+// apply takes the batch through the handler. It may stop early, with the
+// pieces' progress saying how far it got, so that a batch with many bad records
+// does not make one long transaction.
+func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
+	split := newSplitter(b, s.maxBadInARow())
+	buffer := recordBuffers.Get().(*[]Record) //nolint:forcetypeassert // the pool holds nothing else
+	if cap(*buffer) < split.total {
+		*buffer = make([]Record, split.total)
+	}
+	began := time.Now()
+	for steps := 0; !split.finished() && steps < maxSteps; {
+		if split.next > 0 && time.Since(began) > s.config.Batch.TargetTime {
+			break
+		}
+		st := split.plan(*buffer)
+		if len(st.records) > 0 {
+			err := s.try(ctx, tx, b, st.records, st.end < split.total)
+			if err != nil {
+				if err := s.narrow(ctx, tx, split, st, err); err != nil {
+					return err // and a handler that hangs keeps the buffer
+				}
+				continue
+			}
+			steps++
+		}
+		split.succeeded(st)
+		for _, v := range st.dead {
+			b.dead = append(b.dead, v.deadLetter())
+		}
+	}
+	clear((*buffer)[:split.total])
+	recordBuffers.Put(buffer)
+	return nil
+}
+
+func (s *Sink) maxBadInARow() int64 {
+	if s.config.StopOnBadRecord {
+		return 0
+	}
+	return int64(s.config.MaxBadInARow)
+}
+
+// try makes one step, and keeps it if it succeeds.
+func (s *Sink) try(ctx context.Context, tx *store.Tx, b *batch, records []Record, more bool) error {
+	began := time.Now()
+	afterCommit, err := s.call(ctx, tx, records)
+	if err == nil {
+		err = lostStep(tx.Keep(ctx, more))
+	}
+	if err != nil {
+		return err
+	}
+	b.afterCommit = append(b.afterCommit, afterCommit...)
+	b.handled += len(records)
+	b.handling += time.Since(began)
+	return nil
+}
+
+// narrow undoes a step that failed, and tells the splitter why. It returns the
+// error if that was not the records' fault.
+func (s *Sink) narrow(ctx context.Context, tx *store.Tx, split *splitter, st step, err error) error {
+	if errors.Is(err, errContract) {
+		return err
+	}
+	causes, rest := rejections(err, st.records)
+	for _, cause := range causes {
+		// A handler may pass any failed statement to Reject, but an outage is
+		// never a record's fault.
+		if store.Code(cause) != "" && faultOf(cause) != ofRecord && passing(cause) {
+			rest = cause
+		}
+	}
+	switch fault := faultOf(rest); {
+	case rest == nil:
+		split.rejected(causes)
+	case fault == ofRecord, fault == ofBatch && len(st.records) > 1:
+		split.refused(st, rest)
+	default:
+		return rest
+	}
+	return lostStep(tx.Undo(ctx))
+}
+
+// lostStep recognises a handler that ended the transaction and began another.
+func lostStep(err error) error {
+	if store.Code(err) == "3B001" {
+		return errEnded
+	}
+	return err
+}
+
+func (v verdict) deadLetter() store.DeadLetter {
+	r := v.record
+	headers := make([]store.Header, len(r.Headers))
+	for i, h := range r.Headers {
+		headers[i] = store.Header(h)
+	}
+	return store.DeadLetter{
+		Partition: address.Partition{Topic: r.Topic, Number: r.Partition},
+		Offset:    r.Offset, Time: r.Time, Key: r.Key, Value: r.Value, Headers: headers, Error: explain(v.cause),
+	}
+}
