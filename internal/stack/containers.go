@@ -63,9 +63,9 @@ func shellWords(words ...string) string {
 // dockerClient connects to the engine that testcontainers-go would use.
 func dockerClient(ctx context.Context) (docker *testcontainers.DockerClient, err error) {
 	defer func() {
-		// That is how testcontainers-go reports that it found no engine.
+		// That is one of testcontainers-go's ways to report that it found no engine.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("no Docker engine answers: %v", cause)
+			err = fmt.Errorf("%v", cause)
 		}
 	}()
 	return testcontainers.NewDockerClientWithOpts(ctx)
@@ -76,7 +76,7 @@ func checkDocker() error {
 	defer cancel()
 	docker, err := dockerClient(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("no Docker engine answers: %w", err)
 	}
 	defer docker.Close()
 	if host := docker.DaemonHost(); !strings.HasPrefix(host, "unix://") {
