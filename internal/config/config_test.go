@@ -98,7 +98,7 @@ routes:
     columns:
       total: value.amount.total
       at: {from: value.ts, unit: ms}
-      day: {from: value.day, layout: '%d/%m/%Y'}
+      day: {layout: '%d/%m/%Y'}
       region: {const: eu}
       notes: skip
       more: {skip: true}
@@ -114,7 +114,7 @@ routes:
 	equal(t, c.Routes, []Route{
 		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: "UTC"},
 		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: "America/Denver", Columns: map[string]Column{
-			"total": {From: "value.amount.total"}, "at": {From: "value.ts", Unit: "ms"}, "day": {From: "value.day", Layout: "%d/%m/%Y"},
+			"total": {From: "value.amount.total"}, "at": {From: "value.ts", Unit: "ms"}, "day": {Layout: "%d/%m/%Y"},
 			"region": {Const: `"eu"`}, "notes": {Skip: true}, "more": {Skip: true},
 		}},
 	})

@@ -16,7 +16,7 @@ const maxFileSize = 4 << 20
 
 // readFile is os.ReadFile with a bound.
 func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path) //nolint:gosec // the user names their own files
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

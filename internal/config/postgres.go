@@ -86,7 +86,7 @@ func poolConfig(url string, writers int) (*pgxpool.Config, error) {
 	if severalHosts && conn.ValidateConnect == nil && !says("target_session_attrs", "PGTARGETSESSIONATTRS") {
 		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
-	pool.MaxConns = max(pool.MaxConns, int32(writers+spareConnections)) //nolint:gosec // writers is at most 256
+	pool.MaxConns = max(pool.MaxConns, int32(writers+spareConnections))
 	return pool, nil
 }
 

@@ -70,7 +70,7 @@ func TestOneMistakeGivesOneLineThatNamesIt(t *testing.T) {
 		{route("time_zone: Mars/Olympus"), "1: routes[0].time_zone: must be the IANA name"},
 		{route("columns: {c: vaule.a}"), "1: routes[0].columns.c: "},
 		{route("columns: {c: }"), "1: routes[0].columns.c: must be a source"},
-		{route("columns: {c: {from: key, const: 1}}"), "needs exactly one of"},
+		{route("columns: {c: {from: key, const: 1}}"), "takes only one of"},
 		{route("columns: {c: {from: key, unit: weeks}}"), "1: routes[0].columns.c.unit: must be s, ms"},
 		{route("columns: {c: {const: &a [*a]}}"), "holds more than"},
 		{"log:\n\tlevel: info", "2: not valid YAML"},

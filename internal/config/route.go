@@ -16,7 +16,8 @@ type Route struct {
 	TimeZone string
 }
 
-// Column says how one column is filled. One of From, Const and Skip is set.
+// Column says how one column is filled. At most one of From, Const and Skip is
+// set; with none it is filled by name.
 type Column struct {
 	// From is a source such as value.a.b or header.NAME.
 	From string

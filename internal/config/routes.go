@@ -134,8 +134,8 @@ func readColumn(v value) Column {
 		c.Unit = unit.oneOf("s", "ms", "us", "ns", "days")
 	}
 	switch {
-	case count(from.isSet(), s.has("const"), c.Skip) != 1:
-		v.fail("needs exactly one of from, const and skip")
+	case count(from.isSet(), s.has("const"), c.Skip) > 1:
+		v.fail("takes only one of from, const and skip")
 	case c.Skip && (unit.isSet() || layout.isSet()):
 		v.fail("is skipped, so it takes no unit or layout")
 	case unit.isSet() && layout.isSet():

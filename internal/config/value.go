@@ -174,7 +174,7 @@ func (v value) size(most uint32) int {
 		v.fail("must be a size such as 16MiB, from 1 byte to %s", humanize.IBytes(uint64(most)))
 		return 0
 	}
-	return int(n) //nolint:gosec // checked above
+	return int(n)
 }
 
 func (v value) duration(least time.Duration) time.Duration {
