@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+)
+
+// app is what the commands share. Results go to stdout, and all else to stderr.
+type app struct {
+	stdout, stderr *console
+	logger         atomic.Pointer[slog.Logger]
+	logsJSON       bool
+}
+
+func newApp(stdout, stderr io.Writer) *app {
+	a := &app{stdout: &console{out: stdout}, stderr: &console{out: stderr}}
+	a.setLog(config.Log{})
+	return a
+}
+
+func (a *app) log() *slog.Logger { return a.logger.Load() }
+
+func (a *app) setLog(c config.Log) {
+	options := &slog.HandlerOptions{Level: c.Level}
+	var handler slog.Handler = slog.NewTextHandler(a.stderr, options)
+	if c.JSON {
+		handler = slog.NewJSONHandler(a.stderr, options)
+	}
+	a.logger.Store(slog.New(handler))
+	a.logsJSON = c.JSON
+}
+
+// report prints the error that ends a command.
+func (a *app) report(err error) {
+	if a.logsJSON {
+		a.log().Error(err.Error(), "exit_status", exitStatus(err))
+		return
+	}
+	// Only the first line starts at the margin, so no text can pose as a log line.
+	_, _ = fmt.Fprintf(a.stderr, "sink: %s\n", strings.ReplaceAll(err.Error(), "\n", "\n      "))
+}
+
+// reporter prints a command's result, as text or as one JSON object.
+type reporter struct {
+	out    io.Writer
+	asJSON bool
+}
+
+// newReporter gives cmd the flag --json.
+func (a *app) newReporter(cmd *cobra.Command) *reporter {
+	r := &reporter{out: a.stdout}
+	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as one JSON object")
+	return r
+}
+
+func (r *reporter) print(result fmt.Stringer) error {
+	if r.asJSON {
+		encoder := json.NewEncoder(r.out)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	_, err := fmt.Fprintln(r.out, result)
+	return err
+}
+
+// openPool returns a pool that connects on first use, and the way to close it.
+func openPool(ctx context.Context, c *config.Config) (pool *pgxpool.Pool, closePool func(), err error) {
+	pool, err = pgxpool.NewWithConfig(ctx, c.Pool)
+	if err != nil {
+		return nil, nil, badInput(err)
+	}
+	return pool, func() {
+		// Close waits for a server that does not answer, and the exit must not.
+		closed := make(chan struct{})
+		go func() {
+			pool.Close()
+			close(closed)
+		}()
+		select {
+		case <-closed:
+		case <-time.After(time.Second):
+		}
+	}, nil
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+)
+
+// configFlags are -c and the flags that stand in for a file.
+type configFlags struct {
+	app   *app
+	file  flagValue
+	flags map[string]*flagValue
+}
+
+// newConfigFlags gives the flags to cmd and its subcommands.
+func (a *app) newConfigFlags(cmd *cobra.Command) *configFlags {
+	f := &configFlags{app: a, flags: map[string]*flagValue{}}
+	set := cmd.PersistentFlags()
+	set.VarP(&f.file, "config", "c", "the YAML config `file`")
+	cobra.CheckErr(cmd.MarkPersistentFlagFilename("config", "yaml", "yml"))
+	for _, flag := range config.Flags {
+		f.flags[flag.Name] = &flagValue{}
+		set.Var(f.flags[flag.Name], flag.Name, flag.Usage)
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.NoFileCompletions))
+	}
+	return f
+}
+
+// load reads the config with config.Load or config.LoadDatabase, and logs as it
+// says from then on.
+func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*config.Config, error) {
+	in := config.Input{File: f.file.String(), Flags: map[string]string{}}
+	var problems []error
+	if len(f.file.values) > 1 || len(f.file.values) == 1 && in.File == "" {
+		problems = append(problems, errors.New("-c: takes the name of one file"))
+	}
+	for _, flag := range config.Flags {
+		given := f.flags[flag.Name]
+		if len(given.values) > 1 && !flag.List {
+			problems = append(problems, fmt.Errorf("--%s: is given more than once, and takes one value", flag.Name))
+		}
+		if len(given.values) > 0 {
+			in.Flags[flag.Name] = given.String()
+		}
+	}
+	if len(problems) > 0 {
+		return nil, badInput(errors.Join(problems...))
+	}
+	c, err := read(in)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	f.app.setLog(c.Log)
+	return c, nil
+}
+
+// flagValue keeps every value of a flag, where pflag would keep the last one
+// and drop a topic in silence.
+type flagValue struct {
+	values []string
+}
+
+func (v *flagValue) Set(text string) error { v.values = append(v.values, text); return nil }
+func (v *flagValue) String() string        { return strings.Join(v.values, ",") }
+func (v *flagValue) Type() string          { return "string" }

@@ -1,0 +1,73 @@
+// Command sink moves Kafka records into PostgreSQL exactly once.
+//
+// Each command has a file that holds its flags and its printing, and a line in
+// newRoot.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	a := newApp(os.Stdout, os.Stderr)
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		stop()
+		// In a goroutine, so that a blocked log cannot swallow the second signal.
+		go a.log().Info("stopping; a second signal exits at once")
+		<-signals
+		os.Exit(exitFailure)
+	}()
+	os.Exit(a.execute(ctx, os.Args[1:]))
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sink",
+		Short: "Lockstep moves Kafka records into PostgreSQL exactly once",
+		Example: `  sink run -c sink.yaml
+  sink run --brokers localhost:9092 --topic orders --group shop --postgres "$DATABASE_URL"`,
+		Version:       currentVersion().Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newRunCommand(a),
+		newMigrateCommand(a),
+		newVersionCommand(a),
+		newCompletionCommand(),
+	)
+	return root
+}
+
+// execute runs one command line, and returns its exit status.
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := newRoot(a)
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if !understood {
+		err = usageError(cmd, err)
+	}
+	a.report(err)
+	return exitStatus(err)
+}

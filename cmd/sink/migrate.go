@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/migrations"
+)
+
+func newMigrateCommand(a *app) *cobra.Command {
+	migrate := &cobra.Command{
+		Use:   "migrate",
+		Short: "Apply or show the migrations of the lockstep schema",
+		Long: `Apply or show the migrations of the lockstep schema. Alone, this is migrate up.
+
+sink run applies them itself, unless postgres.migrate is false.`,
+		Example: `  sink migrate up --postgres "$DATABASE_URL"
+  sink migrate status -c sink.yaml
+  sink migrate print | psql "$DATABASE_URL"`,
+		Args: noArgs,
+	}
+	flags := a.newConfigFlags(migrate)
+	reporting := func(cmd *cobra.Command, apply bool) *cobra.Command {
+		out := a.newReporter(cmd)
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+			c, err := flags.load(config.LoadDatabase)
+			if err != nil {
+				return err
+			}
+			return runMigrate(cmd.Context(), c, apply, out)
+		}
+		return cmd
+	}
+	reporting(migrate, true).AddCommand(
+		reporting(&cobra.Command{Use: "up", Short: "Apply the pending migrations", Args: noArgs}, true),
+		reporting(&cobra.Command{Use: "status", Short: "List the migrations, applied and pending", Args: noArgs}, false),
+		&cobra.Command{
+			Use:   "print",
+			Short: "Print the migrations as a script for psql",
+			Args:  noArgs,
+			RunE: func(*cobra.Command, []string) error {
+				_, err := io.WriteString(a.stdout, migrations.SQL())
+				return err
+			},
+		},
+	)
+	return migrate
+}
+
+func runMigrate(ctx context.Context, c *config.Config, apply bool, out *reporter) error {
+	pool, closePool, err := openPool(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer closePool()
+	if apply {
+		if err := migrations.Up(ctx, pool); err != nil {
+			return err
+		}
+	}
+	list, err := migrations.List(ctx, pool)
+	if err != nil {
+		return err
+	}
+	var result migrateResult
+	for _, m := range list {
+		row := migrationRow{Version: m.Version, Name: m.Name}
+		if m.AppliedAt.IsZero() {
+			result.Pending++
+		} else {
+			row.AppliedAt = new(m.AppliedAt.UTC())
+		}
+		result.Migrations = append(result.Migrations, row)
+	}
+	return out.print(result)
+}
+
+type migrateResult struct {
+	Migrations []migrationRow `json:"migrations"`
+	Pending    int64          `json:"pending"`
+}
+
+type migrationRow struct {
+	Version   int64      `json:"version"`
+	Name      string     `json:"name"`
+	AppliedAt *time.Time `json:"applied_at"`
+}
+
+func (r migrateResult) String() string {
+	rows := "VERSION\tNAME\tAPPLIED\n"
+	for _, m := range r.Migrations {
+		applied := "pending"
+		if m.AppliedAt != nil {
+			applied = m.AppliedAt.Format(time.RFC3339)
+		}
+		rows += fmt.Sprintf("%d\t%s\t%s\n", m.Version, m.Name, applied)
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(table, rows) // a Builder never fails
+	_ = table.Flush()
+	if r.Pending > 0 {
+		return text.String() + count(r.Pending, "migration") + " to apply: run sink migrate up."
+	}
+	return text.String() + "The lockstep schema is up to date."
+}

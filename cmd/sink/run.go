@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+func newRunCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Move records from Kafka into PostgreSQL",
+		Long: `Move records from Kafka into PostgreSQL, exactly once, until SIGTERM or Ctrl-C.
+
+Give a config file, or --brokers, --topic, --group and --postgres. With both,
+a flag replaces its key in the file.`,
+		Example: `  sink run -c sink.yaml
+  sink run -c sink.yaml --until-caught-up
+  sink run --brokers localhost:9092 --topic orders --group shop --postgres "$DATABASE_URL"`,
+		Args: noArgs,
+	}
+	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	untilCaughtUp := cmd.Flags().Bool("until-caught-up", false, "exit at the end offsets seen at the start")
+	giveUpAfter := cmd.Flags().Duration("give-up-after", time.Minute, "with --until-caught-up, fail after this long without progress")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case cmd.Flags().Changed("give-up-after") && !*untilCaughtUp:
+			return usageError(cmd, errors.New("--give-up-after needs --until-caught-up"))
+		case *giveUpAfter <= 0:
+			return usageError(cmd, errors.New("--give-up-after must be longer than 0"))
+		}
+		c, err := flags.load(config.Load)
+		if err != nil {
+			return err
+		}
+		c.Sink.UntilCaughtUp, c.Sink.GiveUpAfter = *untilCaughtUp, *giveUpAfter
+		return a.run(cmd.Context(), c, out)
+	}
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
+	pool, closePool, err := openPool(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer closePool()
+	router, err := route.New(c.Routes, pool, a.log())
+	if err != nil {
+		return badInput(err)
+	}
+	c.Sink.OnStart, c.Sink.Logger = router.Start, a.log()
+	engine, err := sink.New(pool, router, c.Sink)
+	if err != nil {
+		return badInput(err)
+	}
+
+	stopProgress := func() {}
+	if c.Sink.UntilCaughtUp && !c.Log.JSON {
+		stopProgress = showProgress(a.stderr, func() progress {
+			s := engine.Status()
+			return progress{done: s.Backlog - s.Remaining, total: s.Backlog, waiting: len(s.Waits) > 0}
+		})
+	}
+	began := time.Now()
+	err = engine.Run(ctx)
+	stopProgress()
+	if err != nil && exitStatus(err) == exitUsage {
+		return err
+	}
+
+	status := engine.Status()
+	result := newRunResult(status, router.Counts(), time.Since(began))
+	if err != nil {
+		result.Error = err.Error()
+	}
+	if c.Sink.UntilCaughtUp {
+		// Run also returns nil after a signal, with any amount left.
+		result.CaughtUp = err == nil && (ctx.Err() == nil || status.Backlog > 0 && status.Remaining == 0)
+		result.short = !result.CaughtUp
+	}
+	if result.CaughtUp && result.DeadLetters > 0 {
+		err = exitError{exitFound, fmt.Errorf("%s; see the table lockstep.dead_letters", count(result.DeadLetters, "new dead letter"))}
+	}
+	return errors.Join(err, out.print(result))
+}
+
+// runResult counts what this process committed.
+type runResult struct {
+	CaughtUp    bool    `json:"caught_up"`
+	Records     int64   `json:"records"`
+	Rows        int64   `json:"rows"`
+	DeadLetters int64   `json:"dead_letters"`
+	PassedOver  int64   `json:"passed_over"`
+	Seconds     float64 `json:"seconds"`
+	Rate        float64 `json:"records_per_second"`
+	Error       string  `json:"error,omitempty"`
+
+	short bool // it was to catch up, and did not
+}
+
+func newRunResult(status sink.Status, counts route.Counts, elapsed time.Duration) runResult {
+	seconds := max(elapsed, time.Millisecond).Seconds()
+	return runResult{
+		Records:     status.Records,
+		Rows:        counts.Rows,
+		DeadLetters: status.DeadLetters,
+		PassedOver:  counts.PassedOver,
+		Seconds:     math.Round(seconds*1000) / 1000,
+		Rate:        math.Round(float64(status.Records)/seconds*10) / 10,
+	}
+}
+
+func (r runResult) String() string {
+	outcome := "Stopped"
+	switch {
+	case r.CaughtUp:
+		outcome = "Caught up"
+	case r.short:
+		outcome = "Stopped before the end"
+	}
+	return fmt.Sprintf("%s: %s, %s, %s passed over, in %.1f s (%s records/s)",
+		outcome, count(r.Rows, "row"), count(r.DeadLetters, "dead letter"), count(r.PassedOver, "record"),
+		r.Seconds, humanize.Comma(int64(math.Round(r.Rate))))
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
