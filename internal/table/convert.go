@@ -28,7 +28,7 @@ type Options struct {
 type Converter struct {
 	Type
 	Options
-	elements *Converter // of an array
+	elements *Converter // of an array or a range
 }
 
 // NewConverter returns the converter for t, or an error if t has no use for a
@@ -37,7 +37,7 @@ func NewConverter(t *Type, options Options) (*Converter, error) {
 	c := &Converter{Type: *t, Options: options}
 	var err error
 	switch {
-	case t.family == familyArray:
+	case t.element != nil:
 		c.elements, err = NewConverter(t.element, options)
 	case options.Unit != decode.NoUnit && !t.temporal():
 		err = errors.New("unit is for dates, times and intervals: remove it")
@@ -94,6 +94,8 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		return appendBool(dst, text)
 	case familyInterval:
 		return c.appendInterval(dst, text, v)
+	case familyTimeRange:
+		return c.appendRange(dst, text)
 	case familyTime, familyTimeTZ:
 		return c.appendTimeOfDay(dst, text, v)
 	default:

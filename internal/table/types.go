@@ -8,7 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// family groups the types that take a value by the same rules.
+// family groups the types that take a value by the same rules. Those of time
+// come last, from familyDate on.
 type family uint8
 
 const (
@@ -27,6 +28,7 @@ const (
 	familyTime
 	familyTimeTZ
 	familyInterval
+	familyTimeRange
 )
 
 // Type is what decides how a value becomes a column's text. A domain has the
@@ -41,7 +43,7 @@ type Type struct {
 	whole bool
 	// maxBytes is set for a type that would cut longer text without a word.
 	maxBytes int
-	// element and delimiter belong to an array.
+	// element and delimiter belong to an array, and element to a range.
 	element   *Type
 	delimiter byte
 }
@@ -65,6 +67,9 @@ var builtinTypes = map[uint32]Type{
 	pgtype.TimeOID:        {family: familyTime},
 	pgtype.TimetzOID:      {family: familyTimeTZ},
 	pgtype.IntervalOID:    {family: familyInterval},
+	pgtype.DaterangeOID:   {family: familyTimeRange, element: &Type{family: familyDate}},
+	pgtype.TsrangeOID:     {family: familyTimeRange, element: &Type{family: familyTimestamp}},
+	pgtype.TstzrangeOID:   {family: familyTimeRange, element: &Type{family: familyTimestampTZ}},
 }
 
 // namedTypes go by name, since the types of extensions have no fixed OID.
