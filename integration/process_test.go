@@ -42,7 +42,7 @@ func startSink(t testing.TB, args ...string) *process {
 func newSink(t testing.TB, args ...string) *process {
 	t.Helper()
 	p := &process{t: t, exited: make(chan struct{})}
-	p.cmd = exec.Command(stacktest.Binary(t), args...) //nolint:noctx,gosec // killed at cleanup, after the test's context ends
+	p.cmd = exec.Command(stacktest.Binary(t), args...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	// The race detector otherwise sleeps for a second at each exit.
 	p.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
