@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -29,6 +30,8 @@ var refused = map[string]string{
 	"topic.blacklist":      "topics would be passed over in silence",
 }
 
+var aboutOneProperty = regexp.MustCompile(`(?i)configuration property|^expected |not supported`)
+
 // CheckProperty refuses a property that the promises rest on, or that the
 // client does not know or cannot read.
 func CheckProperty(name, value string) error {
@@ -52,7 +55,7 @@ func CheckProperty(name, value string) error {
 		client.Close()
 		return nil
 	}
-	if text := strings.ToLower(err.Error()); strings.Contains(text, "configuration property") || strings.HasPrefix(text, "expected ") {
+	if aboutOneProperty.MatchString(err.Error()) {
 		return fmt.Errorf("the Kafka property %s: %w", name, err)
 	}
 	return nil
