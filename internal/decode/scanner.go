@@ -33,7 +33,8 @@ func (s *scanner) value(v *Value) bool {
 	if c == '"' {
 		return s.string(v)
 	}
-	start, kind, ok := s.pos, Number, false
+	start, kind := s.pos, Number
+	var ok bool
 	switch c {
 	case '{':
 		kind, ok = Object, s.container('}')
@@ -66,7 +67,8 @@ func (s *scanner) container(closer byte) bool {
 		return false
 	}
 	var v Value
-	for more, ok := s.enter(closer), true; more; {
+	var ok bool
+	for more := s.enter(closer); more; {
 		if closer == '}' && !s.name(&v) || !s.value(&v) {
 			return false
 		}
