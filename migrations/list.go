@@ -80,11 +80,20 @@ func readVersions(ctx context.Context, pool *pgxpool.Pool) (map[int64]time.Time,
 var gooseAnnotation = regexp.MustCompile(`(?m)^-- \+goose .*\n`)
 
 // SQL returns a script for psql that does what [Up] does, in one transaction.
-// It passes over the migrations that the database already has.
+// It passes over the migrations that the database already has, and fails on a
+// database of a later release.
 func SQL() string {
 	var script strings.Builder
 	script.WriteString("BEGIN ISOLATION LEVEL READ COMMITTED;\n\n" + bootstrap + ";\n")
-	for _, s := range sources() {
+	all := sources()
+	fmt.Fprintf(&script, `
+DO $check$ BEGIN
+IF EXISTS (SELECT FROM %s WHERE version_id > %d) THEN
+    RAISE 'the lockstep schema is newer than this script; upgrade Lockstep';
+END IF;
+END $check$;
+`, versionTable, len(all))
+	for _, s := range all {
 		fmt.Fprintf(&script, `
 DO $migration$ BEGIN
 IF EXISTS (SELECT FROM %[1]s WHERE version_id = %[2]d) THEN
