@@ -13,7 +13,10 @@
 //	auto.offset.reset=error
 //
 // Under any other auto.offset.reset, the client skips in silence when a stored
-// offset is no longer in the log.
+// offset is no longer in the log. Under this one, [Listener.Poll] gives an event
+// with the code [kafka.ErrAutoOffsetReset] and the client stops that partition.
+// No seek starts it again: close the listener, and go on with a new consumer
+// once the stored offset is put right.
 //
 // # Exactly once takes a fence too
 //

@@ -27,7 +27,8 @@ type Store interface {
 
 	// Commit commits the pending transaction, before the revoked partitions go
 	// to another member. If it fails, all partitions are dropped, and those
-	// that are still assigned are claimed again.
+	// that are still assigned are claimed again. The revoked partitions may
+	// include some that were never claimed.
 	Commit(ctx context.Context, revoked []kafka.TopicPartition) error
 
 	// Drop discards what is pending for partitions that may already have
@@ -86,6 +87,9 @@ func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event
 	if l.closed {
 		return nil, errClosed
 	}
+	if err := l.takeProblem(); err != nil { // held back for the last call's event
+		return nil, err
+	}
 	if !l.claimAt.IsZero() {
 		if wait := time.Until(l.claimAt); wait > 0 {
 			timeout = min(timeout, wait)
@@ -94,9 +98,7 @@ func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event
 		}
 	}
 	if l.unsteered {
-		if err := l.steer(); err != nil {
-			l.problem = err
-		}
+		l.problem = l.steer()
 		if l.unsteered {
 			timeout = min(timeout, 10*time.Millisecond)
 		}
@@ -104,12 +106,16 @@ func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event
 
 	l.ctx = ctx
 	event := l.admit(l.consumer.Poll(int(max(0, timeout.Milliseconds()))))
-	if event == nil && l.problem != nil {
-		err := l.problem
-		l.problem = nil
-		return nil, err
+	if event == nil {
+		return nil, l.takeProblem()
 	}
 	return event, nil
+}
+
+func (l *Listener) takeProblem() error {
+	err := l.problem
+	l.problem = nil
+	return err
 }
 
 // rebalanced always makes the assign or unassign call, and reports through
@@ -133,9 +139,7 @@ func (l *Listener) rebalanced(_ *kafka.Consumer, event kafka.Event) error {
 	for _, p := range l.partitions {
 		p.moved, l.unsteered = true, true
 	}
-	if err != nil {
-		l.problem = err
-	}
+	l.problem = errors.Join(l.problem, err)
 	return nil
 }
 

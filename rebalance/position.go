@@ -3,6 +3,7 @@ package rebalance
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -19,6 +20,23 @@ type partition struct {
 
 	fetching bool // the client has it resumed
 	moved    bool // the client has yet to seek to next
+
+	refusedAt time.Time // since when its seeks fail unreported; zero if they do not
+}
+
+// seekPatience is how long a partition's seeks may fail before Poll says so.
+const seekPatience = 5 * time.Second
+
+// refused notes a failed seek, and returns an error once in each seekPatience.
+func (p *partition) refused(cause error) error {
+	if p.refusedAt.IsZero() {
+		p.refusedAt = time.Now()
+	}
+	if time.Since(p.refusedAt) < seekPatience {
+		return nil
+	}
+	p.refusedAt = time.Now()
+	return fmt.Errorf("seek in %s: the client is not fetching it (after ErrAutoOffsetReset, that takes a new consumer): %w", p.id, cause)
 }
 
 func (p *partition) wanted() bool { return p.claimed && !p.paused }
@@ -112,11 +130,14 @@ func (l *Listener) steer() error {
 	// it may put off. The next Poll tries again.
 	var sought, resume []kafka.TopicPartition
 	for _, tp := range results {
-		if tp.Error == nil {
-			sought = append(sought, tp)
-			if !l.partitions[idOf(tp)].fetching {
-				resume = append(resume, tp)
-			}
+		p := l.partitions[idOf(tp)]
+		if tp.Error != nil {
+			err = errors.Join(err, p.refused(tp.Error))
+			continue
+		}
+		sought = append(sought, tp)
+		if !p.fetching {
+			resume = append(resume, tp)
 		}
 	}
 	if len(resume) > 0 {
@@ -126,10 +147,10 @@ func (l *Listener) steer() error {
 	}
 	for _, tp := range sought {
 		p := l.partitions[idOf(tp)]
-		p.fetching, p.moved = true, false
+		p.fetching, p.moved, p.refusedAt = true, false, time.Time{}
 	}
 	l.unsteered = len(sought) < len(seek)
-	return nil
+	return err
 }
 
 // admit returns the event, or nil if it must not be delivered.
