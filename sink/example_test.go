@@ -1,0 +1,44 @@
+package sink_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// Each payment is added to its account's balance once. A record that is not a
+// payment becomes a dead letter, and the rest of its batch goes in.
+func Example() {
+	handler := sink.HandlerFunc(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		var batch pgx.Batch
+		for i, record := range records {
+			var payment struct{ Account, Cents int64 }
+			if json.Unmarshal(record.Value, &payment) != nil || payment.Account == 0 {
+				return sink.Reject(i, errors.New("not a payment"))
+			}
+			batch.Queue(`INSERT INTO balances (account, cents) VALUES ($1, $2)
+				ON CONFLICT (account) DO UPDATE SET cents = balances.cents + excluded.cents`, payment.Account, payment.Cents)
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, "postgres://localhost/shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+	s, err := sink.New(pool, handler, sink.Config{Brokers: []string{"localhost:9092"}, Group: "balances", Topics: []string{"payments"}})
+	if err == nil {
+		err = s.Run(ctx)
+	}
+	if err != nil {
+		log.Print(err)
+	}
+}
