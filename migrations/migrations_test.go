@@ -118,7 +118,7 @@ func TestManyProcessesMigrateAFreshDatabaseAtOnce(t *testing.T) {
 					must(t, pools[i].Ping(t.Context()))
 				}
 				var running sync.WaitGroup
-				for _, pool := range append(pools, pools[0]) {
+				for _, pool := range slices.Concat(pools, pools[:1]) { // one pool has two callers
 					running.Go(func() {
 						if err := errors.Join(migrations.Up(t.Context(), pool), migrations.Check(t.Context(), pool)); err != nil {
 							t.Error(err)
