@@ -30,7 +30,7 @@ type piece struct {
 	partition *partition // for the board alone
 	id        address.Partition
 	row       store.Row
-	records   []Record
+	records   queue
 	end       address.Position // may lie past the last record
 	progress
 }
@@ -48,12 +48,12 @@ type progress struct {
 // reached is the position that goes with the piece's progress.
 func (p *piece) reached() address.Position {
 	switch p.done {
-	case len(p.records):
+	case p.records.len:
 		return p.end
 	case 0:
 		return p.row.Position
 	}
-	return p.records[p.done-1].after()
+	return p.records.at(p.done - 1).after()
 }
 
 // moves take the offset rows to the ends of the pieces.
@@ -66,7 +66,7 @@ func (b *batch) moves() []store.Move {
 }
 
 func (p *piece) hopedBadInARow() int64 {
-	if len(p.records) == 0 {
+	if p.records.len == 0 {
 		return p.row.BadInARow
 	}
 	return 0

@@ -98,9 +98,9 @@ func (b *board) drop(ids []address.Partition) {
 // again.
 func (b *board) trim(p *partition, n, bytes int) {
 	b.release(p, p.bytes-bytes)
-	p.queue, p.tail = append([]Record(nil), p.queue[:n]...), p.row.Position
+	p.queue, p.tail = p.queue.clone(n), p.row.Position
 	if n > 0 {
-		p.tail = p.queue[n-1].after()
+		p.tail = p.queue.at(n - 1).after()
 	}
 	p.since, p.due, p.seek = time.Time{}, n > 0, true
 	b.stale.Store(true)
@@ -137,7 +137,7 @@ func (b *board) add(r *Record) (full bool) {
 	}
 	if r.Offset < p.goal {
 		size := r.size()
-		p.queue = append(p.queue, *r)
+		p.queue.push(r)
 		p.bytes += size
 		b.bytes += size
 		b.spareRecords--
@@ -245,7 +245,7 @@ func (b *board) status() Status {
 		if p.claim == unclaimed {
 			next = -1
 		}
-		status.Partitions = append(status.Partitions, PartitionStatus{id.Topic, id.Number, next, len(p.queue)})
+		status.Partitions = append(status.Partitions, PartitionStatus{id.Topic, id.Number, next, p.queue.len})
 	}
 	return status
 }

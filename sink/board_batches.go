@@ -66,7 +66,7 @@ func (b *board) due(now, wake time.Time) ([]*partition, time.Time) {
 			continue
 		}
 		t, ripeAt := p.topic, p.since.Add(b.limits.MaxWait)
-		t.records += len(p.queue)
+		t.records += p.queue.len
 		t.bytes += p.bytes
 		t.ripe = t.ripe || !ripeAt.After(now) || t.records >= b.limits.MaxRecords || t.bytes >= b.limits.MaxBytes
 		b.spareRecords = min(b.spareRecords, b.limits.MaxRecords-t.records)
@@ -120,16 +120,16 @@ func (b *board) cut(now time.Time, partitions []*partition) *batch {
 		if records <= 0 || bytes <= 0 {
 			break
 		}
-		n, size := len(p.queue), p.bytes
+		n, size := p.queue.len, p.bytes
 		if n > records || size > bytes {
-			n, size = prefix(p.queue, records, bytes)
+			n, size = p.queue.measure(records, bytes)
 		}
 		records, bytes = records-n, bytes-size
-		pc := &piece{batch: bt, partition: p, id: p.id, row: p.row, records: p.queue[:n:n], end: p.tail}
+		pc := &piece{batch: bt, partition: p, id: p.id, row: p.row, records: p.queue.first(n), end: p.tail}
 		pc.badInARow = p.row.BadInARow
 		p.since, p.due = time.Time{}, false
-		if n < len(p.queue) {
-			pc.end = p.queue[n-1].after()
+		if n < p.queue.len {
+			pc.end = p.queue.at(n - 1).after()
 			p.since, p.due = now, true // and behind the others
 		}
 		bt.pieces = append(bt.pieces, pc)
@@ -224,13 +224,12 @@ func (b *board) count(pc *piece) {
 
 // consume takes what a piece has committed off its partition.
 func (b *board) consume(now time.Time, p *partition, pc *piece) {
-	_, bytes := prefix(p.queue, pc.done, math.MaxInt)
+	_, bytes := p.queue.measure(pc.done, math.MaxInt)
 	b.release(p, bytes)
-	clear(p.queue[:pc.done])
-	p.queue = p.queue[pc.done:]
 	p.row.Position, p.row.BadInARow = pc.reached(), pc.badInARow
+	p.queue.pop(pc.done)
 	p.version++
-	p.due = p.pending() && (p.due || pc.done < len(pc.records))
+	p.due = p.pending() && (p.due || pc.done < pc.records.len)
 	if pc.held != nil {
 		b.park(now, p)
 		return
@@ -243,10 +242,10 @@ func (b *board) consume(now time.Time, p *partition, pc *piece) {
 // that partitions that wait cannot crowd the others out of the buffer.
 func (b *board) park(now time.Time, p *partition) {
 	share := b.capacity() / 4 / len(b.partitions)
-	n, bytes := prefix(p.queue, 64, share)
+	n, bytes := p.queue.measure(64, share)
 	if bytes > share {
 		n--
-		bytes -= p.queue[n].size()
+		bytes -= p.queue.at(n).size()
 	}
 	b.trim(p, n, bytes)
 	p.parked = true

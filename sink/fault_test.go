@@ -17,12 +17,12 @@ func TestWhoseFaultARealErrorIs(t *testing.T) {
 		setup, sql, copy string
 		want             fault
 	}{
-		"a value of another type":   {sql: `select 'secret'::text::int`, want: ofRecord},
-		"a check":                   {setup: `create table t(v text check (v = ''))`, sql: `insert into t values ('secret')`, want: ofRecord},
-		"a trigger's exception":     {sql: raise("P0001"), want: ofRecord},
-		"a trigger's own violation": {sql: raise("23514"), want: ofRecord},
-		"a type's own error in COPY":   {setup: `create table t(v regclass)`, sql: `copy t from stdin`, copy: "secret\n", want: ofRecord},
-		"a type's syntax in a cast": {sql: `select '''secret'::text::tsvector`, want: ofRecord},
+		"a value of another type":    {sql: `select 'secret'::text::int`, want: ofRecord},
+		"a check":                    {setup: `create table t(v text check (v = ''))`, sql: `insert into t values ('secret')`, want: ofRecord},
+		"a trigger's exception":      {sql: raise("P0001"), want: ofRecord},
+		"a trigger's own violation":  {sql: raise("23514"), want: ofRecord},
+		"a type's own error in COPY": {setup: `create table t(v regclass)`, sql: `copy t from stdin`, copy: "secret\n", want: ofRecord},
+		"a type's syntax in a cast":  {sql: `select '''secret'::text::tsvector`, want: ofRecord},
 		"a row policy": {setup: `create table t(v text); alter table t enable row level security; set local role pg_write_all_data`,
 			sql: `insert into t values ('secret')`, want: ofRecord},
 		"a missing grant":    {setup: `create table t(v text); set local role pg_monitor`, sql: `insert into t values ('')`, want: outside},

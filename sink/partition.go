@@ -38,7 +38,7 @@ type partition struct {
 
 	// queue holds the records from row's offset up to tail, those of a batch
 	// under way included.
-	queue []Record
+	queue queue
 	bytes int
 	tail  address.Position
 	goal  int64     // where reading ends
@@ -80,13 +80,4 @@ func (r *Record) size() int {
 // after is the position that follows the record.
 func (r *Record) after() address.Position {
 	return address.Position{Offset: r.Offset + 1, Epoch: r.epoch}
-}
-
-// prefix returns how many records, and bytes, it takes to reach either limit.
-func prefix(records []Record, maxRecords, maxBytes int) (n, bytes int) {
-	for n < len(records) && n < maxRecords && bytes < maxBytes {
-		bytes += records[n].size()
-		n++
-	}
-	return n, bytes
 }

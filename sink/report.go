@@ -38,7 +38,7 @@ func (s *Sink) reportPiece(p *piece) {
 		s.waits.end(p.id.String())
 		return
 	}
-	offset := p.records[p.done].Offset
+	offset := p.records.at(p.done).Offset
 	if s.config.StopOnBadRecord {
 		s.fail(stopped("%s offset %d: %s; all before it is stored. Mend the table or the config, "+
 			"or set on_bad_record to dead_letter", p.id, offset, redact(p.held)))

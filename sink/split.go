@@ -23,7 +23,7 @@ type splitter struct {
 func newSplitter(b *batch, maxBadInARow int64) *splitter {
 	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1}
 	for _, p := range b.pieces {
-		s.total += len(p.records)
+		s.total += p.records.len
 	}
 	s.size = s.total
 	return s
@@ -49,25 +49,25 @@ func (s *splitter) plan(buffer []Record) step {
 	st := step{records: buffer[:0], end: min(s.next+s.size, s.total), progress: map[*piece]progress{}}
 	first := 0
 	for _, p := range s.batch.pieces {
-		from, to := max(s.next-first, 0), min(st.end-first, len(p.records))
+		from, to := max(s.next-first, 0), min(st.end-first, p.records.len)
 		pr := p.progress
 		for i := from; i < to && pr.held == nil; i++ {
 			switch cause := s.bad[first+i]; {
 			case cause == nil:
-				st.records = append(st.records, p.records[i])
+				st.records = append(st.records, *p.records.at(i))
 				st.records[len(st.records)-1].index = int32(first + i)
 				pr.done, pr.badInARow = pr.done+1, 0
 			case s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
 				pr.held = cause
 			default:
-				st.dead = append(st.dead, verdict{&p.records[i], cause})
+				st.dead = append(st.dead, verdict{p.records.at(i), cause})
 				pr.done, pr.dead, pr.badInARow = pr.done+1, pr.dead+1, pr.badInARow+1
 			}
 		}
 		if from < to {
 			st.progress[p] = pr
 		}
-		first += len(p.records)
+		first += p.records.len
 	}
 	return st
 }

@@ -24,12 +24,12 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 			p := &piece{progress: progress{badInARow: random.Int64N(2)}}
 			p.row.Offset = 1000 * number
 			run, reached, held := p.badInARow, p.row.Offset, false
-			for i := range random.Int64N(40) {
+			for i := range random.Int64N(100) {
 				r := Record{Offset: p.row.Offset + i, Value: []byte{good}}
 				if random.Float64() < share {
 					r.Value[0] = refused + byte(random.IntN(2))
 				}
-				p.records = append(p.records, r)
+				p.records.push(&r)
 				switch {
 				case held:
 				case r.Value[0] == good:
