@@ -21,6 +21,8 @@ const MaxRecordBytes = 64 << 20
 type KafkaOptions struct {
 	// Settings are broker properties, which win over the stack's own.
 	Settings map[string]string
+	// Local runs Apache Kafka on the machine's JVM, whichever kind is chosen.
+	Local bool
 }
 
 // Kafka is a throwaway cluster of one broker, with an id of its own. It creates
@@ -41,7 +43,7 @@ var brokerSettings = map[string]string{
 // StartKafka starts a broker and waits until it answers. The context bounds only the start.
 func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 	k := &Kafka{}
-	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL}
+	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: options.Local}
 	err := k.open(ctx, func(kind Kind) (runner, error) {
 		switch kind {
 		case Containers:

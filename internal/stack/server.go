@@ -35,7 +35,12 @@ type server struct {
 	runner      runner
 	answers     func(ctx context.Context) error
 	clean, kill syscall.Signal
+	// local takes the kind [Local], whichever is chosen.
+	local bool
 }
+
+// CheckLocal says what to install if the machine cannot run the kind [Local].
+func CheckLocal() error { return errors.Join(checkJava(), checkPostgres()) }
 
 // Start starts a stopped server again, on the same port and data, and waits
 // until it answers. It does nothing to a running one.
@@ -58,9 +63,12 @@ func (s *server) Close() error {
 
 // open gives the server a port and a runner and starts it. If it fails, it leaves nothing behind.
 func (s *server) open(ctx context.Context, create func(Kind) (runner, error)) error {
-	kind, err := Chosen()
-	if err != nil {
-		return err
+	kind := Local
+	var err error
+	if !s.local {
+		if kind, err = Chosen(); err != nil {
+			return err
+		}
 	}
 	if s.port, err = ReservePort(); err != nil {
 		return err
