@@ -63,7 +63,7 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 			id, from, gap.To-1, resetCommand(id, "earliest"))
 	case reasonRecreated:
 		return false, stopped("%s: the topic was deleted and re-created, so the stored offset %d is not one of its offsets %d to %d. "+
-			"To read the new topic from its start, run %s"+orSkip, id, from, gap.To, sc.bounds[id].High, resetCommand(id, "earliest"))
+			"To read the new topic from its start, run %s"+orSkip, id, from, gap.To, sc.bounds[id].High, restartCommand(id.Topic))
 	}
 	high := sc.bounds[id].High
 	return false, stopped("%s: the log was truncated: offsets %d to %d are stored, but Kafka no longer has them. "+
@@ -71,7 +71,11 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 }
 
 func resetCommand(id address.Partition, to string) string {
-	return fmt.Sprintf("`sink offsets reset --topic %s --partition %d --to %s`", id.Topic, id.Number, to)
+	return fmt.Sprintf("`sink offsets reset --topic %s --partition %d --to %s` with this config", id.Topic, id.Number, to)
+}
+
+func restartCommand(topic string) string {
+	return fmt.Sprintf("`sink offsets reset --topic %s --to earliest` with this config", topic)
 }
 
 func checkCluster(id address.Partition, row store.Row, clusterID, group string) error {
@@ -79,7 +83,7 @@ func checkCluster(id address.Partition, row store.Row, clusterID, group string) 
 		return nil
 	}
 	return stopped("%s: the offset %d of group %q was stored for the Kafka cluster %s, but the brokers are of another cluster, %s. "+
-		"Mend the brokers, take another group, or run %s", id, row.Offset, group, row.ClusterID, clusterID, resetCommand(id, "earliest"))
+		"Mend the brokers, take another group, or run %s", id, row.Offset, group, row.ClusterID, clusterID, restartCommand(id.Topic))
 }
 
 // truncations tells which partition the client means when it finds that a log

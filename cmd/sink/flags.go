@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,6 +58,26 @@ func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*co
 	}
 	f.app.setLog(c.Log)
 	return c, nil
+}
+
+// loadSelecting is for a command that works on some of the config's topics. With
+// a file, --topic picks one of them instead of changing a route.
+func (f *configFlags) loadSelecting() (c *config.Config, topics []string, err error) {
+	if len(f.file.values) > 0 {
+		topics, f.flags["topic"].values = f.flags["topic"].values, nil
+	}
+	if c, err = f.load(config.Load); err != nil {
+		return nil, nil, err
+	}
+	for _, topic := range topics {
+		if !slices.Contains(c.Sink.Topics, topic) {
+			return nil, nil, badInput(fmt.Errorf("--topic: no route of the config reads %q", topic))
+		}
+	}
+	if len(topics) == 0 {
+		topics = c.Sink.Topics
+	}
+	return c, slices.Compact(slices.Sorted(slices.Values(topics))), nil
 }
 
 // flagValue keeps every value of a flag, where pflag would keep the last one

@@ -43,6 +43,7 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(a),
 		newMigrateCommand(a),
+		newOffsetsCommand(a),
 		newVersionCommand(a),
 		newCompletionCommand(),
 	)

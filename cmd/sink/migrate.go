@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -94,20 +92,17 @@ type migrationRow struct {
 }
 
 func (r migrateResult) String() string {
-	rows := "VERSION\tNAME\tAPPLIED\n"
+	var rows [][]string
 	for _, m := range r.Migrations {
 		applied := "pending"
 		if m.AppliedAt != nil {
 			applied = m.AppliedAt.Format(time.RFC3339)
 		}
-		rows += fmt.Sprintf("%d\t%s\t%s\n", m.Version, m.Name, applied)
+		rows = append(rows, []string{fmt.Sprint(m.Version), m.Name, applied})
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = io.WriteString(table, rows) // a Builder never fails
-	_ = table.Flush()
+	text := alignedTable([]string{"VERSION", "NAME", "APPLIED"}, rows)
 	if r.Pending > 0 {
-		return text.String() + count(r.Pending, "migration") + " to apply: run sink migrate up."
+		return text + count(r.Pending, "migration") + " to apply: run sink migrate up."
 	}
-	return text.String() + "The lockstep schema is up to date."
+	return text + "The lockstep schema is up to date."
 }

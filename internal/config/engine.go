@@ -96,16 +96,16 @@ func readStart(v value) sink.Start {
 	case strings.EqualFold(text, "none"):
 		return sink.FromStored()
 	}
-	at, ok := parseTime(text)
+	at, ok := ParseTime(text)
 	if !ok {
 		v.fail("must be earliest, latest, none, {group: NAME}, or a time from 1970 on, such as 2031-03-09T04:05:06Z")
 	}
 	return sink.FromTime(at)
 }
 
-// parseTime reads an ISO 8601 date or time, in UTC if it names no zone, or the
+// ParseTime reads an ISO 8601 date or time, in UTC if it names no zone, or the
 // milliseconds that Kafka's own tools print.
-func parseTime(text string) (time.Time, bool) {
+func ParseTime(text string) (time.Time, bool) {
 	// Any other number of digits is more likely an offset, or seconds.
 	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) == 13 && ms > 0 {
 		return time.UnixMilli(ms).UTC(), true
