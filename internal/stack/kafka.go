@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -23,17 +25,25 @@ type KafkaOptions struct {
 	Settings map[string]string
 	// Local runs Apache Kafka on the machine's JVM, whichever kind is chosen.
 	Local bool
+	// Listeners are further listeners, each a name in capitals with its security
+	// protocol. They imply Local. See [Kafka.Listener].
+	Listeners map[string]string
 }
 
-// Kafka is a throwaway cluster of one broker, with an id of its own. It creates
-// no topic unasked, and allows a session.timeout.ms as low as 2000. Under
-// group.protocol=consumer a session lasts 6 s.
+// Kafka is a throwaway broker: a cluster by itself, with an id of its own, or
+// one node of a [KafkaCluster]. It creates no topic unasked, and allows a
+// session.timeout.ms as low as 2000. Under group.protocol=consumer a session
+// lasts 6 s.
 type Kafka struct {
 	server
+	cluster   KafkaCluster      // nil if it is alone
+	listeners map[string]string // addresses by name
+	data      string            // the log folder of a local broker
 }
 
 var brokerSettings = map[string]string{
 	"auto.create.topics.enable":            "false",
+	"log.cleaner.backoff.ms":               "500",
 	"message.max.bytes":                    strconv.Itoa(MaxRecordBytes),
 	"group.min.session.timeout.ms":         "2000",
 	"group.consumer.session.timeout.ms":    "6000",
@@ -42,8 +52,13 @@ var brokerSettings = map[string]string{
 
 // StartKafka starts a broker and waits until it answers. The context bounds only the start.
 func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
+	return startKafka(ctx, options, newClusterID(), nil)
+}
+
+// startKafka reserves a port for the controller unless it is given one.
+func startKafka(ctx context.Context, options KafkaOptions, clusterID string, controller *Port) (*Kafka, error) {
 	k := &Kafka{}
-	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: options.Local}
+	k.server = server{name: "Kafka", answers: k.ping, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: options.Local || len(options.Listeners) > 0}
 	err := k.open(ctx, func(kind Kind) (runner, error) {
 		switch kind {
 		case Containers:
@@ -51,7 +66,7 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 		case Embedded:
 			return embeddedKafka(k.port, options)
 		default:
-			return localKafka(ctx, k.port, options)
+			return k.localRunner(ctx, options, clusterID, controller)
 		}
 	})
 	if err != nil {
@@ -66,8 +81,20 @@ func newClusterID() string {
 	return base64.RawURLEncoding.EncodeToString(id)
 }
 
-// Brokers returns the bootstrap address.
-func (k *Kafka) Brokers() string { return k.port.Addr() }
+// Brokers returns the cluster's bootstrap addresses, separated by commas.
+func (k *Kafka) Brokers() string {
+	if k.cluster == nil {
+		return k.port.Addr()
+	}
+	addresses := make([]string, len(k.cluster))
+	for i, node := range k.cluster {
+		addresses[i] = node.port.Addr()
+	}
+	return strings.Join(addresses, ",")
+}
+
+// Listener returns the address of one of [KafkaOptions.Listeners].
+func (k *Kafka) Listener(name string) string { return k.listeners[name] }
 
 // ClientConfig returns a new config for a client of this cluster that logs nothing.
 func (k *Kafka) ClientConfig() *kafka.ConfigMap {
@@ -79,20 +106,22 @@ func (k *Kafka) ClientConfig() *kafka.ConfigMap {
 }
 
 func (k *Kafka) ping(context.Context) error {
-	admin, err := kafka.NewAdminClient(k.ClientConfig())
+	config := *k.ClientConfig()
+	config["bootstrap.servers"] = k.port.Addr()
+	admin, err := kafka.NewAdminClient(&config)
 	if err != nil {
 		return err
 	}
 	defer admin.Close()
 	metadata, err := admin.GetMetadata(nil, false, 500)
-	if err == nil && len(metadata.Brokers) == 0 {
+	if err == nil && !slices.ContainsFunc(metadata.Brokers, func(b kafka.BrokerMetadata) bool { return b.Port == k.port.number }) {
 		return errors.New("the broker has not registered yet")
 	}
 	return err
 }
 
-// CreateTopic creates a topic and waits until each partition's leader answers.
-// Records are kept for ever unless config sets retention.ms.
+// CreateTopic creates a topic, with a replica on every node, and waits until each
+// partition's leader answers. Records are kept for ever unless config sets retention.ms.
 func (k *Kafka) CreateTopic(ctx context.Context, name string, partitions int, config map[string]string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -103,7 +132,7 @@ func (k *Kafka) CreateTopic(ctx context.Context, name string, partitions int, co
 	defer admin.Close()
 
 	spec := kafka.TopicSpecification{
-		Topic: name, NumPartitions: partitions, ReplicationFactor: 1,
+		Topic: name, NumPartitions: partitions, ReplicationFactor: max(1, len(k.cluster)),
 		Config: map[string]string{"retention.ms": "-1"},
 	}
 	maps.Copy(spec.Config, config)
@@ -114,14 +143,27 @@ func (k *Kafka) CreateTopic(ctx context.Context, name string, partitions int, co
 	if err != nil {
 		return fmt.Errorf("create topic %s: %w", name, err)
 	}
+	return k.AwaitLeaders(ctx, name, partitions)
+}
+
+// AwaitLeaders waits until the leaders of a topic's first partitions answer.
+func (k *Kafka) AwaitLeaders(ctx context.Context, topic string, partitions int) error {
+	return awaitKafka(ctx, "the leaders of topic "+topic, func() error { return k.leadersAnswer(ctx, topic, partitions) })
+}
+
+// awaitKafka calls try until it succeeds, for as long as a server may take to start.
+func awaitKafka(ctx context.Context, what string, try func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
 	for {
-		if err = k.leadersAnswer(ctx, name, partitions); err == nil {
+		err := try()
+		if err == nil {
 			return nil
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("wait for the leaders of topic %s: %w: %w", name, ctx.Err(), err)
-		case <-time.After(20 * time.Millisecond):
+			return fmt.Errorf("wait for %s: %w: %w", what, ctx.Err(), err)
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }

@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -52,12 +53,16 @@ func brokerProperties(listen, advertised, controller string, options KafkaOption
 // brokerCommands returns the commands that format the log and run the broker,
 // in a working folder that holds server.properties.
 func brokerCommands(java, jars string) (format, serve []string) {
+	return nodeCommands(java, jars, newClusterID())
+}
+
+func nodeCommands(java, jars, clusterID string) (format, serve []string) {
 	jvm := slices.Concat([]string{java}, javaFlags, []string{"-cp", filepath.Join(jars, "*")})
-	return slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-t", newClusterID(), "-c", "server.properties"}),
+	return slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-t", clusterID, "-c", "server.properties"}),
 		slices.Concat(jvm, []string{"kafka.Kafka", "server.properties"})
 }
 
-func localKafka(ctx context.Context, port *Port, options KafkaOptions) (runner, error) {
+func (k *Kafka) localRunner(ctx context.Context, options KafkaOptions, clusterID string, controller *Port) (_ runner, err error) {
 	java, err := findJava()
 	if err != nil {
 		return nil, err
@@ -66,19 +71,50 @@ func localKafka(ctx context.Context, port *Port, options KafkaOptions) (runner, 
 	if err != nil {
 		return nil, err
 	}
-	controller, err := ReservePort()
-	if err != nil {
-		return nil, err
+	var ports []*Port
+	defer func() {
+		if err != nil {
+			releasePorts(ports)
+		}
+	}()
+	if controller == nil {
+		if controller, err = ReservePort(); err != nil {
+			return nil, err
+		}
 	}
-	properties := brokerProperties(port.Addr(), port.Addr(), controller.Addr(), options)
+	ports = append(ports, controller)
+
+	listeners, protocols := "PLAINTEXT://"+k.port.Addr(), "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT"
+	k.listeners = map[string]string{}
+	for name, protocol := range options.Listeners {
+		port, err := ReservePort()
+		if err != nil {
+			return nil, err
+		}
+		ports, k.listeners[name] = append(ports, port), port.Addr()
+		listeners += "," + name + "://" + port.Addr()
+		protocols += "," + name + ":" + protocol
+	}
+	settings := map[string]string{
+		"listeners":                      listeners + ",CONTROLLER://" + controller.Addr(),
+		"advertised.listeners":           listeners,
+		"listener.security.protocol.map": protocols,
+	}
+	maps.Copy(settings, options.Settings)
+	properties := brokerProperties(k.port.Addr(), k.port.Addr(), controller.Addr(), KafkaOptions{Settings: settings})
 	r, err := newLocalRunner("kafka", nil, map[string]string{"server.properties": properties})
 	if err != nil {
-		controller.Release()
 		return nil, err
 	}
-	r.ports = []*Port{controller}
-	r.setUp, r.serve = brokerCommands(java, jars)
+	r.ports, k.data = ports, filepath.Join(r.dir.Path, "data")
+	r.setUp, r.serve = nodeCommands(java, jars, clusterID)
 	return r, nil
+}
+
+func releasePorts(ports []*Port) {
+	for _, port := range ports {
+		port.Release()
+	}
 }
 
 var javaVersion = regexp.MustCompile(`version "(\d+)`)
