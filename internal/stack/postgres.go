@@ -18,6 +18,10 @@ type PostgresOptions struct {
 	Durable bool
 	// Settings are server parameters, which win over the stack's own.
 	Settings map[string]string
+	// Local runs the machine's own server, whichever kind is chosen.
+	Local bool
+	// Certs makes the server offer TLS. It implies Local.
+	Certs *Certs
 }
 
 // Postgres is a throwaway PostgreSQL server: UTF8, the C locale, UTC, and SCRAM
@@ -25,26 +29,36 @@ type PostgresOptions struct {
 type Postgres struct {
 	server
 	password string
+	options  PostgresOptions
+}
+
+func newPostgres(password string, options PostgresOptions) *Postgres {
+	p := &Postgres{password: password, options: options}
+	// SIGQUIT ends every backend with no checkpoint. SIGKILL would end only their
+	// parent, and leak its shared memory.
+	p.server = server{name: "PostgreSQL", answers: p.ping, clean: syscall.SIGINT, kill: syscall.SIGQUIT}
+	p.local = options.Local || options.Certs != nil
+	return p
 }
 
 // StartPostgres starts a server and waits until it answers. The context bounds
 // only the start.
 func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, error) {
-	p := &Postgres{password: rand.Text()}
-	// SIGQUIT ends every backend with no checkpoint. SIGKILL would end only their
-	// parent, and leak its shared memory.
-	p.server = server{name: "PostgreSQL", answers: p.ping, clean: syscall.SIGINT, kill: syscall.SIGQUIT}
+	p := newPostgres(rand.Text(), options)
 	err := p.open(ctx, func(kind Kind) (runner, error) {
 		if kind == Containers {
 			return containerPostgres(ctx, p.port, p.password, options)
 		}
-		return localPostgres(p.port, p.password, options)
+		return localPostgres(p.port, p.password, options, nil)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
+
+// Addr returns the host and the port.
+func (p *Postgres) Addr() string { return p.port.Addr() }
 
 // URL returns the superuser's URL for the database "postgres".
 func (p *Postgres) URL() string { return p.DatabaseURL("postgres") }
@@ -82,6 +96,10 @@ func postgresCommands(bin, listen string, port *Port, options PostgresOptions) (
 	if !options.Durable {
 		settings["fsync"] = "off"
 		settings["full_page_writes"] = "off"
+	}
+	if options.Certs != nil {
+		settings["ssl"] = "on"
+		settings["ssl_cert_file"], settings["ssl_key_file"] = "../server.crt", "../server.key"
 	}
 	serve = []string{filepath.Join(bin, "postgres"), "-D", "data"}
 	for _, setting := range assignments(settings, options.Settings) {

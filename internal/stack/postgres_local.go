@@ -59,7 +59,8 @@ func checkPostgres() error {
 	return err
 }
 
-func localPostgres(port *Port, password string, options PostgresOptions) (runner, error) {
+// localPostgres makes a new server, or a replica of primary if that is not nil.
+func localPostgres(port *Port, password string, options PostgresOptions, primary *Postgres) (runner, error) {
 	bin, err := PostgresBin()
 	if err != nil {
 		return nil, err
@@ -68,11 +69,25 @@ func localPostgres(port *Port, password string, options PostgresOptions) (runner
 	if err != nil {
 		return nil, err
 	}
-	r, err := newLocalRunner("postgres", owner, map[string]string{"password": password})
+	files := map[string]string{"password": password}
+	if certs := options.Certs; certs != nil {
+		// Copies, since the server takes only a key of its own user's.
+		cert, certErr := os.ReadFile(certs.ServerCert)
+		key, keyErr := os.ReadFile(certs.ServerKey)
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, err
+		}
+		files["server.crt"], files["server.key"] = string(cert), string(key)
+	}
+	r, err := newLocalRunner("postgres", owner, files)
 	if err != nil {
 		return nil, err
 	}
 	r.setUp, r.serve = postgresCommands(bin, "127.0.0.1", port, options)
+	if primary != nil {
+		r.setUp = []string{filepath.Join(bin, "pg_basebackup"), "-D", "data", "--dbname=" + primary.URL(),
+			"--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"}
+	}
 	// On macOS the server refuses to start without a valid locale. TZ spares
 	// initdb its search through every zone.
 	r.env = append(os.Environ(), "LC_ALL=C", "TZ=UTC")

@@ -3,6 +3,7 @@ package stacktest
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -52,10 +53,56 @@ func execute(url, statement string) error {
 // is removed when the test ends.
 func OwnPostgres(t testing.TB) *stack.Postgres {
 	t.Helper()
-	server, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{})
+	return ownPostgres(t, stack.PostgresOptions{})
+}
+
+// LocalPostgres is [OwnPostgres] for a test that needs the machine's own server:
+// for TLS, a replica, a disk or SIGKILL.
+func LocalPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres {
+	t.Helper()
+	_, err := stack.PostgresBin()
+	need(t, err)
+	options.Local = true
+	return ownPostgres(t, options)
+}
+
+func ownPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres {
+	t.Helper()
+	server, err := stack.StartPostgres(t.Context(), options)
 	check(t, err)
 	t.Cleanup(func() { check(t, server.Close()) })
 	return server
+}
+
+// PgBouncer starts a pooler in transaction mode in front of the database at url,
+// with that many server connections. It returns the URL that leads through it.
+func PgBouncer(t testing.TB, url string, connections int) string {
+	t.Helper()
+	_, err := stack.PgBouncerBin()
+	need(t, err)
+	pooler, err := stack.StartPgBouncer(t.Context(), url, connections)
+	check(t, err)
+	t.Cleanup(func() { check(t, pooler.Close()) })
+	return pooler.URL()
+}
+
+// Disk returns a small file system for a tablespace of a [LocalPostgres]. Call
+// it first, so that it outlasts the server.
+func Disk(t testing.TB, bytes int64) *stack.Disk {
+	t.Helper()
+	disk, err := stack.NewDisk(bytes)
+	need(t, err)
+	t.Cleanup(func() { check(t, disk.Close()) })
+	return disk
+}
+
+// need skips the test if the machine lacks something, unless LOCKSTEP_STACK is set.
+func need(t testing.TB, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("LOCKSTEP_STACK") == "" {
+		t.Skip(missing)
+	}
+	check(t, missing)
 }
 
 // Pool returns a pool of up to 10 connections, which is closed when the test ends.
