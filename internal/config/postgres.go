@@ -25,6 +25,7 @@ const (
 
 func readPostgres(s *section, c *Config) {
 	url := s.get("url").required()
+	passwordFile := readPasswordFile(s.get("password_file"))
 	c.Sink.Settings = s.get("settings").textMap(checkSetting)
 	c.Sink.SkipMigrations = !s.get("migrate").boolean(true)
 	c.Sink.Writers = s.get("writers").integer(1, 256)
@@ -32,6 +33,8 @@ func readPostgres(s *section, c *Config) {
 		var err error
 		if c.Pool, err = poolConfig(text, cmp.Or(c.Sink.Writers, defaultWriters)); err != nil {
 			url.fail("%v", err)
+		} else if passwordFile != "" {
+			c.Pool.BeforeConnect = passwordFile.beforeConnect
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -35,5 +37,33 @@ func TestThePoolHasDefaultsThatTheURLCanChange(t *testing.T) {
 			equal(t, facts{pool.MaxConns, conn.DefaultQueryExecMode, conn.ConnectTimeout, conn.ValidateConnect != nil}, want)
 			equal(t, conn.RuntimeParams["client_encoding"], "UTF8")
 		})
+	}
+}
+
+func TestThePasswordFileIsReadForEachConnection(t *testing.T) {
+	path, err := filepath.Abs(file(t, with("postgres: {url: 'postgres://u:other@h/d', password_file: secret}")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir()) // the path starts at the config's folder
+	write := func(text string) {
+		if err := os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const refusal = ":1: postgres.password_file: must name a file that holds the password: "
+	equal(t, problems(t, Input{File: path}), path+refusal+"no such file or directory")
+	write("\n")
+	equal(t, problems(t, Input{File: path}), path+refusal+"the file is empty")
+
+	write("first")
+	pool := mustLoad(t, Input{File: path}).Pool
+	for text, want := range map[string]string{"a": "a", "b\n": "b", "\uFEFF c d \r\n": " c d "} {
+		write(text)
+		conn := pool.ConnConfig.Copy()
+		if err := pool.BeforeConnect(t.Context(), conn); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, conn.Password, want)
 	}
 }
