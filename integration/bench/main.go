@@ -23,9 +23,10 @@ const minRecords = 200_000
 func main() {
 	records := flag.Int64("records", 3_000_000, "records in each load")
 	rounds := flag.Int("rounds", 3, "loads by each contender")
+	onlyLimits := flag.Bool("limits", false, "instead, measure memory by backlog, and the rate of bad records")
 	flag.Parse()
 	if *records < minRecords || *rounds < 1 || flag.NArg() > 0 {
-		fmt.Fprintf(os.Stderr, "bench takes only -records, at least %d, and -rounds, at least 1\n", minRecords)
+		fmt.Fprintf(os.Stderr, "bench takes only -limits, -records, at least %d, and -rounds, at least 1\n", minRecords)
 		os.Exit(2)
 	}
 	options := stack.PostgresOptions{
@@ -36,6 +37,9 @@ func main() {
 	orders.Main(options, func(ctx context.Context, rig *orders.Rig) error {
 		if err := printSetting(ctx, rig); err != nil {
 			return err
+		}
+		if *onlyLimits {
+			return limits(ctx, rig)
 		}
 		for _, prepare := range workloads {
 			w, err := prepare(ctx, rig, *records)

@@ -48,6 +48,9 @@ func CheckProperty(name, value string) error {
 	if strings.HasPrefix(name, "go.") || name == "default.topic.config" {
 		return fmt.Errorf("the Kafka property %s cannot be set: it is the Go wrapper's, not librdkafka's", name)
 	}
+	if name == "debug" || name == "log_level" { // the trial would log
+		return nil
+	}
 	// A client without brokers connects nowhere. It may also fail for want of
 	// a second property, which is not this one's fault.
 	client, err := kafka.NewAdminClient(&kafka.ConfigMap{"log_level": 0, name: value})
@@ -112,13 +115,21 @@ func (s Settings) baseConfig() kafka.ConfigMap {
 		// is refilled at once instead of after a second.
 		"queued.max.messages.kbytes": 16 << 10,
 		"queued.min.messages":        30_000,
-		"fetch.max.bytes":            max(1<<20, s.Number("message.max.bytes", 0)),
 		"fetch.queue.backoff.ms":     5,
+		// The broker fills a fetch from the first partitions on. With room for
+		// one only, the writers would take turns on it while the others wait.
+		"max.partition.fetch.bytes": 512 << 10,
+		"fetch.max.bytes":           max(2<<20, s.Number("message.max.bytes", 0)),
+		// A record that is too large must arrive, to become a dead letter.
+		"receive.message.max.bytes": max(256<<20, s.Number("fetch.max.bytes", 0)+512),
 	})
 	for name, f := range fixed {
 		if name != "auto.commit.enable" { // a deprecated twin, which draws a warning
 			config[name] = f.value
 		}
+	}
+	if _, ok := s.Properties["fetch.message.max.bytes"]; ok { // its other name
+		delete(config, "max.partition.fetch.bytes")
 	}
 	config["bootstrap.servers"] = strings.Join(s.Brokers, ",")
 	config["group.id"] = s.Group
