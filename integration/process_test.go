@@ -1,38 +1,24 @@
 package integration
 
 import (
-	"bytes"
-	"errors"
-	"os"
+	"io"
 	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
-	"sync"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/lockstep-sink/lockstep/integration/internal/sinktest"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
-const (
-	// exitTimeout is generous: the race detector and a busy machine slow a load tenfold.
-	exitTimeout = 5 * time.Minute
-	// shownLog is how much of the end of its log a failed test prints.
-	shownLog = 32 << 10
-)
-
-// process is one run of the sink binary.
+// process is one run of the sink binary. Tests add their own assertions to it.
 type process struct {
-	t              testing.TB
-	cmd            *exec.Cmd
-	stdout, stderr output
-	exited         chan struct{}
+	*sinktest.Process
+	t   testing.TB
+	cmd *exec.Cmd
+	// stderr adds to what Stderr returns, for a test that redirects cmd's.
+	stderr struct{ io.Writer }
 }
 
-// startSink starts the binary, and kills it when the test ends. A failed test
-// prints its log, and a data race in it fails the test.
+// startSink starts the binary, and kills it when the test ends.
 func startSink(t testing.TB, args ...string) *process {
 	t.Helper()
 	return newSink(t, args...).start()
@@ -41,117 +27,18 @@ func startSink(t testing.TB, args ...string) *process {
 // newSink is for a test that changes cmd before it calls start.
 func newSink(t testing.TB, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, exited: make(chan struct{})}
-	p.cmd = exec.Command(stacktest.Binary(t), args...)
-	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	// The race detector otherwise sleeps for a second at each exit.
-	p.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
+	p := &process{Process: sinktest.New(t, stacktest.Binary(t), args...), t: t}
+	p.cmd, p.stderr.Writer = p.Cmd, p.Cmd.Stderr
 	return p
 }
 
 func (p *process) start() *process {
 	p.t.Helper()
-	if err := p.cmd.Start(); err != nil {
-		p.t.Fatalf("start the sink: %v", err)
-	}
-	go func() {
-		_ = p.cmd.Wait() // Wait reads the outcome from ProcessState
-		close(p.exited)
-	}()
-	p.t.Cleanup(func() {
-		p.Kill()
-		log := p.Stderr()
-		if at := strings.Index(log, "WARNING: DATA RACE"); at >= 0 {
-			p.t.Errorf("the sink has a data race:\n%s", log[at:min(len(log), at+shownLog)])
-		}
-		if p.t.Failed() {
-			p.t.Logf("%q, process %d (%v)\nstandard output:\n%s\nstandard error:\n%s",
-				p.cmd.Args[1:], p.cmd.Process.Pid, p.cmd.ProcessState, p.Stdout(), log[max(0, len(log)-shownLog):])
-		}
-	})
+	p.Start()
 	return p
 }
 
-func (p *process) Stdout() string { return p.stdout.String() }
-func (p *process) Stderr() string { return p.stderr.String() }
-
-// Signal does nothing to a process that has exited.
-func (p *process) Signal(signal syscall.Signal) {
-	p.t.Helper()
-	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		p.t.Errorf("send %v to the sink: %v", signal, err)
-	}
-}
-
-// Kill sends SIGKILL, and returns when the process is gone.
-func (p *process) Kill() {
-	p.t.Helper()
-	p.Signal(syscall.SIGKILL)
-	<-p.exited
-}
-
-// Wait returns the exit status, or -1 if a signal ended the process. One that
-// does not exit fails the test, and leaves its goroutines' stacks in its log.
-func (p *process) Wait() int {
-	p.t.Helper()
-	select {
-	case <-p.exited:
-	case <-time.After(exitTimeout):
-		p.Signal(syscall.SIGQUIT)
-		select {
-		case <-p.exited:
-		case <-time.After(5 * time.Second):
-		}
-		p.t.Fatalf("the sink did not exit within %v", exitTimeout)
-	}
-	return p.cmd.ProcessState.ExitCode()
-}
-
-func (p *process) Exited() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-// WaitForLog returns once standard error holds substring. It fails the test if
-// the process exits without writing it.
-func (p *process) WaitForLog(substring string) {
-	p.t.Helper()
-	stacktest.Eventually(p.t, "the sink logs "+strconv.Quote(substring), func() bool {
-		return p.Exited() || strings.Contains(p.Stderr(), substring)
-	})
-	if !strings.Contains(p.Stderr(), substring) {
-		p.t.Fatalf("the sink exited without logging %q", substring)
-	}
-}
-
-// output is a buffer that a test may read while the process writes.
-type output struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (o *output) Write(b []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.Write(b)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.String()
-}
-
-// writeConfig returns the path of a new file that holds yaml.
 func writeConfig(t testing.TB, yaml string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "sink.yaml")
-	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return sinktest.WriteConfig(t, yaml)
 }

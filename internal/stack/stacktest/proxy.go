@@ -18,6 +18,7 @@ type Proxy struct {
 	url    string
 	port   *stack.Port
 	target string
+	pass   passer
 
 	mu   sync.Mutex
 	down func() // nil while the proxy is down
@@ -28,10 +29,19 @@ func NewProxy(t testing.TB, serverURL string) *Proxy {
 	t.Helper()
 	u, err := url.Parse(serverURL)
 	check(t, err)
+	return newProxy(t, u, copyBothWays)
+}
+
+// passer carries one connection's traffic. It calls done to have both sides
+// closed, and returns once they are.
+type passer func(ctx context.Context, client, server net.Conn, done func())
+
+func newProxy(t testing.TB, u *url.URL, pass passer) *Proxy {
+	t.Helper()
 	port, err := stack.ReservePort()
 	check(t, err)
 	t.Cleanup(port.Release)
-	p := &Proxy{t: t, port: port, target: u.Host}
+	p := &Proxy{t: t, port: port, target: u.Host, pass: pass}
 	u.Host = port.Addr()
 	p.url = u.String()
 	p.Up()
@@ -83,7 +93,7 @@ func (p *Proxy) Up() {
 	}
 }
 
-// relay copies both ways until either side closes or ctx ends.
+// relay joins the client to the server until either side closes or ctx ends.
 func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
 	if err != nil {
@@ -92,14 +102,20 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	var passing sync.WaitGroup
+	passing.Go(func() { p.pass(ctx, client, server, cancel) })
+	<-ctx.Done()
+	_, _ = client.Close(), server.Close()
+	passing.Wait()
+}
+
+func copyBothWays(_ context.Context, client, server net.Conn, done func()) {
 	var copying sync.WaitGroup
 	for _, way := range [][2]net.Conn{{server, client}, {client, server}} {
 		copying.Go(func() {
 			_, _ = io.Copy(way[0], way[1])
-			cancel()
+			done()
 		})
 	}
-	<-ctx.Done()
-	_, _ = client.Close(), server.Close()
 	copying.Wait()
 }

@@ -1,0 +1,45 @@
+// Package faults holds the sink to its guarantee while things break. It has
+// only tests.
+//
+// # The world
+//
+// A world is a topic, a database, some sink processes (its members), a producer
+// and a checker. newWorld returns once every member owns a partition and rows
+// arrive. From then on the producer sends at a steady pace, and the checker
+// compares snapshots of the database with the log. finish stops the producer,
+// waits until every partition has caught up, stops the members, and checks
+// everything against a fresh read of the log:
+//
+//	w := newWorld(t, options{members: 2})
+//	// break something, prove that it broke, and mend it
+//	w.awaitProgress(t)
+//	w.finish()
+//
+// The zero options use the shared servers. A test that breaks a server brings
+// its own: see the fields of options. The tables are events, which is
+// append-only and has no unique key, and sums, which a trigger keeps. Another
+// route joins them as a target.
+//
+// A snapshot that cannot be taken, because a server is down or a table is locked
+// or missing, is passed over. While the promise does not hold, as in the middle
+// of a restore, call pauseChecks. After a failover, call useDatabase. A test
+// that expects the members to exit, or a gap in the log, pauses the checks and
+// does not call finish.
+//
+// # Faults
+//
+// A fault is a function that injects, proves that it fired, and heals. Its file
+// registers it:
+//
+//	var _ = register(fault{
+//		name:  "PostgresIsKilled",
+//		setUp: func(t *testing.T, o *options) { o.postgres = stacktest.OwnPostgres(t) },
+//		fits:  func(w *world) bool { return w.postgres != nil },
+//		run:   func(t *testing.T, w *world) { ... },
+//	})
+//
+// That makes it the test TestFault/PostgresIsKilled, in a world of its own, and
+// TestTorture mixes it with all others that fit its world. So run must work
+// many times in one world, and leave it as it found it. It reports through its
+// own t, and not through the world's.
+package faults
