@@ -1,14 +1,16 @@
 # RACE=1 adds the race detector, to the sink binary under test as well.
-# TESTFLAGS and BENCHFLAGS are passed on, for example TESTFLAGS='-run Smoke'.
-RACE       ?=
-PACKAGES   ?= ./...
-TESTFLAGS  ?=
-BENCHFLAGS ?=
+# TESTFLAGS, TORTUREFLAGS and BENCHFLAGS are passed on, for example
+# TESTFLAGS='-run Smoke' or TORTUREFLAGS='-seed 7 -faults 50 -records 500000'.
+RACE         ?=
+PACKAGES     ?= ./...
+TESTFLAGS    ?=
+TORTUREFLAGS ?=
+BENCHFLAGS   ?=
 
 LINT_VERSION := v2.15.0
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo test bench lint setup
+.PHONY: build demo test torture bench lint setup
 
 build:
 	go build -o bin/sink ./cmd/sink
@@ -20,6 +22,9 @@ demo: setup
 # few packages at a time, with more tests in each than there are cores.
 test: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+torture: setup
+	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 0 -v -run '^TestTorture$$' ./integration/faults -torture $(TORTUREFLAGS)
 
 bench: setup
 	@go run ./integration/bench $(BENCHFLAGS)

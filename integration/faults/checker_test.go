@@ -84,37 +84,41 @@ func (c *checker) start() {
 }
 
 // check takes one snapshot, and returns its offsets if it got as far as them.
-func (c *checker) check(ctx context.Context, log *reader, from offsets) (offsets, error) {
-	w := c.w
-	s := &snapshot{group: w.group, topic: w.topic, from: offsets{}, sent: &w.producer.sent, findings: &c.findings}
-	err := pgx.BeginTxFunc(ctx, w.pool(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+func (c *checker) check(ctx context.Context, log *reader, from offsets) (stored offsets, err error) {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	err = pgx.BeginTxFunc(ctx, c.w.pool(), options, func(tx pgx.Tx) (err error) {
 		// A table that is rewritten or restored after the snapshot began would look
 		// empty. LOCK takes no snapshot.
 		lock := "LOCK lockstep.offsets, lockstep.dead_letters"
-		for _, target := range w.allTargets() {
+		for _, target := range c.w.allTargets() {
 			lock += ", " + target.tables
 		}
-		if _, err := tx.Exec(ctx, lock+" IN ACCESS SHARE MODE NOWAIT"); err != nil {
-			return err
+		if _, err = tx.Exec(ctx, lock+" IN ACCESS SHARE MODE NOWAIT"); err == nil {
+			stored, err = c.compare(ctx, tx, log, from)
 		}
-		s.tx = tx
-		if s.stored, err = readOffsets(ctx, tx, w.group, w.topic); err != nil {
-			return err
-		}
-		for partition, offset := range s.stored {
-			s.from[partition] = min(from[partition], offset)
-		}
-		if s.log, err = log.upTo(ctx, s.stored); err != nil {
-			return err
-		}
-		for _, target := range w.allTargets() {
-			if err := target.check(ctx, s); err != nil {
-				return err
-			}
-		}
-		return nil
+		return err
 	})
-	return s.stored, err
+	return stored, err
+}
+
+func (c *checker) compare(ctx context.Context, tx pgx.Tx, log *reader, from offsets) (stored offsets, err error) {
+	w := c.w
+	if stored, err = readOffsets(ctx, tx, w.group, w.topic); err != nil {
+		return nil, err
+	}
+	s := &snapshot{tx: tx, group: w.group, topic: w.topic, from: offsets{}, stored: stored, sent: &w.producer.sent, findings: &c.findings}
+	for partition, offset := range stored {
+		s.from[partition] = min(from[partition], offset)
+	}
+	if s.log, err = log.upTo(ctx, stored); err != nil {
+		return stored, err
+	}
+	for _, target := range w.allTargets() {
+		if err := target.check(ctx, s); err != nil {
+			return stored, err
+		}
+	}
+	return stored, nil
 }
 
 // final checks all rows against a fresh read of the log, and returns what the

@@ -12,8 +12,8 @@ type fault struct {
 	// run injects the fault, fails unless it fired, and heals it.
 	run func(*testing.T, *world)
 
-	// weight is how often torture draws the fault; default 1. The quick ones have
-	// about 10.
+	// weight is how often torture draws the fault; default 1. Those that take under
+	// a second have 25.
 	weight int
 	// lane is what the fault breaks, if its proof still holds while faults of
 	// other lanes are under way. Torture runs a fault without a lane alone.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -19,6 +20,7 @@ type member struct {
 	*sinktest.Process
 	tap       *stacktest.Tap // nil unless the world is tapped
 	dismissed atomic.Bool    // it is meant to exit
+	borrowed  sync.Mutex     // by a fault
 }
 
 // startMember adds a member, and does not wait for it to join.
@@ -35,15 +37,19 @@ func (w *world) startMember() *member {
 	return m
 }
 
-// config is a member's, with url for PostgreSQL.
-func (w *world) config(url string) string {
+func (w *world) kafkaProperties() map[string]string {
 	properties := map[string]string{}
 	if w.properties["group.protocol"] != "consumer" {
 		properties["session.timeout.ms"], properties["heartbeat.interval.ms"] = "3000", "300"
 	}
 	maps.Copy(properties, w.properties)
+	return properties
+}
+
+// config is a member's, with url for PostgreSQL.
+func (w *world) config(url string) string {
 	var pairs, routes []string
-	for name, value := range properties {
+	for name, value := range w.kafkaProperties() {
 		if value != "" {
 			pairs = append(pairs, name+": "+strconv.Quote(value))
 		}
@@ -102,11 +108,6 @@ func (w *world) logged(text string) (n int) {
 
 // claimant is a pattern for claimed_by in the rows that the member has claimed.
 func (m *member) claimant() string { return "%:" + strconv.Itoa(m.Pid()) }
-
-// owns reports whether an offset row holds a claim of the member's.
-func (w *world) owns(m *member) bool {
-	return w.holds(`SELECT count(*) > 0 FROM lockstep.offsets WHERE claimed_by LIKE $1`, m.claimant())
-}
 
 // awaitBalance returns once the members have claimed all partitions, each of
 // them as many as the others, give or take one.

@@ -70,6 +70,8 @@ type world struct {
 	mu     sync.Mutex
 	random *rand.Rand
 	live   []*member
+	// slowestTakeOver counts from the end of the session timeout.
+	slowestTakeOver time.Duration
 }
 
 var worlds atomic.Int64
@@ -104,6 +106,11 @@ func newEmptyWorld(t *testing.T, o options) *world {
 		w.exec(t, target.schema)
 	}
 	w.producer, w.checker = newProducer(w), &checker{w: w}
+	t.Cleanup(func() {
+		if found := w.checker.found(); t.Failed() && len(found) > 0 {
+			t.Log("the checker has found:", found)
+		}
+	})
 	if o.prepare != nil {
 		o.prepare(w)
 	}
@@ -233,15 +240,20 @@ func (w *world) pauseChecks() (resume func()) { return w.checker.gate.shut() }
 // finish ends the run, and fails the test if the sink broke a promise.
 func (w *world) finish() {
 	w.t.Helper()
+	for _, v := range w.verdict() {
+		w.t.Error(v)
+	}
+}
+
+func (w *world) verdict() []violation {
+	w.t.Helper()
 	w.await(w.t, "enough traffic and snapshots", func() bool {
 		return w.producer.sent.enough(w.minRecords) && w.checker.snapshots.Load() >= minSnapshots || len(w.checker.found()) > 0
 	})
 	w.producer.stop()
 	w.awaitCaughtUp(w.t)
 	w.stopMembers(w.t)
-	for _, v := range w.checker.final(w.t) {
-		w.t.Error(v)
-	}
+	return w.checker.final(w.t)
 }
 
 func must(t testing.TB, err error) {

@@ -3,7 +3,6 @@ package stacktest
 import (
 	"bufio"
 	"context"
-	wire "encoding/binary"
 	"io"
 	"net"
 	"net/url"
@@ -11,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Tap is a proxy that reads what clients say to PostgreSQL, so that a test can
@@ -19,6 +19,7 @@ type Tap struct {
 	url     string
 	proxies []*Proxy
 	trap    atomic.Pointer[Trap]
+	links   sync.Map // the open ones, as keys
 }
 
 // NewTap starts a proxy before each host in the URL. They end with the test.
@@ -47,171 +48,144 @@ func (tap *Tap) Close() {
 	}
 }
 
-// Request is what a client sends before it waits for the server: the messages up
-// to a Sync, a Query, or the end of a COPY's data.
-type Request struct {
-	// SQL holds the texts of its Parse and Query messages.
-	SQL []string
-	// EndsCopy is set for a CopyDone. The data before it has been passed on.
-	EndsCopy bool
-
-	bytes []byte
-}
-
 // Trap catches one request, which then waits until the test decides its fate.
 type Trap struct {
+	tap    *Tap
 	match  func(Request) bool
 	caught chan *Caught
 }
 
-// Set arms the tap, in place of any trap that has not sprung.
+// Set arms the tap, which holds one trap at a time.
 func (tap *Tap) Set(match func(Request) bool) *Trap {
-	trap := &Trap{match: match, caught: make(chan *Caught, 1)}
+	trap := &Trap{tap: tap, match: match, caught: make(chan *Caught, 1)}
 	tap.trap.Store(trap)
 	return trap
 }
 
-// Caught delivers the connection when the trap springs.
-func (trap *Trap) Caught() <-chan *Caught { return trap.caught }
-
-// Caught is a connection whose request is held back. Until Release, the server
-// hears nothing of the client, not even that it has gone.
-type Caught struct {
-	client, server net.Conn
-	request        []byte
-	muted          atomic.Bool
-	released       chan struct{}
-	once           sync.Once
+// Wait returns the catch. If there is none within the limit, it disarms the trap
+// and returns nil.
+func (trap *Trap) Wait(limit time.Duration) *Caught {
+	select {
+	case c := <-trap.caught:
+		return c
+	case <-time.After(limit):
+		if trap.tap.trap.CompareAndSwap(trap, nil) {
+			return nil
+		}
+		return <-trap.caught
+	}
 }
 
-// ServerSidePort is the connection's client_port in pg_stat_activity, if no
-// address translation lies between.
-func (c *Caught) ServerSidePort() int { return c.server.LocalAddr().(*net.TCPAddr).Port }
+// Silence makes every open connection swallow all that either side says, and
+// hide that either has gone, until end closes them. New connections work.
+func (tap *Tap) Silence() (end func()) {
+	var links []*link
+	for key := range tap.links.Range {
+		l := key.(*link)
+		l.muted.Store(true)
+		l.deaf.Store(true)
+		links = append(links, l)
+	}
+	return func() {
+		for _, l := range links {
+			l.cut()
+		}
+	}
+}
+
+// link is one connection.
+type link struct {
+	client, server net.Conn
+	cut            func()
+	pid            atomic.Int64
+	// muted stops what the server says, and deaf what the client says.
+	muted, deaf atomic.Bool
+}
+
+// Caught is a connection whose request is held back. Until Release or Cut, the
+// server hears nothing of the client, not even that it has gone.
+type Caught struct {
+	link     *link
+	request  []byte
+	released chan struct{}
+}
+
+// Backend returns the connection's pid in pg_stat_activity.
+func (c *Caught) Backend() int { return int(c.link.pid.Load()) }
 
 // Mute throws away all that the server says from now on, and hides its end.
-func (c *Caught) Mute() { c.muted.Store(true) }
+func (c *Caught) Mute() { c.link.muted.Store(true) }
 
-// Deliver passes the request on. It fails only if the server has hung up.
-func (c *Caught) Deliver() error {
-	_, err := c.server.Write(c.request)
-	return err
+// Deliver passes the request on, to a server that may have hung up.
+func (c *Caught) Deliver() { _, _ = c.link.server.Write(c.request) }
+
+// Release delivers the request, and lets the connection go on.
+func (c *Caught) Release() {
+	c.Deliver()
+	close(c.released)
 }
 
 // CutClient closes the client's side, and leaves the server's open.
 func (c *Caught) CutClient() {
 	c.Mute()
-	_ = c.client.Close()
+	_ = c.link.client.Close()
 }
 
-// Release lets the connection go on, or end if either side has. A request that
-// was not delivered is lost. A second call does nothing.
-func (c *Caught) Release() { c.once.Do(func() { close(c.released) }) }
+// Cut closes both sides.
+func (c *Caught) Cut() { c.link.cut() }
 
 func (tap *Tap) relay(ctx context.Context, client, server net.Conn, done func()) {
-	var held atomic.Pointer[Caught]
+	l := &link{client: client, server: server, cut: done}
+	tap.links.Store(l, nil)
+	defer tap.links.Delete(l)
 	var replies sync.WaitGroup
-	defer replies.Wait()
-	defer done()
-	replies.Go(func() {
-		buffer := make([]byte, 32<<10)
-		for {
-			n, err := server.Read(buffer)
-			c := held.Load()
-			muted := c != nil && c.muted.Load()
-			if !muted {
-				_, _ = client.Write(buffer[:n]) // The other direction notices a client that has gone.
-			}
-			if err != nil {
-				if !muted {
-					done()
-				}
-				return
-			}
-		}
-	})
-
-	from := bufio.NewReader(client)
-	if passStartup(from, client, server) != nil {
-		return
+	replies.Go(l.passReplies)
+	tap.passRequests(ctx, l)
+	if !l.deaf.Load() {
+		done()
 	}
-	for {
-		request, err := readRequest(from)
-		if err != nil {
+	<-ctx.Done()
+	replies.Wait()
+}
+
+func (l *link) passReplies() {
+	pid, err := passGreeting(l.server, l)
+	if err == nil {
+		l.pid.Store(int64(pid))
+		_, _ = io.Copy(l, l.server)
+	}
+	if !l.muted.Load() {
+		l.cut()
+	}
+}
+
+// Write is for what the server says. It never fails: the other direction
+// notices a client that has gone.
+func (l *link) Write(reply []byte) (int, error) {
+	if !l.muted.Load() {
+		_, _ = l.client.Write(reply)
+	}
+	return len(reply), nil
+}
+
+func (tap *Tap) passRequests(ctx context.Context, l *link) {
+	from := bufio.NewReader(l.client)
+	for err := passStartup(from, l.client, l.server); err == nil; {
+		var request Request
+		if request, err = readRequest(from); err != nil || l.deaf.Load() {
+			continue
+		}
+		trap := tap.trap.Load()
+		if trap == nil || !trap.match(request) || !tap.trap.CompareAndSwap(trap, nil) {
+			_, err = l.server.Write(request.bytes)
+			continue
+		}
+		c := &Caught{link: l, request: request.bytes, released: make(chan struct{})}
+		trap.caught <- c
+		select {
+		case <-c.released:
+		case <-ctx.Done():
 			return
 		}
-		if trap := tap.trap.Load(); trap != nil && trap.match(request) && tap.trap.CompareAndSwap(trap, nil) {
-			c := &Caught{client: client, server: server, request: request.bytes, released: make(chan struct{})}
-			held.Store(c)
-			trap.caught <- c
-			select {
-			case <-c.released:
-			case <-ctx.Done():
-			}
-		} else if _, err := server.Write(request.bytes); err != nil {
-			return
-		}
 	}
-}
-
-// passStartup passes on the first message, which has no type.
-func passStartup(from io.Reader, client, server io.Writer) error {
-	const sslRequest, gssRequest = 80877103, 80877104
-	for {
-		message, err := appendSized(nil, from)
-		if err != nil {
-			return err
-		}
-		if len(message) == 8 {
-			if code := wire.BigEndian.Uint32(message[4:]); code == sslRequest || code == gssRequest {
-				if _, err := client.Write([]byte{'N'}); err != nil {
-					return err
-				}
-				continue
-			}
-		}
-		_, err = server.Write(message)
-		return err
-	}
-}
-
-func readRequest(from *bufio.Reader) (Request, error) {
-	var r Request
-	for {
-		kind, err := from.ReadByte()
-		if err != nil {
-			return r, err
-		}
-		body := len(r.bytes) + 5
-		if r.bytes, err = appendSized(append(r.bytes, kind), from); err != nil {
-			return r, err
-		}
-		switch kind {
-		case 'P': // a name, then the text
-			_, rest, _ := strings.Cut(string(r.bytes[body:]), "\x00")
-			text, _, _ := strings.Cut(rest, "\x00")
-			r.SQL = append(r.SQL, text)
-		case 'B', 'D', 'E', 'C': // The server answers these at the next Sync or Flush.
-		case 'Q':
-			r.SQL = append(r.SQL, strings.TrimSuffix(string(r.bytes[body:]), "\x00"))
-			return r, nil
-		default:
-			r.EndsCopy = kind == 'c'
-			return r, nil
-		}
-	}
-}
-
-// appendSized reads a length that counts itself, and the bytes that follow.
-func appendSized(to []byte, from io.Reader) ([]byte, error) {
-	var length [4]byte
-	if _, err := io.ReadFull(from, length[:]); err != nil {
-		return nil, err
-	}
-	size := int(wire.BigEndian.Uint32(length[:])) - len(length)
-	if size < 0 || size > 1<<30 {
-		return nil, io.ErrUnexpectedEOF
-	}
-	to = append(append(to, length[:]...), make([]byte, size)...)
-	_, err := io.ReadFull(from, to[len(to)-size:])
-	return to, err
 }

@@ -1,0 +1,92 @@
+package faults
+
+import (
+	"debug/buildinfo"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+)
+
+// patch replaces a text that stands exactly once in a file.
+type patch struct{ old, new string }
+
+func TestTheCheckerCatchesASinkWithoutTheConditionalUpdate(t *testing.T) {
+	t.Parallel()
+	catchMutant(t, freezeWithABuffer, patch{"AND o.claim_token = m.token::uuid AND o.next_offset = m.old", ""})
+}
+
+func TestTheCheckerCatchesASinkThatStoresOffsetsInASecondTransaction(t *testing.T) {
+	t.Parallel()
+	catchMutant(t, loseCommitReply,
+		patch{"type Tx struct {", "type Tx struct {\nmoves []Move"},
+		patch{"&Tx{group: g,", "&Tx{moves: moves, group: g,"},
+		// The first transaction still checks the claim, and leaves the offsets be.
+		patch{"g.queueMoves(&b, moves)", `stays := slices.Clone(moves)
+			for i := range stays { stays[i].To.Offset = stays[i].From }
+			g.queueMoves(&b, stays)`},
+		patch{"t.group.queueMoves(&b, corrections)", ""},
+		patch{`return wrap("commit", t.conn.SendBatch(ctx, &b).Close())`, `
+			if err := t.conn.SendBatch(ctx, &b).Close(); err != nil { return err }
+			var second pgx.Batch
+			t.group.queueMoves(&second, t.moves)
+			t.group.queueMoves(&second, corrections)
+			return t.conn.SendBatch(ctx, &second).Close()`})
+}
+
+// catchMutant runs a fault that the real sink withstands against a patched one.
+func catchMutant(t *testing.T, fault func(*testing.T, *world), patches ...patch) {
+	w := newWorld(t, options{tapped: true, binary: buildMutant(t, "../../internal/store/tx.go", patches)})
+	// The batch that a fault meets may hold nothing but a transaction marker.
+	w.await(t, "the mutant stores a record twice", func() bool {
+		fault(t, w)
+		w.awaitProgress(t)
+		return w.holds(`SELECT count(*) > count(DISTINCT id) FROM events`)
+	})
+	w.await(t, "a snapshot finds a wrong sum", func() bool { return slices.Contains(rulesOf(w.checker.found()), ruleSums) })
+	found := w.verdict()
+	t.Log(found)
+	if !slices.Contains(rulesOf(found), ruleDuplicate) {
+		t.Errorf("the checker did not find that %s", ruleDuplicate)
+	}
+}
+
+// buildMutant builds cmd/sink with a patched copy in place of one file.
+func buildMutant(t *testing.T, path string, patches []patch) string {
+	t.Helper()
+	path, err := filepath.Abs(path)
+	must(t, err)
+	source, err := os.ReadFile(path)
+	must(t, err)
+	text := string(source)
+	for _, p := range patches {
+		if n := strings.Count(text, p.old); n != 1 {
+			t.Fatalf("%s holds %q %d times; make the patch fit again", path, p.old, n)
+		}
+		text = strings.Replace(text, p.old, p.new, 1)
+	}
+	dir := t.TempDir()
+	patched, overlay, binary := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "sink")
+	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {path: patched}})
+	must(t, err)
+	must(t, os.WriteFile(patched, []byte(text), 0o600))
+	must(t, os.WriteFile(overlay, replacements, 0o600))
+
+	// Built like the real binary, it finds most packages in the build cache.
+	original, err := buildinfo.ReadFile(stacktest.Binary(t))
+	must(t, err)
+	race := slices.Contains(original.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	build := exec.CommandContext(t.Context(), "go", "build", "-race="+strconv.FormatBool(race), "-buildvcs=false",
+		"-ldflags=-s -w", "-overlay", overlay, "-o", binary, original.Path)
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build the mutant: %v\n%s", err, out)
+	}
+	return binary
+}

@@ -1,0 +1,156 @@
+package faults
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+)
+
+var (
+	torture         = flag.Bool("torture", false, "run TestTorture")
+	tortureSeed     = flag.Uint64("seed", 0, "torture's seed, which fixes the order of the faults but not their timing; default: a random one")
+	tortureFaults   = flag.Int("faults", 500, "the least faults in torture")
+	tortureRecords  = flag.Int("records", 5_000_000, "the least acknowledged records in torture")
+	tortureProtocol = flag.String("protocol", "classic", "torture's group.protocol")
+	tortureCluster  = flag.Bool("cluster", false, "give torture three brokers in place of one")
+)
+
+// maxRate is in records a second. It leaves two cores room to catch up after a fault.
+const maxRate = 6000
+
+func TestTorture(t *testing.T) {
+	if !*torture {
+		t.Skip(`run it with "make torture"`)
+	}
+	seed := cmp.Or(*tortureSeed, rand.Uint64())
+	fmt.Printf("torture: seed %d\n", seed)
+	m := &mixer{w: newWorld(t, tortureOptions(t, seed)), random: rand.New(rand.NewPCG(seed, 1)), began: time.Now(),
+		lanes: map[string]func(){}, fired: map[string]int{}}
+	sent := &m.w.producer.sent
+	for !t.Failed() && len(m.w.checker.found()) == 0 && (m.count() < *tortureFaults || sent.count(acknowledged) < *tortureRecords) {
+		m.pace()
+		m.launch(t, m.draw())
+	}
+	m.drain()
+	if !t.Failed() { // A fault that failed may not have healed.
+		m.w.finish()
+	}
+
+	result := "found nothing"
+	if t.Failed() {
+		result = "FAILED"
+	}
+	var counts []string
+	for _, name := range slices.Sorted(maps.Keys(m.fired)) {
+		counts = append(counts, fmt.Sprintf("%s %d", name, m.fired[name]))
+	}
+	fmt.Printf("torture: %s; seed %d, %v, %d faults, %d records acknowledged, %d aborted, %d failed, %d unknown, %d snapshots, "+
+		"slowest takeover %v after the session timeout: %s\n",
+		result, seed, time.Since(m.began).Round(time.Second), m.count(), sent.count(acknowledged), sent.count(aborted), sent.count(failed),
+		sent.count(unknown), m.w.checker.snapshots.Load(), m.w.slowestTakeOver.Round(100*time.Millisecond), strings.Join(counts, ", "))
+}
+
+func tortureOptions(t *testing.T, seed uint64) options {
+	o := options{
+		seed: seed, tapped: true, members: 3, partitions: 6, minRecords: *tortureRecords,
+		yaml: "batch: {timeout: 8s}", properties: map[string]string{"group.protocol": *tortureProtocol},
+	}
+	if *tortureProtocol == "classic" {
+		o.properties["session.timeout.ms"] = "2000"
+	}
+	if *tortureCluster {
+		withKafkaCluster(t, &o)
+	} else {
+		o.kafka = stacktest.LocalKafka(t, stack.KafkaOptions{Settings: stack.QuickRestart()})
+	}
+	onLocalPostgres(t, &o)
+	asPlainRole(t, &o)
+	return o
+}
+
+// mixer runs faults in random order. One with a lane starts as soon as its lane
+// is free, while the sink is still in or recovering from others.
+type mixer struct {
+	w      *world
+	random *rand.Rand
+	began  time.Time
+	lanes  map[string]func() // each waits for the lane's latest fault
+
+	mu    sync.Mutex
+	fired map[string]int
+}
+
+func (m *mixer) draw() fault {
+	var lots []fault
+	for _, f := range faults {
+		lots = append(lots, slices.Repeat([]fault{f}, max(1, f.weight))...)
+	}
+	for {
+		if f := lots[m.random.IntN(len(lots))]; f.fits == nil || f.fits(m.w) {
+			return f
+		}
+	}
+}
+
+func (m *mixer) launch(t *testing.T, f fault) {
+	if f.lane == "" {
+		m.drain()
+		m.w.awaitBalance(t)
+		m.w.awaitProgress(t)
+		m.run(t, f)
+		return
+	}
+	if wait := m.lanes[f.lane]; wait != nil {
+		wait()
+	}
+	var running sync.WaitGroup
+	running.Go(func() { m.run(t, f) })
+	m.lanes[f.lane] = running.Wait
+}
+
+func (m *mixer) run(t *testing.T, f fault) {
+	if t.Failed() {
+		return
+	}
+	t.Run(f.name, func(t *testing.T) {
+		f.run(t, m.w)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.fired[f.name]++
+	})
+}
+
+func (m *mixer) drain() {
+	for _, wait := range m.lanes {
+		wait()
+	}
+}
+
+func (m *mixer) count() (n int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, count := range m.fired {
+		n += count
+	}
+	return n
+}
+
+// pace spreads the records that are still to come over the faults that are.
+func (m *mixer) pace() {
+	const prior, priorTime = 10, 20 * time.Second // a guess, until there are figures
+	done := m.count()
+	perFault := (time.Since(m.began) + priorTime).Seconds() / float64(done+prior)
+	records := float64(*tortureRecords-m.w.producer.sent.count(acknowledged)) * 8 / 7 // one round in eight aborts
+	rate := records / (perFault * float64(max(1, *tortureFaults-done)))
+	m.w.producer.rate.Store(int64(min(max(rate, 400), maxRate)))
+}
