@@ -29,6 +29,8 @@ type route struct {
 	rules   map[string]rule
 	unknown unknownLog
 	plan    atomic.Pointer[plan] // for the shape that was last seen
+	// changedAt is when a table that the route writes to last showed a change.
+	changedAt atomic.Pointer[time.Time]
 }
 
 // rule is an entry of columns. With no source, constant or skip, the column is
@@ -99,7 +101,10 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 		return nil, err
 	}
 	if known != nil && known.version == version {
-		return known, nil
+		return known, r.replan(ctx, tx)
+	}
+	if known != nil {
+		r.noteChange()
 	}
 	shape, err := r.describe(ctx, tx)
 	if err != nil {
@@ -111,5 +116,5 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 	}
 	p.version = version
 	r.plan.Store(p)
-	return p, nil
+	return p, r.replan(ctx, tx)
 }

@@ -97,6 +97,7 @@ func (r *Router) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) e
 	for _, m := range c.mappers {
 		n, err := m.plan.shape.Insert(ctx, tx, &m.rows, m.plan.route.zone)
 		if err != nil {
+			m.plan.route.noteFailure(err)
 			return err // c is not released, since a broken COPY may still read it
 		}
 		rows, unknown = rows+n, unknown+m.unknown
