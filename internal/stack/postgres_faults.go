@@ -12,12 +12,18 @@ import (
 	"time"
 )
 
-var errNotLocal = errors.New("this takes a PostgreSQL that was started with the option Local")
+var errNotLocal = errors.New("this takes a PostgreSQL that is not in a container")
+
+// IsLocal reports whether the server is a process of this machine's.
+func (p *Postgres) IsLocal() bool {
+	_, ok := p.runner.(*localRunner)
+	return ok
+}
 
 // StartReplica starts a copy of a local server that streams from it
 // asynchronously. It has the same roles and passwords.
 func (p *Postgres) StartReplica(ctx context.Context) (*Postgres, error) {
-	if !p.local {
+	if !p.IsLocal() {
 		return nil, errNotLocal
 	}
 	replica := newPostgres(p.password, p.options)
