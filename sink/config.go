@@ -36,6 +36,13 @@ type Config struct {
 	// fetch sizes. Those that the guarantee rests on are refused.
 	Properties map[string]string
 
+	// Token gives the tokens for the property sasl.mechanism=OAUTHBEARER. It is
+	// called on a goroutine of its own: at the start, when half of the last
+	// token's time is left, and after a broker has refused one. Its context ends
+	// after 30 seconds. An error is logged, so it must hold no secret, and the
+	// call is tried again.
+	Token func(ctx context.Context) (token string, expires time.Time, err error)
+
 	// Settings are PostgreSQL settings that hold in each batch's transaction,
 	// such as session_replication_role.
 	Settings map[string]string
@@ -153,6 +160,9 @@ func (c Config) validate() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
 		problems = append(problems, cluster.CheckProperty(name, c.Properties[name]))
+	}
+	if err := cluster.CheckTokenUse(c.Properties, c.Token != nil); err != nil {
+		need(false, "Token %w", err)
 	}
 	return errors.Join(problems...)
 }

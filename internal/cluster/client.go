@@ -39,6 +39,9 @@ func newConsumer(config kafka.ConfigMap, log *slog.Logger) (*kafka.Consumer, err
 // own, because a broker answers each connection in order, and a member's would
 // keep a question behind an idle fetch. It is safe for concurrent use.
 type Client struct {
+	settings Settings
+	log      *slog.Logger
+	tokens   *tokens
 	consumer *kafka.Consumer
 	admin    *kafka.AdminClient
 	trouble  atomic.Pointer[kafka.Error] // the latest failure to connect
@@ -57,7 +60,7 @@ func Open(s Settings, log *slog.Logger) (*Client, error) {
 		_ = consumer.Close()
 		return nil, err
 	}
-	c := &Client{consumer: consumer, admin: admin, drained: make(chan struct{})}
+	c := &Client{settings: s, log: log, tokens: newTokens(s, consumer), consumer: consumer, admin: admin, drained: make(chan struct{})}
 	go c.drain()
 	return c, nil
 }
@@ -67,6 +70,9 @@ func (c *Client) drain() {
 	for !c.closing.Load() {
 		if err, ok := c.consumer.Poll(100).(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
 			c.trouble.Store(&err)
+			if err.Code() == kafka.ErrAuthentication {
+				c.tokens.noteRefusal()
+			}
 		}
 	}
 }
@@ -74,6 +80,8 @@ func (c *Client) drain() {
 // Close releases the client in the background, since the library's own Close
 // has no time limit. No call may be under way or follow.
 func (c *Client) Close() {
+	c.tokens.stop()
+	c.tokens.forget(c.consumer)
 	c.closing.Store(true)
 	go func() {
 		<-c.drained
@@ -90,6 +98,9 @@ func (c *Client) outcome(what string, err error) error {
 	if err == nil {
 		c.trouble.Store(nil)
 		return nil
+	}
+	if lack := c.tokens.lack(); lack != nil {
+		return lack
 	}
 	if trouble := c.trouble.Load(); trouble != nil {
 		return fmt.Errorf("cannot %s: %w", what, *trouble)

@@ -30,6 +30,7 @@ func readEngine(top *section, c *sink.Config) {
 	c.StartFrom = readStart(kafka.get("start_from"))
 	c.SkipGaps = kafka.get("on_gap").oneOf("stop", "skip") == "skip"
 	c.Properties = kafka.get("properties").textMap(cluster.CheckProperty)
+	c.Token = readTokenCommand(kafka.get("token_command"), c.Properties)
 }
 
 func readGroup(v value) string {

@@ -4,11 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
+
+// QuickRestart returns the settings under which a broker that was killed loses its
+// partitions, and may come back, after 4 seconds instead of 9.
+func QuickRestart() map[string]string {
+	return map[string]string{"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
+}
 
 // KafkaCluster is three local brokers, each also a controller, so that any one
 // may be away. Each of them creates topics and produces for the whole cluster.
@@ -38,11 +45,9 @@ func StartKafkaCluster(ctx context.Context) (KafkaCluster, error) {
 			"offsets.topic.replication.factor":         "3",
 			"transaction.state.log.replication.factor": "3",
 			"transaction.state.log.min.isr":            "2",
-			// How soon a node that was killed loses its partitions, and may come back.
-			"broker.session.timeout.ms":    "4000",
-			"broker.heartbeat.interval.ms": "500",
-			"auto.leader.rebalance.enable": "false",
+			"auto.leader.rebalance.enable":             "false",
 		}}
+		maps.Copy(options.Settings, QuickRestart())
 		starting.Go(func() { cluster[i], problems[i] = startKafka(ctx, options, id, controllers[i]) })
 	}
 	starting.Wait()
@@ -63,6 +68,9 @@ func StartKafkaCluster(ctx context.Context) (KafkaCluster, error) {
 		})
 	})
 }
+
+// Cluster returns the cluster of which the broker is a node, or nil if it is alone.
+func (k *Kafka) Cluster() KafkaCluster { return k.cluster }
 
 // Close ends the nodes and removes their data.
 func (c KafkaCluster) Close() (err error) {

@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// The client has no call for where a leader epoch ends. It asks after a seek, and
+// gives the answer only in the text of an error that names no partition.
+var epochEnd = regexp.MustCompile(`broker end offset is (-?\d+)`)
+
+// SaysTruncated reports whether an error of a consumer is about a log that no
+// longer has all that led up to one of its positions.
+func SaysTruncated(err kafka.Error) bool {
+	return err.Code() == kafka.ErrAutoOffsetReset && epochEnd.MatchString(err.Error())
+}
+
+// Divergence returns the offset up to which a partition's log is still the one
+// that led to the position: the position's own if nothing was lost, or if it has
+// no epoch to tell by. It returns 0 if the log knows nothing of that time.
+func (c *Client) Divergence(ctx context.Context, id address.Partition, at address.Position) (int64, error) {
+	if at.KnownEpoch() == nil {
+		return at.Offset, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	probe, err := newConsumer(c.settings.readerConfig(), c.log)
+	if err != nil {
+		return 0, err
+	}
+	release := c.ShareTokens(probe)
+	defer func() {
+		release()
+		go func() { _ = probe.Close() }() // which has no time limit
+	}()
+
+	// An assignment is not checked against its epoch, so nothing is fetched before the seek.
+	place := []kafka.TopicPartition{{Topic: &id.Topic, Partition: id.Number, Offset: kafka.Offset(at.Offset), LeaderEpoch: at.KnownEpoch()}}
+	_, _, _ = probe.GetWatermarkOffsets(id.Topic, id.Number) // makes the partition known, for Pause
+	if err := probe.Pause(place); err != nil {
+		return 0, err
+	}
+	if err := probe.Assign(place); err != nil {
+		return 0, err
+	}
+	for sought := false; ctx.Err() == nil; {
+		if !sought { // a seek fails until the fetcher has started
+			result, err := probe.SeekPartitions(place)
+			sought = err == nil && result[0].Error == nil && probe.Resume(place) == nil
+		}
+		switch e := probe.Poll(20).(type) {
+		case *kafka.Message, kafka.PartitionEOF:
+			return at.Offset, nil
+		case kafka.Error:
+			if SaysTruncated(e) {
+				end, err := strconv.ParseInt(epochEnd.FindStringSubmatch(e.Error())[1], 10, 64)
+				return max(0, end), err
+			} else if e.Code() == kafka.ErrAutoOffsetReset { // out of range, in an epoch that fits
+				return at.Offset, nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("cannot compare the log of %s with its stored offset: %w", id, ctx.Err())
+}

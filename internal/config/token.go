@@ -1,0 +1,185 @@
+package config
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+)
+
+// maxTokenOutput is many times the longest token in use.
+const maxTokenOutput = 256 << 10
+
+// readTokenCommand returns nil if there is no command.
+func readTokenCommand(v value, properties map[string]string) cluster.TokenSource {
+	if v.isSet() && !v.is(yaml.SequenceNode) {
+		v.fail("must be a list of the program and its arguments; for a shell, write [sh, -c, '...']")
+		return nil
+	}
+	var command tokenCommand
+	for i, item := range v.list() {
+		text, ok := item.required().text()
+		if i == 0 && ok && text == "" {
+			item.fail("is empty")
+		}
+		command = append(command, text)
+	}
+	if err := cluster.CheckTokenUse(properties, len(command) > 0); err != nil {
+		v.fail("%v", err)
+	}
+	if len(command) == 0 {
+		return nil
+	}
+	if program := command[0]; strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		command[0] = filepath.Dir(v.r.in.File) + "/" + program // Join could drop the last slash
+	}
+	return command.run
+}
+
+// tokenCommand is a program and its arguments. Any of them may be a secret, and
+// so may all that it prints: no error repeats them, and its standard error,
+// where a trace would show the token, is thrown away.
+type tokenCommand []string
+
+func (c tokenCommand) run(ctx context.Context) (string, time.Time, error) {
+	var out boundedOutput
+	cmd := exec.CommandContext(ctx, c[0], c[1:]...)
+	cmd.Stdout = &out
+	// A script's children end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second // for an agent that it leaves running, with the pipe open
+	err := cmd.Run()
+
+	_, exited := errors.AsType[*exec.ExitError](err)
+	path, unstarted := errors.AsType[*fs.PathError](err)
+	switch {
+	case out.overflowed:
+		err = fmt.Errorf("printed more than %d KiB", maxTokenOutput>>10)
+	case exited:
+		err = fmt.Errorf("ended with %w; run it yourself to see its messages", err)
+	case unstarted:
+		err = fmt.Errorf("cannot start: %w", path.Err)
+	case cmd.Process == nil:
+		err = errors.New("cannot start: the program is not on the PATH")
+	default:
+		var token string
+		var expires time.Time
+		if token, expires, err = parseToken(out.text, time.Now()); err == nil {
+			return token, expires, nil
+		}
+	}
+	return "", time.Time{}, fmt.Errorf("kafka.token_command %w", err)
+}
+
+type boundedOutput struct {
+	text       []byte
+	overflowed bool
+}
+
+func (o *boundedOutput) Write(b []byte) (int, error) {
+	if o.overflowed = len(o.text)+len(b) > maxTokenOutput; o.overflowed {
+		return 0, errors.New("too much output")
+	}
+	o.text = append(o.text, b...)
+	return len(b), nil
+}
+
+// parseToken reads a JSON object or a bare JWT. Of several expiries, a JWT's own
+// included, the earliest holds.
+func parseToken(output []byte, now time.Time) (string, time.Time, error) {
+	output = bytes.TrimSpace(output)
+	token, fields := string(output), map[string][]string{}
+	if bytes.HasPrefix(output, []byte("{")) {
+		if fields = scalarFields(output); fields == nil {
+			return "", time.Time{}, errors.New("printed JSON that is not one valid object")
+		}
+		tokens := slices.Concat(fields["accesstoken"], fields["token"], fields["tokenvalue"], fields["idtoken"])
+		if len(tokens) == 0 {
+			return "", time.Time{}, errors.New(`printed JSON with no "token" or "access_token"`)
+		}
+		token = tokens[0]
+	}
+	if token == "" {
+		return "", time.Time{}, errors.New("printed no token")
+	}
+
+	var expiries []time.Time
+	for _, text := range fields["expiresin"] {
+		if left, err := time.ParseDuration(text + "s"); err == nil {
+			expiries = append(expiries, now.Add(left))
+		}
+	}
+	for name, texts := range fields {
+		if expiryKeys[strings.TrimSuffix(name, "ms")] {
+			expiries = append(expiries, instants(texts)...)
+		}
+	}
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		claims, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "=")) // else it is no JWT
+		expiries = append(expiries, instants(scalarFields(claims)["exp"])...)
+	}
+	if len(expiries) == 0 {
+		return "", time.Time{}, errors.New(`printed no expiry; print a JWT that has one, or {"token": "...", "expires_in": SECONDS}`)
+	}
+	return token, slices.MinFunc(expiries, time.Time.Compare), nil
+}
+
+var expiryKeys = map[string]bool{
+	"exp": true, "expires": true, "expiresat": true, "expireson": true, "expiry": true, "expirytime": true,
+	"expiration": true, "expirationtime": true, "expirationtimestamp": true, "expiretime": true, "tokenexpiry": true,
+}
+
+// scalarFields returns an object's strings and numbers, by their keys in lower
+// case without _ and -. It returns nil for anything but an object.
+func scalarFields(object []byte) map[string][]string {
+	var raw map[string]json.RawMessage
+	if json.Unmarshal(object, &raw) != nil {
+		return nil
+	}
+	fields := map[string][]string{}
+	for _, key := range slices.Sorted(maps.Keys(raw)) {
+		var text string
+		if json.Unmarshal(raw[key], &text) != nil {
+			var number json.Number
+			_ = json.Unmarshal(raw[key], &number) // anything else is passed over
+			text = number.String()
+		}
+		if text != "" {
+			name := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
+			fields[name] = append(fields[name], text)
+		}
+	}
+	return fields
+}
+
+// instants reads RFC 3339 times, and seconds or milliseconds since 1970. It
+// passes over the rest, such as a time that names no zone.
+func instants(texts []string) (times []time.Time) {
+	for _, text := range texts {
+		if at, err := time.Parse(time.RFC3339, text); err == nil {
+			times = append(times, at)
+		} else if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 && n < 1e15 {
+			if n < 1e12 {
+				n *= 1000
+			}
+			times = append(times, time.UnixMilli(int64(n)))
+		}
+	}
+	return times
+}
