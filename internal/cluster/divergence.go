@@ -22,12 +22,10 @@ func SaysTruncated(err kafka.Error) bool {
 }
 
 // Divergence returns the offset up to which a partition's log is still the one
-// that led to the position: the position's own if nothing was lost, or if it has
-// no epoch to tell by. It returns 0 if the log knows nothing of that time.
+// that led to the position: the position's own if nothing was lost. Without an
+// epoch it can only go by the log's end. It returns 0 if the log knows nothing
+// of that time. It looks up the partition's leader anew.
 func (c *Client) Divergence(ctx context.Context, id address.Partition, at address.Position) (int64, error) {
-	if at.KnownEpoch() == nil {
-		return at.Offset, nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	probe, err := newConsumer(c.settings.readerConfig(), c.log)
@@ -61,8 +59,9 @@ func (c *Client) Divergence(ctx context.Context, id address.Partition, at addres
 			if SaysTruncated(e) {
 				end, err := strconv.ParseInt(epochEnd.FindStringSubmatch(e.Error())[1], 10, 64)
 				return max(0, end), err
-			} else if e.Code() == kafka.ErrAutoOffsetReset { // out of range, in an epoch that fits
-				return at.Offset, nil
+			} else if e.Code() == kafka.ErrAutoOffsetReset { // out of range, at either end
+				_, high, err := probe.QueryWatermarkOffsets(id.Topic, id.Number, int(requestTimeout.Milliseconds()))
+				return min(at.Offset, high), err
 			}
 		}
 	}

@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// QuickRestart returns the settings under which a broker that was killed loses its
-// partitions, and may come back, after 4 seconds instead of 9.
+// QuickRestart returns the settings under which a lone broker that was killed may
+// come back after 5 seconds instead of 9.
 func QuickRestart() map[string]string {
-	return map[string]string{"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
+	return map[string]string{"broker.session.timeout.ms": "5000", "broker.heartbeat.interval.ms": "1500"}
 }
 
 // KafkaCluster is three local brokers, each also a controller, so that any one
@@ -46,8 +45,10 @@ func StartKafkaCluster(ctx context.Context) (KafkaCluster, error) {
 			"transaction.state.log.replication.factor": "3",
 			"transaction.state.log.min.isr":            "2",
 			"auto.leader.rebalance.enable":             "false",
+			// On a busy machine the controllers would otherwise keep holding elections.
+			"controller.quorum.fetch.timeout.ms":   "5000",
+			"controller.quorum.request.timeout.ms": "5000",
 		}}
-		maps.Copy(options.Settings, QuickRestart())
 		starting.Go(func() { cluster[i], problems[i] = startKafka(ctx, options, id, controllers[i]) })
 	}
 	starting.Wait()
