@@ -42,4 +42,7 @@
 // TestTorture mixes it with all others that fit its world. So run must work
 // many times in one world, and leave it as it found it. It reports through its
 // own t, and not through the world's.
+//
+// In a tapped world, strikeAt holds a member at a chosen request to PostgreSQL.
+// A fault that names a lane overlaps in torture with those of other lanes.
 package faults
