@@ -98,6 +98,23 @@ func TestPgBouncerWithFewerConnectionsThanWriters(t *testing.T) {
 	}
 }
 
+func TestAFrozenMembersTransactionIsEndedThroughPgBouncer(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	l.url = stacktest.PgBouncer(t, l.url, 2) // one partition keeps only one writer busy
+	config := l.config(protocols["cooperative"])
+	frozen := startSink(t, "run", "-c", config)
+	l.produce(200)
+	l.awaitStored(l.produced)
+	l.insideTransaction(func() { frozen.Signal(syscall.SIGSTOP) })
+	successor := startSink(t, "run", "-c", config)
+	successor.WaitForLog("ended the transaction of a stale owner")
+	l.awaitStored(l.produced)
+	frozen.Signal(syscall.SIGCONT)
+	stopCleanly(t, frozen, successor)
+	l.checkOnce()
+}
+
 // guarded is a load on a server with TLS, where PUBLIC may do nothing and the
 // role sink only what the manual lists.
 type guarded struct {
