@@ -96,6 +96,22 @@ func TestSIGTERMDuringAnOutageStopsCleanly(t *testing.T) {
 	stopCleanly(t, p)
 }
 
+func answerHTTP(t *testing.T, port *stack.Port) {
+	t.Helper()
+	listener, err := port.Listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Read(make([]byte, 1024))
+			_, _ = conn.Write([]byte("HTTP/1.1 503 Service Unavailable\r\n\r\n"))
+			_ = conn.Close()
+		}
+	}()
+}
+
 func TestWhatCannotBeReachedIsNamedAndNotWaitedForWithoutEnd(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 1)
@@ -109,10 +125,17 @@ func TestWhatCannotBeReachedIsNamedAndNotWaitedForWithoutEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(unused.Release)
+	web, err := stack.ReservePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(web.Release)
+	answerHTTP(t, web)
 
 	for name, c := range map[string]struct{ brokers, topic, url, says string }{
 		"a wrong password":      {stacktest.Brokers(t), l.topic, wrongPassword.String(), "password authentication failed"},
 		"an unknown topic":      {stacktest.Brokers(t), "misspelt", l.url, `topic "misspelt" does not exist`},
+		"a broker that is none": {web.Addr(), l.topic, l.url, web.Addr()},
 		"an unreachable broker": {unused.Addr(), l.topic, l.url, unused.Addr()},
 	} {
 		t.Run(name, func(t *testing.T) {

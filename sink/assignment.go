@@ -26,10 +26,10 @@ func (m *member) Claim(_ context.Context, partitions []kafka.TopicPartition) ([]
 }
 
 // Commit never fails: what it cannot commit, the next owner reads again.
-func (m *member) Commit(ctx context.Context, revoked []kafka.TopicPartition) error {
+func (m *member) Commit(_ context.Context, revoked []kafka.TopicPartition) error {
 	if !m.retired {
 		ids := partitionsOf(revoked)
-		m.flush(ctx, ids)
+		m.flush(ids)
 		m.letGo(ids)
 		m.config.Logger.Info("revoked", "partitions", summary(ids))
 	}
@@ -45,8 +45,8 @@ func (m *member) Drop(lost []kafka.TopicPartition) {
 }
 
 // flush waits until the partitions' records are committed, or cannot be.
-func (m *member) flush(ctx context.Context, ids []address.Partition) {
-	ctx, cancel := context.WithTimeout(ctx, min(flushTimeout, m.pollInterval()/2))
+func (m *member) flush(ids []address.Partition) {
+	ctx, cancel := context.WithTimeout(m.flushing, min(flushTimeout, m.pollInterval()/2))
 	defer cancel()
 	for !m.board.flush(ids) && m.board.room.wait(ctx, 10*time.Millisecond) {
 	}
@@ -54,9 +54,7 @@ func (m *member) flush(ctx context.Context, ids []address.Partition) {
 
 func (m *member) letGo(ids []address.Partition) {
 	m.board.drop(ids)
-	for _, id := range ids {
-		m.waits.forget(id.String())
-	}
+	m.waits.keepOnly(m.board.assigned())
 }
 
 // retire lets go of everything before the consumer closes, which may take long.

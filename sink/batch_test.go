@@ -79,9 +79,11 @@ func TestSettingsHoldInEachTransaction(t *testing.T) {
 	f.catchUp(insert)
 	f.want(`select note from t`, "it's set")
 
-	f.config.Settings = map[string]string{"work_mem": "plenty"}
-	if _, err := f.tryCatchUp(insert); !errors.Is(err, sink.ErrConfig) {
-		t.Errorf("got %v for a wrong setting, want ErrConfig", err)
+	for name, value := range map[string]string{"work_mem": "plenty", "transaction_isolation": "serializable"} {
+		f.config.Settings = map[string]string{name: value}
+		if _, err := f.tryCatchUp(insert); !errors.Is(err, sink.ErrConfig) {
+			t.Errorf("got %v for %s, want ErrConfig", err, name)
+		}
 	}
 }
 

@@ -79,8 +79,9 @@ func (b *board) due(now, wake time.Time) ([]*partition, time.Time) {
 	}), wake
 }
 
-// nextRetry returns the failed partition whose turn it is. One that kept no
-// records to try with is read again first.
+// nextRetry returns the failed partition whose turn it is: one that has failed
+// once does not queue behind many that keep failing. One that kept no records to
+// try with is read again first.
 func (b *board) nextRetry(now, wake time.Time) (*partition, time.Time) {
 	var next *partition
 	for _, p := range b.partitions {
@@ -90,7 +91,7 @@ func (b *board) nextRetry(now, wake time.Time) (*partition, time.Time) {
 			wake = earlier(wake, p.retryAt)
 		case !p.pending():
 			b.unpark(p)
-		case next == nil || p.retryAt.Before(next.retryAt):
+		case next == nil || cmp.Or(cmp.Compare(p.level(), next.level()), p.retryAt.Compare(next.retryAt)) < 0:
 			next = p
 		}
 	}
@@ -215,6 +216,20 @@ func (b *board) finish(now time.Time, bt *batch, how outcome) {
 			p.due = true
 		}
 	}
+}
+
+// rest reports whether there is nothing to write, and then forgets the failures
+// to begin a transaction, since no batch would find out that they are over.
+func (b *board) rest() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.partitions {
+		if p.pending() {
+			return false
+		}
+	}
+	b.database = backoff{}
+	return true
 }
 
 func (b *board) count(pc *piece) {

@@ -72,7 +72,10 @@ func (b *board) own(v view, row store.Row) (landed *batch, failing bool) {
 	b.change(v, func(p *partition) {
 		if pc := p.unanswered; pc != nil && row.Token == pc.row.Token && row.Offset != pc.row.Offset && row.Offset == pc.reached().Offset {
 			b.count(pc)
-			p.backoff, p.parked, landed = backoff{}, false, pc.batch
+			landed = pc.batch
+		}
+		if row.Token != p.row.Token || row.Offset != p.row.Offset { // what failed may be past
+			p.backoff, p.parked = backoff{}, false
 		}
 		if goal, ok := b.goals[p.id]; ok {
 			p.goal = goal

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,7 @@ func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (afterC
 	case guarded.tampered.Load():
 		return nil, errEnded
 	case conn.IsClosed():
-		return nil, fmt.Errorf("the connection was lost: %w", firstOf(err, ctx.Err(), errors.New("the handler hid the cause")))
+		return nil, fmt.Errorf("the connection was lost: %w", cmp.Or(err, ctx.Err(), errors.New("the handler hid the cause")))
 	case conn.IsBusy():
 		return nil, breach("left the rows of a query open")
 	case conn.TxStatus() == 'I':
@@ -85,15 +86,6 @@ var (
 	errExited = breach("ended its goroutine")
 )
 
-func firstOf(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // rejections sorts a handler's error into the records that it names, by their
 // index in the batch, and an error that names none.
 func rejections(err error, records []Record) (causes map[int]error, rest error) {
@@ -101,7 +93,7 @@ func rejections(err error, records []Record) (causes map[int]error, rest error) 
 	var walk func(error)
 	walk = func(err error) {
 		if _, ok := errors.AsType[*rejection](err); !ok {
-			rest = firstOf(rest, err)
+			rest = cmp.Or(rest, err)
 			return
 		}
 		switch e := err.(type) { //nolint:errorlint // this is the unwrapping
@@ -111,7 +103,7 @@ func rejections(err error, records []Record) (causes map[int]error, rest error) 
 				return
 			}
 			index := int(records[e.index].index)
-			causes[index] = errors.Join(causes[index], firstOf(e.cause, errors.New("rejected by the handler")))
+			causes[index] = errors.Join(causes[index], cmp.Or(e.cause, errors.New("rejected by the handler")))
 		case interface{ Unwrap() []error }:
 			for _, inner := range e.Unwrap() {
 				walk(inner)

@@ -154,3 +154,14 @@ func TestAnErrorThatIsNotTheRecordsIsWaitedOutAndHoldsUpNoOtherTopic(t *testing.
 	f.want(deadOffsets)
 	r.stop()
 }
+
+func TestAWaitEndsWhenAnOperatorMovesTheOffsetPastIt(t *testing.T) {
+	f := newFixture(t, 1)
+	f.config.MaxBadInARow = 1
+	f.produce(0, "bad0", "bad1")
+	r := f.start(insert)
+	r.awaitWait("offset 1")
+	f.exec(`update lockstep.offsets set next_offset = 2`)
+	stacktest.Eventually(t, "no wait is left", func() bool { return len(r.Status().Waits) == 0 })
+	r.stop()
+}

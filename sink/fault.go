@@ -64,8 +64,9 @@ func faultOf(err error) fault {
 // A type's input function may raise any code. It shows in the innermost
 // context: COPY names a column only while it reads a value, and so does a
 // parameter. The context is translated, so the pattern goes by its punctuation:
-// after the line's number comes a comma and the column, not a colon.
-var inputContext = regexp.MustCompile(`^[^\n]*?COPY[^\n,、，]*[,、，][^\n\d]+\d+[^\n\d:,、，]*[,、，]|^[^\n]*(?i:portal)[^\n]* \$\d+`)
+// after the line's number comes a comma and the column, and no colon comes
+// before a parameter's number, as one does in the list of all parameters.
+var inputContext = regexp.MustCompile(`^[^\n]*?COPY[^\n,、，]*[,、，][^\n\d]+\d+[^\n\d:,、，]*[,、，]|^[^\n]*(?i:portal)[^\n:：]* \$\d+`)
 
 // inputFiles are the sources of types whose casts from text, which have no such
 // context, fail outside class 22.
@@ -89,16 +90,30 @@ func explain(cause error) string {
 // PostgreSQL quotes the values that it refuses, and a trigger may say anything.
 func redact(err error) string {
 	e, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || faultOf(e) != ofRecord || e.Code == "42501" || strings.HasPrefix(e.Code, "23") && e.Routine != "exec_stmt_raise" {
+	switch {
+	case !ok:
 		return err.Error()
+	case raised(e):
+		return fmt.Sprintf("a trigger or function raises an exception (SQLSTATE %s)", e.Code)
+	case faultOf(e) != ofRecord || e.Code == "42501" || strings.HasPrefix(e.Code, "23"):
+		return err.Error()
+	case columnOf(e) != "":
+		return fmt.Sprintf("PostgreSQL refuses a value for column %q (SQLSTATE %s)", columnOf(e), e.Code)
 	}
-	text := "PostgreSQL refuses a value"
-	if e.Routine == "exec_stmt_raise" {
-		text = "a trigger or function raises an exception"
-	} else if column := columnOf(e); column != "" {
-		text += fmt.Sprintf(" for column %q", column)
-	}
-	return fmt.Sprintf("%s (SQLSTATE %s)", text, e.Code)
+	return fmt.Sprintf("PostgreSQL refuses a value (SQLSTATE %s)", e.Code)
+}
+
+// raised reports whether the error comes from a RAISE in the user's code.
+func raised(e *pgconn.PgError) bool {
+	return e.Routine == "exec_stmt_raise" && !strings.Contains(e.Where, "fail(text,text)")
+}
+
+// rejectable reports whether a handler may blame a record for an error. It may
+// pass any failed statement to Reject, but an outage or a missing table is never
+// a record's fault.
+func rejectable(cause error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](cause)
+	return !ok || faultOf(e) == ofRecord || (raised(e) || e.Code == "21000") && !passing(e)
 }
 
 var copyColumn = regexp.MustCompile(`(?m)^COPY [^\n]*?, line \d+, column ([^\n]+?)(?:: |$)`)

@@ -25,12 +25,13 @@ func TestWhoseFaultARealErrorIs(t *testing.T) {
 		"a type's syntax in a cast":  {sql: `select '''secret'::text::tsvector`, want: ofRecord},
 		"a row policy": {setup: `create table t(v text); alter table t enable row level security; set local role pg_write_all_data`,
 			sql: `insert into t values ('secret')`, want: ofRecord},
-		"a missing grant":    {setup: `create table t(v text); set local role pg_monitor`, sql: `insert into t values ('')`, want: outside},
-		"the SQL's syntax":   {sql: `selec 1`, want: outside},
-		"a missing table":    {sql: `copy t from stdin`, want: outside},
-		"a sequence run out": {setup: `create sequence s maxvalue 2`, sql: `select nextval('s') from generate_series(1, 3)`, want: outside},
-		"a full disk":        {sql: raise("53100"), want: outside},
-		"a deadlock":         {sql: raise("40P01"), want: conflict},
+		"a missing grant":      {setup: `create table t(v text); set local role pg_monitor`, sql: `insert into t values ('')`, want: outside},
+		"the SQL's syntax":     {sql: `selec 1`, want: outside},
+		"a trigger's own code": {sql: raise("U0001"), want: outside},
+		"a missing table":      {sql: `copy t from stdin`, want: outside},
+		"a sequence run out":   {setup: `create sequence s maxvalue 2`, sql: `select nextval('s') from generate_series(1, 3)`, want: outside},
+		"a full disk":          {sql: raise("53100"), want: outside},
+		"a deadlock":           {sql: raise("40P01"), want: conflict},
 		"a broken trigger in COPY": {setup: `create table t(v text);
 			create function f() returns trigger language plpgsql as $$ begin execute 'selec'; end $$;
 			create trigger f before insert on t for each row execute function f()`, sql: `copy t from stdin`, copy: "a, 1, b\n", want: outside},
@@ -50,7 +51,7 @@ func TestWhoseFaultARealErrorIs(t *testing.T) {
 			if got := faultOf(err); err == nil || got != c.want {
 				t.Fatalf("fault %d for %v, want %d", got, err, c.want)
 			}
-			if c.want == ofRecord && strings.Contains(redact(err), "secret") {
+			if strings.Contains(redact(err), "secret") {
 				t.Errorf("the text for logs holds the value: %s", redact(err))
 			}
 		})
@@ -62,6 +63,8 @@ func TestAnInputErrorIsKnownInOtherLanguages(t *testing.T) {
 		"COPY t, Zeile 2, Spalte words: »'open«":    ofRecord,
 		"COPY t, ligne 2, colonne words : « open »": ofRecord,
 		`tのCOPY、行 2、列 words: "open"`:                ofRecord,
+		`unnamed portal parameter $1 = '...'`:       ofRecord,
+		`unnamed portal with parameters: $1 = 'a'`:  outside,
 		`COPY t, Zeile 2: »a, 1, b«`:                outside,
 	} {
 		if got := faultOf(&pgconn.PgError{Code: "42601", Where: where}); got != want {

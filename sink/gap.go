@@ -3,9 +3,13 @@ package sink
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -65,9 +69,22 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 		return false, stopped("%s: the topic was deleted and re-created, so the stored offset %d is not one of its offsets %d to %d. "+
 			"To read the new topic from its start, run %s"+orSkip, id, from, gap.To, sc.bounds[id].High, restartCommand(id.Topic))
 	}
-	high := sc.bounds[id].High
-	return false, stopped("%s: the log was truncated: offsets %d to %d are stored, but Kafka no longer has them. "+
-		"See to their rows, then run %s", id, high, from-1, resetCommand(id, fmt.Sprint(high)))
+	// The log may have grown again, so its end need not be where it was cut. And
+	// the end may have come from a leader that was already replaced.
+	intact, err := k.cluster.Divergence(ctx, id, gap.From.Position)
+	if err != nil || intact >= from {
+		return false, err
+	}
+	return false, truncated(id, from, intact, sc.bounds[id])
+}
+
+// truncated is the error for a log that differs from what is stored, from the
+// offset intact on.
+func truncated(id address.Partition, stored, intact int64, bounds cluster.Bounds) error {
+	intact = min(intact, bounds.High)
+	return stopped("%s: the log was truncated: the records at offsets %d to %d are stored, but Kafka no longer has them, "+
+		"and gives their offsets to others. See to their rows, then run %s",
+		id, intact, stored-1, resetCommand(id, fmt.Sprint(max(intact, bounds.Earliest))))
 }
 
 func resetCommand(id address.Partition, to string) string {
@@ -86,41 +103,35 @@ func checkCluster(id address.Partition, row store.Row, clusterID, group string) 
 		"Mend the brokers, take another group, or run %s", id, row.Offset, group, row.ClusterID, clusterID, restartCommand(id.Topic))
 }
 
-// truncations tells which partition the client means when it finds that a log
-// was truncated and has grown again. Its error names only the position.
-type truncations struct{ said map[string]bool }
-
-// judge returns [ErrStopped] if the error is about a stored position, and a
-// consumer before this one said the same: the client can also raise it for a
-// position that a seek has just replaced.
-func (t *truncations) judge(text string, views []view) error {
-	if !strings.Contains(strings.ToLower(text), "truncation") {
+// findTruncation returns [ErrStopped] if the client's error is about a log that
+// was truncated below a stored offset. The error names only a position, which
+// may be a buffered one, or one that a seek has just replaced, so each partition
+// that is stored there is looked into. If that fails, the next consumer raises
+// the error again.
+func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
+	if !cluster.SaysTruncated(cause) {
 		return nil
 	}
-	var suspects []address.Partition
-	var position string
+	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
+	defer cancel()
+	views := s.board.views(owned)
+	rand.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] }) // should time run out
 	for _, v := range views {
-		if at := fmt.Sprintf("offset %d (leader epoch %d):", v.row.Offset, v.row.Epoch); strings.Contains(text, at) {
-			suspects, position = append(suspects, v.id), at
+		if !strings.Contains(cause.Error(), fmt.Sprintf("offset %d (leader epoch %d):", v.row.Offset, v.row.Epoch)) {
+			continue
+		}
+		intact, err := s.cluster.Divergence(ctx, v.id, v.row.Position)
+		if err != nil || intact >= v.row.Offset {
+			continue
+		}
+		bounds, err := s.cluster.Bounds(ctx, []address.Partition{v.id})
+		if err != nil {
+			continue
+		}
+		// A topic that was created again looks the same, and is the next claim's to judge.
+		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].ID == v.row.TopicID {
+			return truncated(v.id, v.row.Offset, intact, bounds[v.id])
 		}
 	}
-	if len(suspects) == 0 {
-		return nil
-	}
-	if t.said == nil {
-		t.said = map[string]bool{}
-	}
-	if !t.said[position] {
-		t.said[position] = true
-		return nil
-	}
-	where, end := suspects[0].String(), "OFFSET"
-	if len(suspects) > 1 {
-		where = "at least one of " + summary(suspects)
-	}
-	if _, rest, ok := strings.Cut(text, "broker end offset is "); ok && !strings.HasPrefix(rest, "-") {
-		end, _, _ = strings.Cut(rest, " ")
-	}
-	return stopped("%s: the log was truncated, and other records now have offsets that are stored (%s). See to their rows, then run %s",
-		where, text, resetCommand(suspects[0], end))
+	return nil
 }

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,6 +20,8 @@ type scene struct {
 	// bounds has the partitions that have a row and a leader. They were asked
 	// for after the rows, so no row is ahead of them but by a truncation.
 	bounds map[address.Partition]cluster.Bounds
+	// boundsErr is why a leader gave none. It holds up no other partition.
+	boundsErr error
 }
 
 func (sc *scene) log(topic string) store.Log {
@@ -55,8 +58,8 @@ func (k *keeper) look(ctx context.Context, topics []string) (*scene, error) {
 			}
 		}
 	}
-	if sc.bounds, err = k.cluster.Bounds(ctx, readable); err != nil {
-		return nil, err
+	if sc.bounds, sc.boundsErr = k.cluster.Bounds(ctx, readable); sc.boundsErr != nil && len(sc.bounds) == 0 {
+		return nil, sc.boundsErr
 	}
 	if k.config.UntilCaughtUp {
 		for id, bounds := range sc.bounds {
@@ -85,6 +88,8 @@ func (k *keeper) survey(ctx context.Context) error {
 		// Whether retention has passed an offset is for the partition's owner to
 		// say, since it may have those records in its buffer.
 		for _, id := range topic.Partitions {
+			_, answered := sc.bounds[id]
+			ok = ok && answered
 			if gap := sc.gap(id); gap != nil && gap.Reason != reasonRetention {
 				crossed, err := k.cross(ctx, sc, gap)
 				if err != nil {
@@ -109,7 +114,7 @@ func (k *keeper) inspect(ctx context.Context, ids []address.Partition) (fit map[
 	fit = map[address.Partition]store.Log{}
 	for _, id := range ids {
 		if _, ok := sc.bounds[id]; !ok {
-			k.waits.begin(id.String(), firstOf(sc.topics[id.Topic].Err, errors.New("a partition of the topic has no leader")))
+			k.waits.begin(id.String(), cmp.Or(sc.topics[id.Topic].Err, sc.boundsErr, errors.New("a partition of the topic has no leader")))
 			continue
 		}
 		if gap := sc.gap(id); gap != nil {

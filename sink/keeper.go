@@ -39,6 +39,7 @@ func (s *Sink) keep(ctx context.Context) {
 		if !time.Now().Before(nextAudit) {
 			k.round(ctx, subjectDatabase, k.audit)
 			k.round(ctx, subjectStart, k.survey)
+			k.tidyWaits()
 			nextAudit = time.Now().Add(auditEvery)
 		}
 		if !k.round(ctx, subjectClaims, k.settle) {
@@ -73,6 +74,14 @@ func (k *keeper) round(ctx context.Context, subject string, f func(context.Conte
 		k.waits.set(subject, err)
 	}
 	return err == nil
+}
+
+// tidyWaits ends the waits whose partitions have left meanwhile.
+func (k *keeper) tidyWaits() {
+	k.waits.keepOnly(k.board.assigned())
+	if k.board.rest() {
+		k.waits.end(subjectWriters)
+	}
 }
 
 // audit compares the rows of the partitions that are owned with what is believed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -13,18 +14,28 @@ import (
 	"github.com/lockstep-sink/lockstep/rebalance"
 )
 
+const subjectToken = "the token"
+
 // consume is the poller: the one goroutine that reads from Kafka. It replaces
 // its consumer whenever the log may have changed under it, since the client can
 // neither say where nor go on from there; the new claims then find out.
 func (s *Sink) consume(ctx context.Context) {
-	var truncations truncations
+	// One deadline serves the drain and a revocation that is under way when it
+	// begins.
+	flushing, stopFlushing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopFlushing()
+	defer context.AfterFunc(ctx, func() {
+		sleep(flushing, flushTimeout)
+		stopFlushing()
+	})()
+	s.cluster.UseTokens(s.config.Token, func(err error) { s.waits.set(subjectToken, err) })
 	for {
 		consumer, err := cluster.NewMember(s.kafkaSettings(), s.config.Logger)
 		if err != nil {
 			s.fail(fmt.Errorf("%w: %w", ErrConfig, err))
 			return
 		}
-		m := &member{Sink: s, consumer: consumer, truncations: &truncations}
+		m := &member{Sink: s, consumer: consumer, unshare: s.cluster.ShareTokens(consumer), flushing: flushing}
 		m.listener = rebalance.SaveOffsetsOnRebalance(consumer, m)
 		m.run(ctx)
 		if !sleep(ctx, time.Second) {
@@ -36,12 +47,13 @@ func (s *Sink) consume(ctx context.Context) {
 // member is one consumer's time in the group.
 type member struct {
 	*Sink
-	consumer    *kafka.Consumer
-	listener    *rebalance.Listener
-	truncations *truncations
-	subscribed  bool
-	discard     bool // what is buffered must not be committed
-	retired     bool // the board may be the next member's
+	consumer   *kafka.Consumer
+	listener   *rebalance.Listener
+	unshare    func() // ends its supply of tokens
+	flushing   context.Context
+	subscribed bool
+	discard    bool // what is buffered must not be committed
+	retired    bool // the board may be the next member's
 }
 
 func (m *member) run(ctx context.Context) {
@@ -53,15 +65,15 @@ func (m *member) run(ctx context.Context) {
 		}
 	}
 
-	ctx = context.WithoutCancel(ctx)
 	if !m.discard && !m.restart.Load() {
-		m.flush(ctx, m.board.assigned())
+		m.flush(m.board.assigned())
 	}
 	copier.finish()
 	m.retire()
 	finishWithin(leaveTimeout, func() {
 		<-copier.done // the consumer must outlive the copier's last call
-		if err := m.listener.Close(ctx); err != nil {
+		m.unshare()
+		if err := m.listener.Close(context.WithoutCancel(ctx)); err != nil {
 			m.config.Logger.Warn("cannot leave the group", "cause", err)
 		}
 	})
@@ -84,7 +96,8 @@ func (m *member) poll(ctx context.Context) error {
 	}
 	event, err := m.listener.Poll(ctx, pollTimeout)
 	if err != nil && !errors.Is(err, errClaiming) {
-		return err
+		m.waits.note("the Kafka client is stuck; joining the group anew", err)
+		m.restart.Store(true)
 	}
 	switch e := event.(type) {
 	case *kafka.Message:
@@ -94,7 +107,7 @@ func (m *member) poll(ctx context.Context) error {
 	case kafka.PartitionEOF:
 		m.board.reach(cluster.PartitionOf(kafka.TopicPartition(e)), address.At(int64(e.Offset), e.LeaderEpoch))
 	case kafka.Error:
-		return m.judge(e)
+		return m.judge(ctx, e)
 	}
 	return nil
 }
@@ -141,17 +154,19 @@ func (m *member) pollInterval() time.Duration {
 }
 
 // judge returns an error of the client if it ends the run.
-func (m *member) judge(err kafka.Error) error {
+func (m *member) judge(ctx context.Context, err kafka.Error) error {
 	switch code := err.Code(); {
 	case err.IsFatal():
 		m.discard = true
 		return fmt.Errorf("the Kafka client cannot go on: %w", err)
+	case code == kafka.ErrBadMsg && strings.Contains(err.Error(), "Receive failed"):
+		m.waits.note("an answer is not in Kafka's protocol", err)
 	case code == kafka.ErrBadMsg || code == kafka.ErrBadCompression || code == kafka.ErrNotImplemented:
 		// The client would go on after the records that it cannot read.
 		return stopped("Kafka sent records that cannot be read, and nothing after them is stored: %w", err)
 	case code == kafka.ErrAutoOffsetReset:
 		m.discard = true
-		if stop := m.truncations.judge(err.Error(), m.board.views(owned)); stop != nil {
+		if stop := m.findTruncation(ctx, err); stop != nil {
 			return stop
 		}
 		m.waits.note("an offset is no longer in Kafka's log; joining the group anew", err)

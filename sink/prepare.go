@@ -2,9 +2,11 @@ package sink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
@@ -20,7 +22,7 @@ func (k *keeper) prepare(ctx context.Context) bool {
 		if ctx.Err() != nil {
 			return false
 		}
-		if err != nil && !passing(err) {
+		if errors.Is(err, ErrConfig) || err != nil && !passing(err) {
 			k.fail(err)
 			return false
 		}
@@ -42,7 +44,7 @@ func (k *keeper) prepare(ctx context.Context) bool {
 func (k *keeper) openDatabase(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if err := k.group.TrySettings(brief, k.config.Settings); passing(err) {
+	if err := k.group.TrySettings(brief, k.config.Settings); passing(err) && store.Code(err) != "25001" { // too late in a transaction
 		return fmt.Errorf("cannot use PostgreSQL: %w", err)
 	} else if err != nil {
 		return fmt.Errorf("%w: PostgreSQL refuses a setting: %w", ErrConfig, err)

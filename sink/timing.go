@@ -12,9 +12,11 @@ type backoff struct {
 }
 
 func (b *backoff) fail(now time.Time) {
-	b.retryAt = now.Add(min(100*time.Millisecond<<min(b.failures, 6), 3*time.Second))
+	b.retryAt = now.Add(min(100*time.Millisecond<<b.level(), 3*time.Second))
 	b.failures++
 }
+
+func (b *backoff) level() int { return min(b.failures, 6) }
 
 // signal wakes one goroutine. Signals that nobody has taken yet merge.
 type signal chan struct{}

@@ -5,8 +5,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
 // What waits, besides a partition or a topic.
@@ -76,11 +79,17 @@ func (w *waits) end(subject string) {
 	delete(w.current, subject)
 }
 
-// forget ends a wait that is no longer this sink's.
-func (w *waits) forget(subject string) {
+// keepOnly forgets the waits of partitions that are no longer this sink's.
+func (w *waits) keepOnly(assigned []address.Partition) {
+	names := make(map[string]bool, len(assigned))
+	for _, id := range assigned {
+		names[id.String()] = true
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.current, subject)
+	maps.DeleteFunc(w.current, func(subject string, _ *wait) bool { // only a partition's name ends so
+		return strings.HasSuffix(subject, "]") && !names[subject]
+	})
 }
 
 // note logs trouble that is no wait.

@@ -174,9 +174,7 @@ func (s *Sink) narrow(ctx context.Context, tx *store.Tx, split *splitter, st ste
 	}
 	causes, rest := rejections(err, st.records)
 	for _, cause := range causes {
-		// A handler may pass any failed statement to Reject, but an outage is
-		// never a record's fault.
-		if store.Code(cause) != "" && faultOf(cause) != ofRecord && passing(cause) {
+		if !rejectable(cause) {
 			rest = cause
 		}
 	}

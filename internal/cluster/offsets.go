@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -19,25 +22,17 @@ type Bounds struct {
 	Stable, High int64
 }
 
-// Bounds returns the bounds of each partition.
+// Bounds returns the bounds of each partition. With an error, it still returns
+// those of the partitions whose leaders answered.
 func (c *Client) Bounds(ctx context.Context, partitions []address.Partition) (map[address.Partition]Bounds, error) {
-	earliest, err := c.list(ctx, partitions, kafka.EarliestOffsetSpec, kafka.IsolationLevelReadUncommitted)
-	if err != nil {
-		return nil, err
-	}
-	stable, err := c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
-	if err != nil {
-		return nil, err
-	}
-	high, err := c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadUncommitted)
-	if err != nil {
-		return nil, err
-	}
-	bounds := make(map[address.Partition]Bounds, len(partitions))
-	for _, p := range partitions {
+	earliest, earliestErr := c.list(ctx, partitions, kafka.EarliestOffsetSpec, kafka.IsolationLevelReadUncommitted)
+	stable, stableErr := c.list(ctx, address.Sorted(maps.Keys(earliest)), kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
+	high, highErr := c.list(ctx, address.Sorted(maps.Keys(stable)), kafka.LatestOffsetSpec, kafka.IsolationLevelReadUncommitted)
+	bounds := make(map[address.Partition]Bounds, len(high))
+	for p := range high {
 		bounds[p] = Bounds{Earliest: earliest[p], Stable: max(earliest[p], stable[p]), High: high[p]}
 	}
-	return bounds, nil
+	return bounds, cmp.Or(earliestErr, stableErr, highErr)
 }
 
 // OffsetsAt returns for each partition the first offset whose timestamp is t or
@@ -62,17 +57,16 @@ func (c *Client) list(ctx context.Context, partitions []address.Partition, spec 
 		return nil, err
 	}
 	for tp, info := range result.ResultInfos {
-		if info.Error.Code() != kafka.ErrNoError {
-			return nil, fmt.Errorf("cannot list the offsets of %s: %w", PartitionOf(tp), info.Error)
-		}
-		offsets[PartitionOf(tp)] = int64(info.Offset)
-	}
-	for _, p := range partitions {
-		if _, ok := offsets[p]; !ok {
-			return nil, fmt.Errorf("cannot list the offsets of %s: the broker left it out", p)
+		if info.Error.Code() == kafka.ErrNoError {
+			offsets[PartitionOf(tp)] = int64(info.Offset)
+		} else {
+			err = fmt.Errorf("cannot list the offsets of %s: %w", PartitionOf(tp), info.Error)
 		}
 	}
-	return offsets, nil
+	if err == nil && len(offsets) < len(request) {
+		err = errors.New("cannot list Kafka's offsets: a broker left a partition out")
+	}
+	return offsets, err
 }
 
 // mark is the metadata of the offsets that Lockstep copies to Kafka. Releases

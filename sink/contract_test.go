@@ -1,0 +1,122 @@
+package sink_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+func TestAHandlerThatBreaksItsContractCommitsNothing(t *testing.T) {
+	// run ignores errors, as a careless handler would.
+	run := func(statements ...string) func(context.Context, pgx.Tx) error {
+		return func(ctx context.Context, tx pgx.Tx) error {
+			for _, sql := range statements {
+				_, _ = tx.Exec(ctx, sql)
+			}
+			return nil
+		}
+	}
+	const write, ended = `insert into t(v) values ('after')`, "ended the transaction"
+	release := make(chan struct{})
+	t.Cleanup(func() { close(release) })
+	for name, c := range map[string]struct {
+		misdeed func(context.Context, pgx.Tx) error
+		says    string
+	}{
+		"panics":               {func(context.Context, pgx.Tx) error { panic("out of jam") }, "panicked: out of jam"},
+		"ends its goroutine":   {func(context.Context, pgx.Tx) error { runtime.Goexit(); return nil }, "ended its goroutine"},
+		"hangs":                {func(context.Context, pgx.Tx) error { <-release; return nil }, "did not return"},
+		"swallows an error":    {run(`select 1/0`), "one of its SQL statements had failed"},
+		"calls Commit":         {func(ctx context.Context, tx pgx.Tx) error { return tx.Commit(ctx) }, ended},
+		"calls Rollback":       {func(ctx context.Context, tx pgx.Tx) error { _ = tx.Rollback(ctx); return nil }, ended},
+		"sends COMMIT":         {run(`commit`, write), ended},
+		"sends COMMIT in SQL":  {run(`set constraints all immediate; commit; ` + write), ended},
+		"chains a transaction": {run(`commit and chain`, write), ended},
+		"sends ROLLBACK":       {run(`rollback`, write), ended},
+		"begins another":       {run(`rollback; begin`, write), ended},
+		"commits on the connection": {func(ctx context.Context, tx pgx.Tx) error {
+			_, err := tx.Conn().Exec(ctx, `commit`)
+			return err
+		}, ended},
+		"leaves a query open": {func(ctx context.Context, tx pgx.Tx) error {
+			_, err := tx.Query(ctx, `select generate_series(1, 100000)`)
+			return err
+		}, "query open"},
+		"rejects no record": {func(context.Context, pgx.Tx) error { return sink.Reject(2, errors.New("no")) }, "rejected record 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, 1)
+			f.config.Batch.Timeout = 3 * time.Second
+			f.produce(0, "a", "b")
+			_, err := f.tryCatchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+				if err := insert(ctx, tx, records); err != nil {
+					return err
+				}
+				return c.misdeed(ctx, tx)
+			})
+			wantError(t, err, c.says)
+			// The lock shows that no transaction is left open either.
+			f.want(nextOffsets+` for update`, "0")
+			f.want(written)
+			f.want(deadOffsets)
+		})
+	}
+}
+
+func TestAHandlerMayRecoverUnderASavepoint(t *testing.T) {
+	f := newFixture(t, 1)
+	f.produce(0, "a", "bad", "c")
+	f.catchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		var bad []error
+		for i := range records {
+			if err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return insert(ctx, tx, records[i:i+1]) }); err != nil {
+				bad = append(bad, sink.Reject(i, err))
+			}
+		}
+		return errors.Join(bad...)
+	})
+	f.want(written, "a", "c")
+	f.want(deadOffsets, "1")
+}
+
+func TestAnOutageThatAHandlerRejectsIsStillNoDeadLetter(t *testing.T) {
+	f := newFixture(t, 1)
+	f.produce(0, "a")
+	f.exec(`alter table t rename to away`)
+	r := f.start(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		if err := insert(ctx, tx, records); err != nil {
+			return sink.Reject(0, err)
+		}
+		return nil
+	})
+	r.awaitWait("does not exist")
+	f.exec(`alter table away rename to t`)
+	f.await(written, "a")
+	r.stop()
+}
+
+func TestACallThatTimesOutIsUndoneAndMadeAgain(t *testing.T) {
+	f := newFixture(t, 1)
+	f.config.Batch.Timeout = 2 * time.Second
+	f.produce(0, "a", "b")
+	var mended atomic.Bool
+	r := f.start(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		err := insert(ctx, tx, records)
+		if err == nil && !mended.Load() {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		return err
+	})
+	r.awaitWait("batch timeout")
+	mended.Store(true)
+	f.await(written, "a", "b")
+	r.stop()
+}
