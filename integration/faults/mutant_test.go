@@ -45,11 +45,13 @@ func TestTheCheckerCatchesASinkThatStoresOffsetsInASecondTransaction(t *testing.
 func catchMutant(t *testing.T, fault func(*testing.T, *world), patches ...patch) {
 	w := newWorld(t, options{tapped: true, binary: buildMutant(t, "../../internal/store/tx.go", patches)})
 	// The batch that a fault meets may hold nothing but a transaction marker.
-	w.await(t, "the mutant stores a record twice", func() bool {
+	for tries := 0; !w.holds(`SELECT count(*) > count(DISTINCT id) FROM events`); tries++ {
+		if tries == 30 {
+			t.Fatalf("the mutant has stored no record twice in %d faults", tries)
+		}
 		fault(t, w)
 		w.awaitProgress(t)
-		return w.holds(`SELECT count(*) > count(DISTINCT id) FROM events`)
-	})
+	}
 	w.await(t, "a snapshot finds a wrong sum", func() bool { return slices.Contains(rulesOf(w.checker.found()), ruleSums) })
 	found := w.verdict()
 	t.Log(found)
