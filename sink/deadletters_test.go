@@ -165,3 +165,23 @@ func TestAWaitEndsWhenAnOperatorMovesTheOffsetPastIt(t *testing.T) {
 	stacktest.Eventually(t, "no wait is left", func() bool { return len(r.Status().Waits) == 0 })
 	r.stop()
 }
+
+func TestARecordThatLosesARaceToInsertItsKeyIsTriedAgain(t *testing.T) {
+	f := newFixture(t, 1)
+	f.exec(`alter table t add unique (v)`)
+	rival, err := f.pool.Begin(t.Context())
+	must(t, err)
+	defer rival.Rollback(t.Context())
+	_, err = rival.Exec(t.Context(), `insert into t(v) values ('a')`)
+	must(t, err)
+	f.produce(0, "a")
+	r := f.start(func(ctx context.Context, tx pgx.Tx, _ []sink.Record) error {
+		_, err := tx.Exec(ctx, `insert into t(v) select 'a' where not exists (select from t)`)
+		return err
+	})
+	f.await(`select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'transactionid'`, "1")
+	must(t, rival.Commit(t.Context()))
+	f.await(nextOffsets, "1")
+	f.want(deadOffsets)
+	r.stop()
+}

@@ -1,5 +1,7 @@
 package sink
 
+import "github.com/lockstep-sink/lockstep/internal/store"
+
 // splitter takes a batch through its records in order, in steps, and closes in
 // on those that PostgreSQL refuses. It only decides; the writer makes the calls.
 //
@@ -17,11 +19,12 @@ type splitter struct {
 	size    int           // of the next step
 	suspect int           // a step that ended here has failed
 	lastBad int
+	retried int
 	stride  int // the size to go on with after a bad record
 }
 
 func newSplitter(b *batch, maxBadInARow int64) *splitter {
-	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1}
+	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1, retried: -1}
 	for _, p := range b.pieces {
 		s.total += p.records.len
 	}
@@ -107,6 +110,12 @@ func (s *splitter) refused(st step, cause error) {
 		return
 	}
 	index := int(st.records[0].index)
+	// Another writer may have inserted the key just after this one looked for it.
+	// A second try sees that row, and may well succeed.
+	if store.Code(cause) == "23505" && s.retried != index {
+		s.retried = index
+		return
+	}
 	s.bad[index] = cause
 	// The next bad record is likely about as far away as the last one was.
 	s.stride = max(1, (index-s.lastBad)/2)

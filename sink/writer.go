@@ -70,6 +70,10 @@ func (s *Sink) write(ctx context.Context, b *batch) (outcome, error) {
 	case faultOf(err) == conflict:
 		return conflicted, err
 	default:
+		// A trigger keeps its plan for a column's old type as long as the session lasts.
+		if store.Code(err) == "42804" {
+			s.pool.Reset()
+		}
 		return failed, err
 	}
 

@@ -111,6 +111,11 @@ func (a *app) openKafka(c *config.Config) (*cluster.Client, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
+	kafka.UseTokens(c.Sink.Token, func(err error) {
+		if err != nil {
+			a.log().Warn("cannot get a token for Kafka", "cause", err)
+		}
+	})
 	return kafka, nil
 }
 

@@ -36,7 +36,7 @@ func (g *Group) Reset(ctx context.Context, targets []Target, gone []address.Part
 		b.Queue(`INSERT INTO lockstep.gaps (consumer_group, topic, partition, from_offset, to_offset, reason)
 			SELECT $1, topic, partition, o.next_offset, t.next, 'reset'
 			FROM lockstep.offsets o JOIN `+target+` USING (topic, partition)
-			WHERE o.consumer_group = $1 AND (o.next_offset <> t.next OR o.topic_id <> t.topic_id)
+			WHERE o.consumer_group = $1 AND (o.next_offset <> t.next OR o.topic_id <> t.topic_id OR o.cluster_id <> t.cluster_id)
 			ORDER BY topic, partition`, args...)
 		b.Queue(`INSERT INTO lockstep.offsets AS o (consumer_group, topic, partition, next_offset, start_offset, cluster_id, topic_id)
 			SELECT $1, topic, partition, next, next, cluster_id, topic_id FROM `+target+`
