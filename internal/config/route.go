@@ -2,9 +2,27 @@ package config
 
 // Route sends the records of a topic to a table.
 type Route struct {
-	Topic string
-	// Table is a name as in SQL. Load fills in the default.
+	// One of Topic and TopicPattern is set. The pattern matches whole names.
+	Topic, TopicPattern string
+	// ExcludeTopics are names that the pattern leaves out.
+	ExcludeTopics []string
+	// Table is a name as in SQL. Load fills in the default for a Topic. Under a
+	// pattern it may hold {1} and the like, or be empty for each topic's default.
 	Table string
+	// Format, KeyFormat, Mode and OnDelete are words of the config. Empty is the
+	// default.
+	Format, KeyFormat, Mode, OnDelete string
+	KeyColumns                        []string
+	VersionColumn, DeletedColumn      string
+	// Match holds, by source, the values that let a record in, each as JSON.
+	Match map[string][]string
+	// Split is the source of an array whose elements become rows.
+	Split string
+	// SQL holds the statements of mode sql.
+	SQL string
+	// CreateTable makes a table that is missing, and AddColumns a column for a
+	// field that has none.
+	CreateTable, AddColumns bool
 	// Columns holds, by column name, those that are not filled by name.
 	Columns map[string]Column
 	// RejectUnknown makes a record bad if one of its fields fills no column.
@@ -29,4 +47,6 @@ type Column struct {
 	Unit string
 	// Layout is the strftime layout of a time.
 	Layout string
+	// Type is the column's type as in SQL, under mode sql or where it is created.
+	Type string
 }

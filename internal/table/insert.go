@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -67,7 +66,7 @@ func (s *Shape) Insert(ctx context.Context, tx pgx.Tx, rows *Rows, zone *time.Lo
 		return 0, fmt.Errorf("compute the defaults of table %s: %w", s.Name, err)
 	}
 	sql := fmt.Sprintf("%scopy %s (%s) from stdin (%s)", settingsSQL(zone), s.Name, strings.Join(names, ", "), options)
-	tag, err := conn.CopyFrom(ctx, source, sql)
+	tag, err := conn.CopyFrom(ctx, &lineReader{count: rows.count, appendLine: source.appendRow}, sql)
 	if err != nil {
 		return 0, fmt.Errorf("copy into table %s: %w", s.Name, err)
 	}
@@ -79,8 +78,6 @@ type copySource struct {
 	rows    *Rows
 	columns []copyColumn
 	gaps    bool // some cell in these columns is absent
-	next    int  // the first row that is not yet spelled
-	unread  []byte
 }
 
 // copyColumn says what stands for a column's absent cells.
@@ -136,25 +133,6 @@ func (c *copyColumn) fill() []byte {
 	return cell
 }
 
-// Read implements [io.Reader].
-func (c *copySource) Read(p []byte) (int, error) {
-	r := c.rows
-	if len(c.unread) == 0 {
-		if c.next == r.count {
-			return 0, io.EOF
-		}
-		out := r.out[:0]
-		// Half of p, so that the row that passes the mark seldom needs a second read.
-		for ; c.next < r.count && len(out) <= len(p)/2; c.next++ {
-			out = c.appendRow(out, c.next)
-		}
-		r.out, c.unread = out, out
-	}
-	n := copy(p, c.unread)
-	c.unread = c.unread[n:]
-	return n, nil
-}
-
 func (c *copySource) appendRow(dst []byte, row int) []byte {
 	r := c.rows
 	if c.gaps {
@@ -169,6 +147,5 @@ func (c *copySource) appendRow(dst []byte, row int) []byte {
 		width := len(r.columns)
 		dst = append(dst, r.text[r.bounds[row*width]:r.bounds[(row+1)*width]]...)
 	}
-	dst[len(dst)-1] = '\n'
 	return dst
 }

@@ -18,8 +18,16 @@ lock table only %[1]s in row exclusive mode;
 select c.oid, relkind, relpersistence,
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
-	array(select indexrelid from pg_catalog.pg_index where indrelid = c.oid and indisprimary)
+	relhasrules, row_security_active(c.oid), 
+	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
+	array(select row(oid, tgenabled) from pg_catalog.pg_trigger where tgrelid = c.oid order by oid),
+	array(select oid from pg_catalog.pg_constraint where conrelid = c.oid order by oid)
 from pg_catalog.pg_class c where c.oid = %[2]s::regclass`
+
+// A partition matters only by what it has beyond its parent's.
+const partitionsSQL = relationsSQL + ";" + treeSQL + `
+select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where not tgisinternal and tgenabled <> 'D'),
+	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype in ('c', 'f', 'x'))`
 
 // Lock takes the lock that writing to the table takes, so that its definition
 // cannot change before tx ends, and returns the version of that definition. It
@@ -32,7 +40,7 @@ func Lock(ctx context.Context, tx pgx.Tx, name Name, partitioned bool) (Version,
 	literal := quoteLiteral(name.sql)
 	sql := fmt.Sprintf(lockSQL, name, literal)
 	if partitioned {
-		sql += ";" + fmt.Sprintf(relationsSQL, literal)
+		sql += ";" + fmt.Sprintf(partitionsSQL, literal)
 	}
 	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
 	if err != nil {

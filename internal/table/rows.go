@@ -17,15 +17,15 @@ var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 type Rows struct {
 	columns []*Column
 	text    []byte
-	bounds  []int // cell i is text[bounds[i]:bounds[i+1]]
-	absent  []int // for each column, in how many rows it is absent
+	bounds  []int  // cell i is text[bounds[i]:bounds[i+1]]
+	absent  []int  // for each column, in how many rows it is absent
+	deletes []bool // by row
 	count   int
-	out     []byte // what COPY is about to send
 }
 
 // Reset empties r and keeps its memory. Each row then has one cell per column.
 func (r *Rows) Reset(columns []*Column) {
-	r.columns, r.count = columns, 0
+	r.columns, r.count, r.deletes = columns, 0, r.deletes[:0]
 	r.text, r.bounds = r.text[:0], append(r.bounds[:0], 0)
 	r.absent = append(r.absent[:0], make([]int, len(columns))...)
 }
@@ -34,7 +34,7 @@ func (r *Rows) Reset(columns []*Column) {
 func (r *Rows) Len() int { return r.count }
 
 // Size returns about how many bytes of memory r holds.
-func (r *Rows) Size() int { return cap(r.text) + cap(r.out) + 8*cap(r.bounds) }
+func (r *Rows) Size() int { return cap(r.text) + 8*cap(r.bounds) }
 
 // Append adds a row, with values[i] for column i as converters[i] reads it. A
 // nil value is absent. If a value is refused, Append adds nothing and returns a
@@ -64,9 +64,44 @@ func (r *Rows) Append(values []*decode.Value, converters []*Converter) error {
 			r.absent[i]++
 		}
 	}
-	r.text, r.bounds = text, bounds
+	r.text, r.bounds, r.deletes = text, bounds, append(r.deletes, false)
 	r.count++
 	return nil
+}
+
+// MarkDelete makes the last row stand for a delete of the row with its key. Its
+// other cells should be absent.
+func (r *Rows) MarkDelete() { r.deletes[r.count-1] = true }
+
+// Truncate removes all rows but the first n.
+func (r *Rows) Truncate(n int) {
+	for row := n; row < r.count; row++ {
+		for column := range r.columns {
+			if len(r.cell(row, column)) == 0 {
+				r.absent[column]--
+			}
+		}
+	}
+	r.bounds, r.deletes, r.count = r.bounds[:n*len(r.columns)+1], r.deletes[:n], n
+	r.text = r.text[:r.bounds[len(r.bounds)-1]]
+}
+
+func (r *Rows) hasValue(row, column int) bool {
+	cell := r.cell(row, column)
+	return len(cell) > 0 && string(cell) != nullCell
+}
+
+// appendCells appends a row's cells, with NULL for those that are absent.
+func (r *Rows) appendCells(dst []byte, row int) []byte {
+	width := len(r.columns)
+	bounds := r.bounds[row*width : (row+1)*width+1]
+	start := bounds[0]
+	for i, end := range bounds[1:] {
+		if end == bounds[i] {
+			dst, start = append(append(dst, r.text[start:end]...), nullCell...), end
+		}
+	}
+	return append(dst, r.text[start:bounds[width]]...)
 }
 
 // cell returns a cell with its tab, or nothing if it is absent.

@@ -15,6 +15,8 @@ type Shape struct {
 	Partitioned bool
 	// marksDefaults says that the server's COPY has the DEFAULT option.
 	marksDefaults bool
+	Traits
+	unique []uniqueIndex
 }
 
 // Column is one column of a table.
@@ -29,6 +31,16 @@ type Column struct {
 	// Default is the SQL for the value that an absent cell takes, be it the
 	// column's, its domain's or its identity. It is empty if that is NULL.
 	Default string
+
+	notNull, alwaysIdentity, domain bool
+	// baseType is TypeName without its domains, and collation a COLLATE clause
+	// or empty.
+	baseType, collation string
+	typeOID             uint32
+	// equality names the rule by which text shows that two values are equal, if
+	// there is one. ordered says that the type can serve as a version.
+	equality string
+	ordered  bool
 }
 
 // String names the column and its type for an error message.
@@ -43,12 +55,7 @@ func unfit(format string, args ...any) error { return &UnfitError{fmt.Sprintf(fo
 
 // relationsSQL selects the table with the given name and its partitions at all
 // levels. Unlike pg_partition_tree, it locks none of them.
-const relationsSQL = `
-with recursive tree(oid) as (
-	select to_regclass(%s)::oid
-	union all
-	select inhrelid from pg_catalog.pg_inherits join tree on inhparent = tree.oid
-)
+const relationsSQL = treeSQL + `
 select oid::regclass::text, relkind::text, relpersistence::text
 from tree join pg_catalog.pg_class using (oid)
 where oid = to_regclass(%[1]s) or relispartition and (relkind = 'f' or relpersistence <> 'p')`
@@ -62,9 +69,26 @@ select attname::text, format_type(atttypid, atttypmod), atttypid, atttypmod, att
 			coalesce(pg_partition_root(attrelid), attrelid::regclass)::text, attname))
 		else coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0), quote_literal(typdefault))
 	end || ')::' || format_type(atttypid, -1), ''),
-	current_setting('server_version_num')::int >= 160000
+	current_setting('server_version_num')::int >= 160000,
+	attnotnull, attidentity = 'a', base.oid <> atttypid, format_type(base.oid, base.modifier),
+	case when attcollation <> 0 then ' collate ' || attcollation::regcollation else '' end,
+	case
+		when base.oid in ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) then 'integer'
+		when base.oid = 'uuid'::regtype then 'uuid'
+		when base.oid in ('text'::regtype, 'varchar'::regtype)
+			and (select collisdeterministic from pg_catalog.pg_collation where oid = attcollation) then 'text'
+		else '' end,
+	t.typcategory in ('N', 'D', 'T', 'S', 'E') or base.oid in ('uuid'::regtype, 'bytea'::regtype, 'pg_lsn'::regtype)
 from pg_catalog.pg_attribute
 join pg_catalog.pg_type t on t.oid = atttypid
+cross join lateral (
+	with recursive chain(oid, modifier, depth) as (
+		select atttypid, atttypmod, 0
+		union all
+		select typbasetype, typtypmod, depth + 1 from pg_catalog.pg_type join chain using (oid) where typbasetype <> 0
+	)
+	select oid, modifier from chain order by depth desc limit 1
+) base
 left join pg_catalog.pg_attrdef on adrelid = attrelid and adnum = attnum
 where attrelid = to_regclass($1) and attnum > 0 and not attisdropped
 order by attnum`
@@ -77,28 +101,40 @@ func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Shape, error) {
 	if err := shape.checkRelations(ctx, tx); err != nil {
 		return nil, err
 	}
+	for _, read := range []func(context.Context, pgx.Tx) error{shape.readColumns, shape.readTraits, shape.readUniqueIndexes} {
+		if err := read(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
+	return shape, nil
+}
+
+func (s *Shape) readColumns(ctx context.Context, tx pgx.Tx) error {
+	name := s.Name
 	var refs []typeRef
 	var column Column
 	var ref typeRef
 	rows, _ := tx.Query(ctx, columnsSQL, name.sql) // ForEachRow returns its error
 	scans := []any{
 		&column.Name, &column.TypeName, &ref.oid, &ref.modifier, &column.Generated,
-		&column.PrimaryKey, &column.Default, &shape.marksDefaults,
+		&column.PrimaryKey, &column.Default, &s.marksDefaults,
+		&column.notNull, &column.alwaysIdentity, &column.domain, &column.baseType, &column.collation, &column.equality, &column.ordered,
 	}
 	if _, err := pgx.ForEachRow(rows, scans, func() error {
-		shape.Columns, refs = append(shape.Columns, column), append(refs, ref)
+		column.typeOID = ref.oid
+		s.Columns, refs = append(s.Columns, column), append(refs, ref)
 		return nil
 	}); err != nil {
-		return nil, fmt.Errorf("read the columns of table %s: %w", name, err)
+		return fmt.Errorf("read the columns of table %s: %w", name, err)
 	}
 	types, err := loadTypes(ctx, tx, refs)
 	if err != nil {
-		return nil, fmt.Errorf("read the types of table %s: %w", name, err)
+		return fmt.Errorf("read the types of table %s: %w", name, err)
 	}
 	for i, t := range types {
-		shape.Columns[i].Type = t
+		s.Columns[i].Type = t
 	}
-	return shape, nil
+	return nil
 }
 
 func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {

@@ -1,0 +1,120 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// statement is one statement of the user's SQL.
+type statement struct {
+	text string
+	// withAt is where the query named batch goes, or -1 if it cannot have one.
+	withAt  int
+	hasWith bool
+	// namesBatch says that the word is in it, and opaque that it runs code of
+	// which that cannot be told.
+	namesBatch, opaque bool
+}
+
+// over returns the statement with batch standing for the relation.
+func (s statement) over(relation string) string {
+	query := " batch as not materialized (select * from " + relation + ")"
+	switch {
+	case s.withAt < 0:
+		return s.text
+	case s.hasWith:
+		return s.text[:s.withAt] + query + "," + s.text[s.withAt:]
+	}
+	return "with" + query + " " + s.text
+}
+
+// token matches what follows in SQL: space or a line comment, an escape string,
+// a word, a string, a quoted name, a dollar quote's start, a comment's start, or
+// one character.
+var token = regexp.MustCompile(`^(?s:\s+|--[^\n\r]*|[eE]'(?:[^'\\]|\\.|'')*'|[\w[:^ascii:]][\w$[:^ascii:]]*|` +
+	`'(?:[^']|'')*'|"(?:[^"]|"")*"|\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$|/\*|.)`)
+
+type word struct {
+	text string // in lower case
+	end  int
+}
+
+// parseScript splits SQL at its semicolons, as PostgreSQL would.
+func parseScript(sql string) ([]statement, error) {
+	var statements []statement
+	var words []word
+	start := 0
+	for at := 0; at <= len(sql); {
+		text, err := nextToken(sql[at:])
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case text == ";" || text == "":
+			if len(words) > 0 {
+				s, err := newStatement(sql[start:at], words)
+				if err != nil {
+					return nil, fmt.Errorf("statement %d %w", len(statements)+1, err)
+				}
+				statements = append(statements, s)
+			}
+			start, words = at+1, nil
+		case strings.TrimSpace(text) != "" && !strings.HasPrefix(text, "--") && !strings.HasPrefix(text, "/*"):
+			words = append(words, word{strings.ToLower(text), at + len(text) - start})
+		}
+		at += max(1, len(text))
+	}
+	if len(statements) == 0 {
+		return nil, errors.New("holds no statement")
+	}
+	return statements, nil
+}
+
+func nextToken(sql string) (string, error) {
+	text := token.FindString(sql)
+	switch {
+	case text == "'" || text == `"`:
+		return "", fmt.Errorf("a %s is never closed", text)
+	case len(text) > 1 && text[0] == '$':
+		end := strings.Index(sql[len(text):], text)
+		if end < 0 {
+			return "", fmt.Errorf("a %s is never closed", text)
+		}
+		return sql[:end+2*len(text)], nil
+	case text == "/*":
+		for at, depth := 2, 1; at < len(sql)-1; at++ {
+			switch sql[at : at+2] {
+			case "/*":
+				at, depth = at+1, depth+1
+			case "*/":
+				if at, depth = at+1, depth-1; depth == 0 {
+					return sql[:at+1], nil
+				}
+			}
+		}
+		return "", errors.New("a comment is never closed")
+	}
+	return text, nil
+}
+
+func newStatement(text string, words []word) (statement, error) {
+	s := statement{text: text, withAt: -1}
+	s.namesBatch = slices.ContainsFunc(words, func(w word) bool { return w.text == "batch" || w.text == `"batch"` })
+	switch first := words[0]; first.text {
+	case "begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release", "prepare", "close", "discard", "copy":
+		return s, fmt.Errorf("is a %s, which cannot run inside a batch's transaction: remove it", strings.ToUpper(first.text))
+	case "with":
+		s.withAt, s.hasWith = first.end, true
+		if len(words) > 1 && words[1].text == "recursive" {
+			s.withAt = words[1].end
+		}
+	case "select", "insert", "update", "delete", "merge", "values", "table", "(":
+		s.withAt = 0
+	default:
+		s.opaque = s.namesBatch || first.text == "do" || first.text == "call"
+	}
+	return s, nil
+}

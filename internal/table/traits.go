@@ -1,0 +1,86 @@
+package table
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Traits say who could tell if a table's writes were reordered or left out.
+type Traits struct {
+	// Triggered is set if the table or a partition has a trigger of the user's.
+	Triggered bool
+	// Referenced is set if a foreign key points at it, and References if it has
+	// one.
+	Referenced, References bool
+	// RowSecurity is set if policies apply to this role.
+	RowSecurity bool
+	// constrained is set if a row can fail for more than its types, NOT NULL and
+	// one unique index.
+	constrained bool
+	hasRules    bool
+	mayInsert   bool
+}
+
+// treeSQL names as tree the table with the given name and its partitions.
+const treeSQL = `with recursive tree(oid) as (
+	select to_regclass(%[1]s)::oid
+	union all
+	select inhrelid from pg_catalog.pg_inherits join tree on inhparent = tree.oid
+)`
+
+const traitsSQL = treeSQL + `
+select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where not tgisinternal and tgenabled <> 'D'),
+	exists (select from pg_catalog.pg_trigger g join tree on tgrelid = tree.oid
+		join pg_catalog.pg_constraint k on k.oid = tgconstraint where contype = 'f' and confrelid = tgrelid),
+	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype = 'f'),
+	row_security_active(c.oid),
+	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype in ('c', 'f', 'x'))
+		or exists (select from pg_catalog.pg_index join tree on indrelid = tree.oid group by indrelid
+			having count(*) filter (where indisunique) > 1 or bool_or(indexprs is not null or indpred is not null)),
+	exists (select from pg_catalog.pg_rewrite where ev_class = c.oid),
+	has_any_column_privilege(c.oid, 'insert')
+from pg_catalog.pg_class c where c.oid = to_regclass(%[1]s)`
+
+func (s *Shape) readTraits(ctx context.Context, tx pgx.Tx) error {
+	t := &s.Traits
+	err := tx.QueryRow(ctx, fmt.Sprintf(traitsSQL, "$1"), s.Name.sql).
+		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.constrained, &t.hasRules, &t.mayInsert)
+	if err != nil {
+		return fmt.Errorf("read the triggers and constraints of table %s: %w", s.Name, err)
+	}
+	for i := range s.Columns {
+		t.constrained = t.constrained || s.Columns[i].Generated || s.Columns[i].domain
+	}
+	return nil
+}
+
+// uniqueIndex is one that covers all rows, on plain columns.
+type uniqueIndex struct {
+	Columns []string
+	// Equals holds each column's equality operator, with its schema.
+	Equals     []string
+	Deferrable bool
+}
+
+const uniqueSQL = `
+select array_agg(attname::text order by place),
+	array_agg(format('operator(%s.%s)', oprnamespace::regnamespace, oprname) order by place), not indimmediate
+from pg_catalog.pg_index
+cross join unnest(indkey::int2[], indclass::oid[]) with ordinality k (attnum, class, place)
+join pg_catalog.pg_attribute a on attrelid = indrelid and a.attnum = k.attnum
+join pg_catalog.pg_opclass c on c.oid = class
+join pg_catalog.pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype and amopstrategy = 3
+join pg_catalog.pg_operator o on o.oid = amopopr
+where indrelid = to_regclass($1) and indisunique and indisvalid and indpred is null and indexprs is null
+group by indexrelid, indimmediate
+order by indimmediate desc, indexrelid`
+
+func (s *Shape) readUniqueIndexes(ctx context.Context, tx pgx.Tx) (err error) {
+	rows, _ := tx.Query(ctx, uniqueSQL, s.Name.sql) // CollectRows returns its error
+	if s.unique, err = pgx.CollectRows(rows, pgx.RowToStructByPos[uniqueIndex]); err != nil {
+		return fmt.Errorf("read the indexes of table %s: %w", s.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package table
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+)
+
+// target is a session on a database that has a table t, with a writer for it.
+type target struct {
+	t      testing.TB
+	conn   *pgx.Conn
+	writer *Writer
+}
+
+func newSession(t testing.TB) *target {
+	t.Helper()
+	config, err := pgx.ParseConfig(stacktest.Database(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return &target{t: t, conn: conn}
+}
+
+func newTarget(t testing.TB, sql string, rules Rules) *target {
+	t.Helper()
+	g := newSession(t)
+	g.run(sql)
+	if err := g.use(rules); err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+// run returns the rows of the last statement, with their columns joined by " | ".
+func (g *target) run(sql string) (rows []string) {
+	g.t.Helper()
+	results, err := g.conn.PgConn().Exec(g.t.Context(), sql).ReadAll()
+	if err != nil {
+		g.t.Fatalf("%s: %v", sql, err)
+	}
+	for _, row := range results[len(results)-1].Rows {
+		fields := make([]string, len(row))
+		for i, field := range row {
+			if fields[i] = string(field); field == nil {
+				fields[i] = "NULL"
+			}
+		}
+		rows = append(rows, strings.Join(fields, " | "))
+	}
+	return rows
+}
+
+func (g *target) wantRows(query string, want ...string) {
+	g.t.Helper()
+	if got := g.run(query); !slices.Equal(got, want) {
+		g.t.Errorf("%s:\ngot  %q\nwant %q", query, got, want)
+	}
+}
+
+func (g *target) inTx(f func(pgx.Tx) error) error { return pgx.BeginFunc(g.t.Context(), g.conn, f) }
+
+func (g *target) use(rules Rules) error {
+	return g.inTx(func(tx pgx.Tx) error {
+		shape, err := Describe(g.t.Context(), tx, Name{"t"})
+		if err != nil {
+			return err
+		}
+		rules.Zone = time.UTC
+		g.writer, err = NewWriter(shape, writable(shape, rules.Mark), rules)
+		return err
+	})
+}
+
+func writable(shape *Shape, except string) (columns []*Column) {
+	for i, c := range shape.Columns {
+		if !c.Generated && c.Name != except {
+			columns = append(columns, &shape.Columns[i])
+		}
+	}
+	return columns
+}
+
+// rowsOf makes rows of JSON objects. One that begins with a minus is a delete.
+func rowsOf(t testing.TB, columns []*Column, objects []string) *Rows {
+	t.Helper()
+	var rows Rows
+	rows.Reset(columns)
+	converters := make([]*Converter, len(columns))
+	for i, c := range columns {
+		converters[i], _ = NewConverter(c.Type, Options{Zone: time.UTC})
+	}
+	for _, object := range objects {
+		text, deletes := strings.CutPrefix(object, "-")
+		value, err := new(decode.Decoder).JSON([]byte(text))
+		values := make([]*decode.Value, len(columns))
+		for i, c := range columns {
+			if field := value.At([]decode.Step{{Name: c.Name, Index: -1}}); field.Kind != decode.Absent {
+				values[i] = &field
+			}
+		}
+		if err == nil {
+			err = rows.Append(values, converters)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", object, err)
+		}
+		if deletes {
+			rows.MarkDelete()
+		}
+	}
+	return &rows
+}
+
+func (g *target) tryWrite(objects ...string) (result Result, err error) {
+	err = g.inTx(func(tx pgx.Tx) error {
+		result, err = g.writer.Write(g.t.Context(), tx, rowsOf(g.t, g.writer.columns, objects))
+		return err
+	})
+	return result, err
+}
+
+func (g *target) write(objects ...string) Result {
+	g.t.Helper()
+	result, err := g.tryWrite(objects...)
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	return result
+}
