@@ -21,4 +21,6 @@ jobs:
         with:
           distribution: temurin
           java-version: "17"
+      # The test of a full disk mounts one in a user namespace.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run --official-images
