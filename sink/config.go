@@ -16,7 +16,8 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
-// Config configures a [Sink]. Brokers, Group and Topics are required.
+// Config configures a [Sink]. Brokers, Group, and Topics or TopicPatterns are
+// required.
 type Config struct {
 	// Brokers are the host:port addresses at which Kafka is first reached.
 	Brokers []string
@@ -27,6 +28,11 @@ type Config struct {
 
 	// Topics are the topics to read.
 	Topics []string
+
+	// TopicPatterns select further topics, also those that are created later.
+	// StartFrom applies to the topics that a pattern matches when the group
+	// first runs with it. All others begin at their earliest record.
+	TopicPatterns []TopicPattern
 
 	// StartFrom says where to begin in a topic that the group meets for the
 	// first time. The default is the earliest record.
@@ -90,6 +96,16 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// TopicPattern selects topics by their names. It never selects one that begins
+// with two underscores, as Kafka's own do.
+type TopicPattern struct {
+	// Regexp has the syntax of package [regexp], and must match the whole name.
+	Regexp string
+
+	// Exclude names topics that this pattern leaves out.
+	Exclude []string
+}
+
 // Batch bounds the records that commit in one transaction.
 type Batch struct {
 	// MaxRecords is the most records in a batch. The default is 20,000.
@@ -143,7 +159,7 @@ func (c Config) validate() error {
 	need(c.Group != "", "Group is required")
 	need(len(c.Group) <= 255 && utf8.ValidString(c.Group) && !strings.Contains(c.Group, "\x00"),
 		"Group must be text of at most 255 bytes")
-	need(len(c.Topics) > 0, "Topics needs at least one topic")
+	need(len(c.Topics)+len(c.TopicPatterns) > 0, "Topics needs at least one topic, or TopicPatterns a pattern")
 	for _, topic := range c.Topics {
 		need(topicName.MatchString(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
 	}

@@ -25,8 +25,10 @@ func (a *app) newConfigFlags(cmd *cobra.Command) *configFlags {
 	set.VarP(&f.file, "config", "c", "the YAML config `file`")
 	cobra.CheckErr(cmd.MarkPersistentFlagFilename("config", "yaml", "yml"))
 	for _, flag := range config.Flags {
-		f.flags[flag.Name] = &flagValue{}
-		set.Var(f.flags[flag.Name], flag.Name, flag.Usage)
+		f.flags[flag.Name] = &flagValue{isSwitch: flag.Switch}
+		if added := set.VarPF(f.flags[flag.Name], flag.Name, "", flag.Usage); flag.Switch {
+			added.NoOptDefVal = "true"
+		}
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.NoFileCompletions))
 	}
 	return f
@@ -61,31 +63,40 @@ func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*co
 }
 
 // loadSelecting is for a command that works on some of the config's topics. With
-// a file, --topic picks one of them instead of changing a route.
-func (f *configFlags) loadSelecting() (c *config.Config, topics []string, err error) {
+// a file, --topic picks one of them instead of changing a route. It returns no
+// topics if none was picked.
+func (f *configFlags) loadSelecting() (c *config.Config, picked []string, err error) {
 	if len(f.file.values) > 0 {
-		topics, f.flags["topic"].values = f.flags["topic"].values, nil
+		picked, f.flags["topic"].values = f.flags["topic"].values, nil
 	}
 	if c, err = f.load(config.Load); err != nil {
 		return nil, nil, err
 	}
-	for _, topic := range topics {
-		if !slices.Contains(c.Sink.Topics, topic) {
+	selection, err := config.NewSelection(c.Routes)
+	if err != nil {
+		return nil, nil, badInput(err)
+	}
+	for _, topic := range picked {
+		if !selection.Reads(topic) {
 			return nil, nil, badInput(fmt.Errorf("--topic: no route of the config reads %q", topic))
 		}
 	}
-	if len(topics) == 0 {
-		topics = c.Sink.Topics
-	}
-	return c, slices.Compact(slices.Sorted(slices.Values(topics))), nil
+	return c, slices.Compact(slices.Sorted(slices.Values(picked))), nil
 }
 
 // flagValue keeps every value of a flag, where pflag would keep the last one
 // and drop a topic in silence.
 type flagValue struct {
-	values []string
+	values   []string
+	isSwitch bool
 }
 
 func (v *flagValue) Set(text string) error { v.values = append(v.values, text); return nil }
 func (v *flagValue) String() string        { return strings.Join(v.values, ",") }
-func (v *flagValue) Type() string          { return "string" }
+
+func (v *flagValue) Type() string {
+	if v.isSwitch {
+		return "bool"
+	}
+	return "string"
+}

@@ -52,7 +52,8 @@ Without --yes it only shows what would change. Running sinks follow by themselve
 		if err != nil {
 			return err
 		}
-		if len(topics) > 1 && (len(*numbers) > 0 || place.Offset != nil) {
+		several := len(topics) > 1 || len(topics) == 0 && (len(c.Sink.Topics) > 1 || len(c.Sink.TopicPatterns) > 0)
+		if several && (len(*numbers) > 0 || place.Offset != nil) {
 			return usageError(cmd, errors.New("--partition, or an offset after --to, needs --topic"))
 		}
 		return a.resetOffsets(cmd.Context(), c, topics, *numbers, place, *yes, out)
@@ -91,6 +92,15 @@ func (a *app) resetOffsets(ctx context.Context, c *config.Config, topics []strin
 	}
 	defer kafka.Close()
 
+	selection, err := config.NewSelection(c.Routes)
+	if err != nil {
+		return badInput(err)
+	}
+	if len(topics) == 0 {
+		if topics, err = allTopics(ctx, kafka, c, selection); err != nil {
+			return err
+		}
+	}
 	plan, err := offsets.PlanReset(ctx, kafka, store.NewGroup(pool, c.Sink.Group), topics, numbers, to)
 	if _, wrong := errors.AsType[offsets.RequestError](err); wrong {
 		return badInput(err)
@@ -98,12 +108,29 @@ func (a *app) resetOffsets(ctx context.Context, c *config.Config, topics []strin
 		return err
 	}
 	if !apply {
-		return errors.Join(out.print(newOffsetChanges(plan, c.Routes, false)), badInput(errors.New("nothing was changed; add --yes to do it")))
+		return errors.Join(out.print(newOffsetChanges(plan, selection, false)), badInput(errors.New("nothing was changed; add --yes to do it")))
 	}
 	if err := plan.Apply(ctx); err != nil {
 		return err
 	}
-	return out.print(newOffsetChanges(plan, c.Routes, true))
+	return out.print(newOffsetChanges(plan, selection, true))
+}
+
+// allTopics returns the topics that the config names, and those that its
+// patterns match now.
+func allTopics(ctx context.Context, kafka *cluster.Client, c *config.Config, selection *config.Selection) ([]string, error) {
+	topics := selection.Named()
+	if len(c.Sink.TopicPatterns) > 0 {
+		existing, err := kafka.Topics(ctx)
+		if err != nil {
+			return nil, err
+		}
+		topics = append(topics, slices.DeleteFunc(existing, func(topic string) bool { return !selection.Reads(topic) })...)
+	}
+	if len(topics) == 0 {
+		return nil, badInput(errors.New("no topic matches a topic_pattern of the config"))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(topics))), nil
 }
 
 func (a *app) openKafka(c *config.Config) (*cluster.Client, error) {
@@ -135,14 +162,26 @@ type offsetChange struct {
 	Skipped   int64  `json:"skipped"`
 }
 
-func newOffsetChanges(plan *offsets.Plan, routes []config.Route, applied bool) offsetChanges {
+func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied bool) offsetChanges {
 	result := offsetChanges{Applied: applied, AppliedTwice: []string{}}
 	for _, c := range plan.Changes {
 		result.Changes = append(result.Changes, offsetChange{c.Partition.Topic, c.Partition.Number, c.Before, c.Offset, c.Rewound(), c.Skipped()})
 	}
-	for _, route := range routes {
-		if slices.ContainsFunc(result.Changes, func(c offsetChange) bool { return c.Rewound > 0 && c.Topic == route.Topic }) {
-			result.AppliedTwice = append(result.AppliedTwice, fmt.Sprintf("%s into %s (insert)", route.Topic, route.Table))
+	var rewound []string
+	for _, c := range result.Changes {
+		if c.Rewound > 0 && !slices.Contains(rewound, c.Topic) {
+			rewound = append(rewound, c.Topic)
+		}
+	}
+	for _, topic := range rewound {
+		targets, _ := selection.Targets(topic) // a topic with no usable table has applied nothing
+		for _, route := range targets {
+			switch route.Mode {
+			case "":
+				result.AppliedTwice = append(result.AppliedTwice, fmt.Sprintf("%s into %s (insert)", topic, route.Table))
+			case config.ModeSQL:
+				result.AppliedTwice = append(result.AppliedTwice, topic+" (sql)")
+			}
 		}
 	}
 	return result

@@ -2,12 +2,13 @@
 //
 // A key is known because some function here asks for it: adding one is a call
 // of get in the function that reads its section, and a row in
-// docs/configuration.md. Reading goes on after a problem, so that all are
-// reported at once. No message repeats a value, since any may be a secret.
+// docs/configuration.md or docs/routes.md. Reading goes on after a problem, so
+// that all are reported at once. No message repeats a value, since any may be a secret.
 package config
 
 import (
 	"log/slog"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -45,7 +46,9 @@ type Flag struct {
 	Name, Usage string
 	// List means that the flag may be repeated, and its values joined by commas.
 	List bool
-	key  string
+	// Switch means that the flag alone says true.
+	Switch bool
+	key    string
 }
 
 // Flags are enough for one plain route.
@@ -55,7 +58,8 @@ var Flags = []Flag{
 	{Name: "group", key: "group", Usage: "the consumer `group`, and the key of the stored offsets"},
 	{Name: "postgres", key: "postgres.url", Usage: "PostgreSQL's `URL`"},
 	{Name: "table", key: firstRoute + ".table", Usage: "the `table` to fill, as in SQL (default: the topic's name)"},
-	{Name: "mode", key: firstRoute + ".mode", Usage: "the `mode` of writing: insert"},
+	{Name: "mode", key: firstRoute + ".mode", Usage: "the `mode` of writing: insert, insert_ignore, update, upsert or replace"},
+	{Name: "create-table", key: firstRoute + ".create_table", Switch: true, Usage: "create the table if it is missing"},
 }
 
 // Load reads a whole configuration. Its error has one line for each problem.
@@ -64,7 +68,11 @@ func Load(in Input) (*Config, error) {
 		readEngine(top, &c.Sink)
 		c.Routes = readRoutes(top.get("routes"))
 		for _, route := range c.Routes {
-			c.Sink.Topics = append(c.Sink.Topics, route.Topic)
+			if route.TopicPattern != "" {
+				c.Sink.TopicPatterns = append(c.Sink.TopicPatterns, sink.TopicPattern{Regexp: route.TopicPattern, Exclude: route.ExcludeTopics})
+			} else if !slices.Contains(c.Sink.Topics, route.Topic) {
+				c.Sink.Topics = append(c.Sink.Topics, route.Topic)
+			}
 		}
 	})
 }

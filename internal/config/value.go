@@ -136,6 +136,22 @@ func (v value) oneOf(choices ...string) string {
 	return choices[0]
 }
 
+// unlessDefault is oneOf, but empty for the default.
+func (v value) unlessDefault(choices ...string) string {
+	if choice := v.oneOf(choices...); choice != choices[0] {
+		return choice
+	}
+	return ""
+}
+
+// items reads a list, or a single value as a list of one.
+func (v value) items() []value {
+	if v.isSet() && !v.is(yaml.SequenceNode) {
+		return []value{v}
+	}
+	return v.list()
+}
+
 func (v value) boolean(absent bool) bool {
 	text, ok := v.word()
 	switch strings.ToLower(text) {

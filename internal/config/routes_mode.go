@@ -1,0 +1,68 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/table"
+)
+
+// ModeSQL is the mode of a route that has statements in place of a table.
+const ModeSQL = "sql"
+
+// readMode reads how a route writes, and refuses the keys that its mode would
+// pass over.
+func readMode(s *section, r *Route) {
+	before := len(s.r.problems)
+	r.Mode = s.get("mode").unlessDefault("insert", "insert_ignore", "update", "upsert", "replace", ModeSQL)
+	misspelt := len(s.r.problems) > before
+
+	key, version, onDelete, deleted, sql :=
+		s.get("key_columns"), s.get("version_column"), s.get("on_delete"), s.get("deleted_column"), s.get("sql")
+	for _, item := range key.items() {
+		name := item.required().name()
+		if name != "" && slices.Contains(r.KeyColumns, name) {
+			item.fail("is given twice")
+		}
+		r.KeyColumns = append(r.KeyColumns, name)
+	}
+	r.VersionColumn, r.DeletedColumn = version.name(), deleted.name()
+	r.OnDelete = onDelete.unlessDefault("delete", "ignore", "mark")
+	var statements []string
+	for _, item := range sql.items() {
+		statements = append(statements, item.required().name())
+	}
+	r.SQL = strings.Join(statements, "\n;\n") // a statement may end in a comment
+
+	switch {
+	case misspelt:
+		return
+	case r.Mode == ModeSQL:
+		if len(statements) == 0 {
+			sql.fail("is required under mode sql")
+		}
+		refuse(s.get("table"), s.get("table").isSet(), "has no use under mode sql, whose statements name their tables")
+		refuse(key, len(r.KeyColumns) > 0, "has no use under mode sql; read the key with a source in columns")
+		refuse(s.get("create_table"), r.CreateTable, "has no use under mode sql, which has no table")
+		refuse(s.get("unknown_fields"), r.AddColumns, "cannot be add_column under mode sql, which has no table")
+	case sql.isSet():
+		sql.fail("needs mode: sql")
+	}
+	if !table.Mode(r.Mode).Deletes() {
+		for _, v := range []value{version, onDelete, deleted} {
+			refuse(v, v.isSet(), "needs mode update, upsert or replace")
+		}
+		return
+	}
+	refuse(deleted, r.OnDelete == "mark" && !deleted.isSet(), "is required under on_delete: mark")
+	refuse(deleted, r.OnDelete != "mark" && deleted.isSet(), "needs on_delete: mark")
+	refuse(version, r.VersionColumn != "" && slices.Contains(r.KeyColumns, r.VersionColumn), "is part of the key, so it never changes")
+	refuse(deleted, r.DeletedColumn != "" && (r.DeletedColumn == r.VersionColumn || slices.Contains(r.KeyColumns, r.DeletedColumn)),
+		"must be a column of its own, not the version or a part of the key")
+}
+
+func refuse(v value, wrong bool, reason string) {
+	if wrong {
+		v.fail("%s", reason)
+	}
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/table"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\{(\d+)\}`)
+	notInName   = regexp.MustCompile(`[^a-z0-9_]`)
+)
+
+// identifier is the default rule, by which text from a topic's name becomes a
+// table's. Its result means the same inside and outside quotes.
+func identifier(text string) string { return notInName.ReplaceAllString(strings.ToLower(text), "_") }
+
+// Selection says which routes read a topic. It never changes.
+type Selection struct {
+	routes   []Route
+	patterns []cluster.Pattern // for each route that has one
+	named    []string
+}
+
+// Target is a route as it applies to one topic: it has a Topic and no pattern,
+// and a Table unless its mode is sql.
+type Target struct {
+	Route
+	// Origin is empty if the config fixes the table. Otherwise it is the route's
+	// table with the topic's own text in each pair of braces. Topics of different
+	// origins can share a table only by accident.
+	Origin string
+}
+
+// NewSelection fails only for routes that [Load] would refuse.
+func NewSelection(routes []Route) (*Selection, error) {
+	s := &Selection{routes: routes, patterns: make([]cluster.Pattern, len(routes))}
+	for i, route := range routes {
+		var err error
+		if route.TopicPattern != "" {
+			s.patterns[i], err = cluster.NewPattern(route.TopicPattern, route.ExcludeTopics)
+		} else if !slices.Contains(s.named, route.Topic) {
+			s.named = append(s.named, route.Topic)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("topic_pattern: %w", err)
+		}
+	}
+	return s, nil
+}
+
+// Named returns the topics that routes name, each once, in the order listed.
+func (s *Selection) Named() []string { return slices.Clone(s.named) }
+
+// Reads reports whether the topic has a route.
+func (s *Selection) Reads(topic string) bool {
+	targets, err := s.Targets(topic)
+	return len(targets) > 0 || err != nil
+}
+
+// Targets returns the topic's routes in the order listed. It fails if the
+// topic's name does not make a table's.
+func (s *Selection) Targets(topic string) ([]Target, error) {
+	var targets []Target
+	named := slices.Contains(s.named, topic)
+	for i, route := range s.routes {
+		if named && route.Topic == topic {
+			targets = append(targets, Target{Route: route})
+		}
+		if named || route.TopicPattern == "" {
+			continue
+		}
+		groups := s.patterns[i].Match(topic)
+		if groups == nil {
+			continue
+		}
+		t := Target{Route: route}
+		t.Topic, t.TopicPattern, t.ExcludeTopics = topic, "", nil
+		if template := cmp.Or(route.Table, "{0}"); route.Mode != ModeSQL && placeholder.MatchString(template) {
+			t.Table = fill(template, groups, identifier)
+			t.Origin = fill(template, groups, func(text string) string { return "{" + text + "}" })
+			if _, err := table.ParseName(t.Table); err != nil {
+				return nil, fmt.Errorf("topic %q needs a route of its own, or a place in exclude_topics: %w", topic, err)
+			}
+		}
+		targets = append(targets, t)
+	}
+	return targets, nil
+}
+
+// fill replaces each {N} with what spell makes of group N.
+func fill(template string, groups []string, spell func(string) string) string {
+	return placeholder.ReplaceAllStringFunc(template, func(ref string) string {
+		n, err := strconv.Atoi(ref[1 : len(ref)-1])
+		if err != nil || n >= len(groups) {
+			return ref
+		}
+		return spell(groups[n])
+	})
+}
