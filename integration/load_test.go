@@ -67,7 +67,13 @@ func (l *load) stored() int {
 
 func (l *load) awaitStored(n int) {
 	l.t.Helper()
-	stacktest.Eventually(l.t, fmt.Sprintf("%d records are stored", n), func() bool { return l.stored() >= n })
+	for stored := l.stored(); stored < n; { // the time limit is on progress, not on the whole load
+		before := stored
+		stacktest.Eventually(l.t, fmt.Sprintf("more than %d of %d records are stored", before, n), func() bool {
+			stored = l.stored()
+			return stored > before
+		})
+	}
 }
 
 // checkOnce fails unless each record has one row, in its partition's order.

@@ -14,21 +14,29 @@ func TestAMillionRecordsLandOnceWhileMembersJoinLeaveAndDie(t *testing.T) {
 			l := newLoad(t, 8)
 			config := l.config(properties, "batch: {max_records: 2000}")
 			start := func() *process { return startSink(t, "run", "-c", config) }
-			// Each change must come while records flow, so a trigger slows the
-			// sinks down until it is made.
+			// Each change must come while records flow. A lock lets a backlog build up,
+			// and a trigger slows the sinks down until the change is made.
 			l.rows(`create function slow_down() returns trigger language plpgsql as
 				$$ begin if (select slow from pace) then perform pg_sleep(0.2); end if; return null; end $$`)
 			l.rows(`create table pace as select false slow`)
 			l.rows(`create trigger slow_down after insert on t for each statement execute function slow_down()`)
 			inFlight := func(change func()) {
 				t.Helper()
-				before := l.produced
 				l.rows(`update pace set slow = true`)
-				l.produce(200_000)
-				l.awaitStored(before + 1)
-				if l.stored() == l.produced {
-					t.Fatal("the sinks had caught up before the change")
+				backlog, err := l.pool.Begin(t.Context())
+				if err != nil {
+					t.Fatal(err)
 				}
+				defer backlog.Rollback(t.Context())
+				if _, err := backlog.Exec(t.Context(), `lock t in share mode`); err != nil {
+					t.Fatal(err)
+				}
+				before := l.produced
+				l.produce(200_000)
+				if err := backlog.Rollback(t.Context()); err != nil {
+					t.Fatal(err)
+				}
+				l.awaitStored(before + 1)
 				change()
 				l.rows(`update pace set slow = false`)
 				l.awaitStored(l.produced)
