@@ -33,19 +33,32 @@ func (c *Converter) appendArray(dst []byte, v *decode.Value) ([]byte, error) {
 	return dst, fmt.Errorf("cannot take %s, only an array", v.Kind)
 }
 
-// takesLiteral reports whether PostgreSQL reads the elements of a string such as
-// {a,b} by the same rules as the converter would.
-func (c *Converter) takesLiteral() bool {
-	e := c.elements
-	return !e.temporal() && !e.whole && e.maxBytes == 0 && e.family != familyBytea && e.family != familyArray
+// isElement reports whether an inner array is one value of c's type, and not a
+// further dimension.
+func (c *Converter) isElement(inner *decode.Value) bool {
+	switch c.family {
+	case familyJSON, familyArray, familyMultirange:
+		return true
+	case familyPoint, familyVector, familySparseVector:
+		return startsWithNumber(inner)
+	case familyDate, familyTimestamp, familyTimestampTZ, familyTime, familyTimeTZ:
+		// With neither setting, the small numbers of a time's parts are no times.
+		var m moment
+		return c.Unit == decode.NoUnit && c.Layout == "" && !errors.Is(c.readParts(inner, &m), errParts)
+	}
+	return false
+}
+
+func startsWithNumber(array *decode.Value) bool {
+	members := array.Members()
+	first := members.Next()
+	return first != nil && first.Value.Kind == decode.Number
 }
 
 func (c *Converter) appendDimension(dst []byte, v *decode.Value, depth int, seen *extent) ([]byte, error) {
 	if depth == maxDimensions {
 		return dst, errDimensions
 	}
-	// An inner array is an element where the element's type can take one.
-	nests := c.elements.family != familyJSON && c.elements.family != familyArray
 	dst = append(dst, '{')
 	length, members := 0, v.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
@@ -54,7 +67,7 @@ func (c *Converter) appendDimension(dst []byte, v *decode.Value, depth int, seen
 		}
 		var err error
 		switch {
-		case m.Value.Kind == decode.Array && nests:
+		case m.Value.Kind == decode.Array && !c.elements.isElement(&m.Value):
 			dst, err = c.appendDimension(dst, &m.Value, depth+1, seen)
 		case seen.dimensions != 0 && seen.dimensions != depth+1:
 			err = errRagged
@@ -79,10 +92,5 @@ func (c *Converter) appendElement(dst []byte, v *decode.Value) ([]byte, error) {
 	if c.isNull(v) {
 		return append(dst, "NULL"...), nil
 	}
-	start := len(dst) + 1
-	dst, err := c.append(append(dst, '"'), v)
-	if err != nil {
-		return dst, err
-	}
-	return append(escape(dst, start, &quotedEscapes), '"'), nil
+	return c.appendQuoted(dst, v)
 }

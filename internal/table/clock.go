@@ -8,9 +8,10 @@ import (
 )
 
 var (
-	errNeedsUnit = errors.New("a number does not say what it counts: set unit for the column")
-	errClock     = errors.New("not a time of day such as 04:05:06: set layout for the column")
-	errClockZone = errors.New("a time of day with a zone cannot be moved to time_zone without a date: make the column timetz")
+	errNeedsUnit         = errors.New("a number does not say what it counts: set unit for the column")
+	errClock             = errors.New("not a time of day such as 04:05:06: set layout for the column")
+	errClockAbbreviation = errors.New("a zone's abbreviation can stand for several zones: send an offset such as +02:00")
+	errClockZone         = errors.New("a time of day with a zone cannot be moved to time_zone without a date: make the column timetz")
 )
 
 // appendTimeOfDay converts to a time or a timetz. A number counts from midnight.
@@ -33,8 +34,15 @@ func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, 
 	case !parseTimeOfDay(text, &m):
 		return dst, errClock
 	}
-	if !m.validClock() {
+	return c.appendWrittenClock(dst, &m)
+}
+
+func (c *Converter) appendWrittenClock(dst []byte, m *moment) ([]byte, error) {
+	switch {
+	case !m.validClock():
 		return dst, errNoSuch
+	case m.abbreviation != "":
+		return dst, errClockAbbreviation
 	}
 	dst = appendClock(dst, m.hour*3600+m.minute*60+m.second, m.nanos)
 	switch {
@@ -46,25 +54,4 @@ func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, 
 		return dst, errClockZone
 	}
 	return dst, nil
-}
-
-// appendInterval leaves all but a bare number to PostgreSQL, which would take
-// that for seconds.
-func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, error) {
-	d, isNumber := parseDecimal(text)
-	if !isNumber {
-		return v.AppendText(dst, c.ReplaceInvalidText)
-	}
-	unit := c.unit(v)
-	if unit == decode.NoUnit {
-		return dst, errNeedsUnit
-	}
-	if d.negative {
-		dst, d.negative = append(dst, '-'), false
-	}
-	seconds, nanos, err := d.seconds(unit)
-	if unit == decode.Days {
-		return append(appendPadded(dst, int(seconds/secondsPerDay), 1), " days"...), err
-	}
-	return appendClock(dst, int(seconds), int(nanos)), err
 }

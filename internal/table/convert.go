@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
@@ -28,7 +29,8 @@ type Options struct {
 type Converter struct {
 	Type
 	Options
-	elements *Converter // of an array or a range
+	elements   *Converter   // for Type.element
+	attributes []*Converter // for Type.fields
 }
 
 // NewConverter returns the converter for t, or an error if t has no use for a
@@ -39,6 +41,8 @@ func NewConverter(t *Type, options Options) (*Converter, error) {
 	switch {
 	case t.element != nil:
 		c.elements, err = NewConverter(t.element, options)
+	case t.family == familyComposite:
+		c.attributes, err = attributeConverters(t.fields, options)
 	case options.Unit != decode.NoUnit && !t.temporal():
 		err = errors.New("unit is for dates, times and intervals: remove it")
 	case options.Layout != "" && (!t.temporal() || t.family == familyInterval):
@@ -74,9 +78,11 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		return c.appendArray(dst, v)
 	case familyBytea:
 		return appendBytea(dst, v)
+	case familyGeometry, familyGeography:
+		return c.appendShape(dst, v)
 	}
 	if v.Kind >= decode.Array {
-		return dst, wrongKind(v)
+		return c.appendContainer(dst, v)
 	}
 	if c.family == familyOther {
 		return v.AppendText(dst, c.ReplaceInvalidText)
@@ -94,13 +100,73 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		return appendBool(dst, text)
 	case familyInterval:
 		return c.appendInterval(dst, text, v)
-	case familyTimeRange:
-		return c.appendRange(dst, text)
+	case familyDate, familyTimestamp, familyTimestampTZ:
+		return c.appendMoment(dst, text, v)
 	case familyTime, familyTimeTZ:
 		return c.appendTimeOfDay(dst, text, v)
-	default:
-		return c.appendMoment(dst, text, v)
+	case familyMoney:
+		return c.currency.append(dst, text)
+	case familyBits:
+		return c.appendBits(dst, v)
 	}
+	return c.appendLiteral(dst, text, v)
+}
+
+// appendContainer converts an array or an object.
+func (c *Converter) appendContainer(dst []byte, v *decode.Value) ([]byte, error) {
+	switch isArray := v.Kind == decode.Array; {
+	case c.family == familyPoint:
+		return appendPoint(dst, v)
+	case !isArray && c.family == familyComposite:
+		return c.appendComposite(dst, v)
+	case !isArray && c.family == familyHstore:
+		return c.appendHstore(dst, v)
+	case isArray && c.family == familyMultirange:
+		return c.appendRanges(dst, v)
+	case isArray && (c.family == familyVector || c.family == familySparseVector):
+		return appendVector(dst, v, c.family == familySparseVector)
+	case isArray && c.temporal() && c.family != familyInterval:
+		return c.appendParts(dst, v)
+	}
+	return dst, wrongKind(v)
+}
+
+// appendLiteral converts a string in PostgreSQL's own syntax for a type that has
+// parts.
+func (c *Converter) appendLiteral(dst, text []byte, v *decode.Value) ([]byte, error) {
+	switch {
+	case c.takesLiteral():
+		return v.AppendText(dst, c.ReplaceInvalidText)
+	case c.family == familyRange:
+		return c.appendRange(dst, text)
+	case c.family == familyMultirange:
+		return c.appendMultirange(dst, text)
+	}
+	return dst, fmt.Errorf("cannot take %s, only an object", v.Kind)
+}
+
+// takesLiteral reports whether PostgreSQL would read the type's text, inside a
+// string such as {a,b} or (a,b), by the same rules as the converter.
+func (t *Type) takesLiteral() bool {
+	switch t.family {
+	case familyArray, familyRange, familyMultirange:
+		return t.element.takesLiteral()
+	case familyComposite:
+		return !slices.ContainsFunc(t.fields, func(a attribute) bool { return !a.takesLiteral() })
+	case familyBytea, familyMoney, familyGeography:
+		return false
+	}
+	return !t.temporal() && !t.whole && t.maxBytes == 0
+}
+
+// appendQuoted appends v as a part of an array, a composite or a range.
+func (c *Converter) appendQuoted(dst []byte, v *decode.Value) ([]byte, error) {
+	start := len(dst) + 1
+	dst, err := c.append(append(dst, '"'), v)
+	if err != nil {
+		return dst, err
+	}
+	return append(escape(dst, start, &quotedEscapes), '"'), nil
 }
 
 // needsEscape reports whether the text of v may hold what COPY must escape.
@@ -108,8 +174,10 @@ func (c *Converter) needsEscape(v *decode.Value) bool {
 	switch c.family {
 	case familyText, familyOther, familyJSON, familyInterval:
 		return !v.Plain
+	case familyInteger, familyNumeric, familyFloat, familyBool:
+		return false
 	default:
-		return c.family == familyArray || c.family == familyBytea
+		return !c.temporal()
 	}
 }
 
@@ -134,6 +202,20 @@ func appendBool(dst, text []byte) ([]byte, error) {
 		}
 	}
 	return dst, errNotBool
+}
+
+// appendBits refuses a number such as 10, which may be meant as two bits or four.
+func (c *Converter) appendBits(dst []byte, v *decode.Value) ([]byte, error) {
+	if v.Kind >= decode.String {
+		return v.AppendText(dst, c.ReplaceInvalidText)
+	}
+	switch string(v.Text) {
+	case "1", "true":
+		return append(dst, '1'), nil
+	case "0", "false":
+		return append(dst, '0'), nil
+	}
+	return dst, fmt.Errorf("cannot take %s, only a string of 0 and 1", v.Kind)
 }
 
 func appendBytea(dst []byte, v *decode.Value) ([]byte, error) {

@@ -61,7 +61,7 @@ func (l Layout) parse(text []byte, m *moment) bool {
 		var ok bool
 		switch c := l[i]; {
 		case c == ' ':
-			for t.take(' ') {
+			for t.space() {
 				ok = true
 			}
 		case c != '%':
@@ -83,7 +83,7 @@ func (l Layout) parse(text []byte, m *moment) bool {
 			return false
 		}
 	}
-	return len(t) == 0 || m.zoned && t.isRemark()
+	return len(t) == 0 || m.zoned && t.isRemark(m)
 }
 
 func isNumeric(directive byte) bool { return strings.IndexByte("YymdjHIMSf", directive) >= 0 }

@@ -12,12 +12,23 @@ import (
 type Version string
 
 // Any change to a column, its default or its domain rewrites one of these
-// catalog rows, and with it the row's xmin and ctid.
+// catalog rows, and with it the row's xmin and ctid. So does a change to a
+// composite at any depth. Types below OID 16384 are PostgreSQL's own, and fixed.
 const lockSQL = `
 lock table only %[1]s in row exclusive mode;
 select c.oid, relkind, relpersistence,
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
+	array(with recursive used(oid) as (
+			select atttypid from pg_catalog.pg_attribute where attrelid = c.oid and atttypid >= 16384
+			union
+			select part from used, unnest((select ` + partsSQL + ` from pg_catalog.pg_type t where t.oid = used.oid)) part
+			where part >= 16384)
+		select row(exists (select from pg_catalog.pg_enum where enumtypid = used.oid and enumlabel = '' offset 0),
+			array(select row(xmin, ctid) from pg_catalog.pg_attribute
+				where attrelid = (select typrelid from pg_catalog.pg_type where oid = used.oid) order by attnum))
+		from used order by oid),
+	current_setting('lc_monetary'),
 	relhasrules, row_security_active(c.oid), 
 	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
 	array(select row(oid, tgenabled) from pg_catalog.pg_trigger where tgrelid = c.oid order by oid),

@@ -33,6 +33,8 @@ type moment struct {
 	hour, minute, second, nanos int
 	zoned                       bool
 	offset                      int // seconds east of UTC
+	// abbreviation names a zone whose offset is still to be found.
+	abbreviation string
 }
 
 func (m *moment) validClock() bool {
@@ -120,6 +122,8 @@ func (c *Converter) appendWritten(dst []byte, m *moment) ([]byte, error) {
 	switch {
 	case !m.validDate() || !m.validClock():
 		return dst, errNoSuch
+	case m.abbreviation != "" && !m.settleAbbreviation(c.Zone):
+		return dst, errAbbreviation
 	case c.family == familyDate:
 		m.hour, m.second = 0, 0 // 24:00 and a leap second stay in their day
 		return c.appendTime(dst, m.wall()), nil

@@ -16,6 +16,11 @@ func (t *timeText) take(c byte) bool {
 	return true
 }
 
+// space also takes the no-break spaces that Java and JavaScript put before PM.
+func (t *timeText) space() bool {
+	return t.take(' ') || t.takeWord("\u00a0") || t.takeWord("\u202f")
+}
+
 // takeWord ignores case.
 func (t *timeText) takeWord(word string) bool {
 	if len(*t) < len(word) {
@@ -72,11 +77,13 @@ func (t *timeText) clock(m *moment) bool {
 	return !t.take('.') && !t.take(',') || t.fraction(m)
 }
 
-// zone reads Z, UTC, GMT, an offset, or GMT and an offset. Other abbreviations
-// stand for more than one zone.
+// zone reads Z, UTC, GMT, an offset, GMT and an offset, or an abbreviation.
 func (t *timeText) zone(m *moment) bool {
 	if t.take('Z') || t.take('z') {
 		m.zoned = true
+		return true
+	}
+	if t.abbreviation(m) {
 		return true
 	}
 	named := t.takeWord("utc") || t.takeWord("gmt") || t.takeWord("ut")
@@ -103,7 +110,7 @@ func (t *timeText) offsetPart(n *int) bool {
 
 // isRemark reports whether all that is left only names the zone again, as Java
 // ([Europe/Paris]), JavaScript ((CET)) and Go (CET m=+0.1) do after an offset.
-func (t timeText) isRemark() bool {
+func (t timeText) isRemark(m *moment) bool {
 	switch {
 	case len(t) == 0:
 		return true
@@ -116,9 +123,12 @@ func (t timeText) isRemark() bool {
 	if t[0] != ' ' || len(name) < 3 || len(name) > 5 {
 		return false
 	}
-	digits, _ := cutDigits(name[1:])
-	return (name[0] == '+' || name[0] == '-') && len(digits) == len(name)-1 ||
-		!slices.ContainsFunc(name, func(c byte) bool { return (c|0x20)-'a' >= 26 })
+	if name[0] == '+' || name[0] == '-' {
+		var again moment
+		rest := timeText(name)
+		return rest.zone(&again) && len(rest) == 0 && again.offset == m.offset
+	}
+	return string(name) != "BCE" && !slices.ContainsFunc(name, func(c byte) bool { return (c|0x20)-'a' >= 26 })
 }
 
 // end reads the optional zone that ends a time.
@@ -127,7 +137,7 @@ func (t *timeText) end(m *moment) bool {
 		return true
 	}
 	t.take(' ')
-	return t.zone(m) && t.isRemark()
+	return t.zone(m) && t.isRemark(m)
 }
 
 // parseISO reads ISO 8601 and its near relatives, in which the year comes first.
@@ -174,6 +184,10 @@ var spellings = []Layout{
 	"%a %b %d %Y %H:%M:%S %z", // JavaScript's Date
 	"%a %b %d %H:%M:%S %z %Y", // Java's Date
 	"%a %b %d %H:%M:%S %Y",    // C's asctime
+	"%a, %d %b %Y %H:%M %z",
+	"%a %b %d %Y",            // JavaScript's toDateString
+	"%b %d, %Y, %I:%M:%S %p", // Java's DateFormat, and so Gson
+	"%b %d, %Y %I:%M:%S %p",
 	"%b %d, %Y",
 	"%d %b %Y",
 }

@@ -22,13 +22,23 @@ const (
 	familyJSON
 	familyBytea
 	familyArray
+	familyComposite
+	familyRange
+	familyMultirange
+	familyBits
+	familyMoney
+	familyPoint
+	familyHstore
+	familyVector
+	familySparseVector
+	familyGeometry
+	familyGeography
 	familyDate
 	familyTimestamp
 	familyTimestampTZ
 	familyTime
 	familyTimeTZ
 	familyInterval
-	familyTimeRange
 )
 
 // Type is what decides how a value becomes a column's text. A domain has the
@@ -43,9 +53,11 @@ type Type struct {
 	whole bool
 	// maxBytes is set for a type that would cut longer text without a word.
 	maxBytes int
-	// element and delimiter belong to an array, and element to a range.
+	// element is what an array, a range or a multirange is made of.
 	element   *Type
-	delimiter byte
+	delimiter byte        // of an array
+	fields    []attribute // of a composite
+	currency  currency    // of money
 }
 
 var builtinTypes = map[uint32]Type{
@@ -67,19 +79,23 @@ var builtinTypes = map[uint32]Type{
 	pgtype.TimeOID:        {family: familyTime},
 	pgtype.TimetzOID:      {family: familyTimeTZ},
 	pgtype.IntervalOID:    {family: familyInterval},
-	pgtype.DaterangeOID:   {family: familyTimeRange, element: &Type{family: familyDate}},
-	pgtype.TsrangeOID:     {family: familyTimeRange, element: &Type{family: familyTimestamp}},
-	pgtype.TstzrangeOID:   {family: familyTimeRange, element: &Type{family: familyTimestampTZ}},
+	pgtype.BitOID:         {family: familyBits},
+	pgtype.VarbitOID:      {family: familyBits, hasEmpty: true},
+	pgtype.PointOID:       {family: familyPoint},
 }
 
 // namedTypes go by name, since the types of extensions have no fixed OID.
 var namedTypes = map[string]Type{
-	"tsvector": {hasEmpty: true},
-	"tsquery":  {hasEmpty: true},
-	"varbit":   {hasEmpty: true},
-	"xml":      {hasEmpty: true},
-	"hstore":   {hasEmpty: true},
-	"ltree":    {hasEmpty: true},
+	"tsvector":  {hasEmpty: true},
+	"tsquery":   {hasEmpty: true},
+	"xml":       {hasEmpty: true},
+	"hstore":    {family: familyHstore, hasEmpty: true},
+	"vector":    {family: familyVector},
+	"halfvec":   {family: familyVector},
+	"sparsevec": {family: familySparseVector},
+	"geometry":  {family: familyGeometry},
+	"geography": {family: familyGeography},
+	"ltree":     {hasEmpty: true},
 }
 
 // typeRef is a type with its modifier, such as a numeric's scale, or -1.
@@ -90,24 +106,43 @@ type typeRef struct {
 
 // catalogType is a row of typesSQL.
 type catalogType struct {
-	OID                       uint32
-	Name, Category, Delimiter string
-	Base                      uint32 // of a domain
-	Modifier                  int32  // of a domain's base
-	Element                   uint32 // of an array
-	EmptyLabel                bool
+	OID                             uint32
+	Name, Kind, Category, Delimiter string
+	Base                            uint32 // of a domain
+	Modifier                        int32  // of a domain's base
+	Element                         uint32 // of an array, a range or a multirange
+	EmptyLabel                      bool
+	Attributes                      []struct {
+		Name     string
+		OID      uint32
+		Modifier int32
+	}
+	Money string // moneySample as the server prints it
 }
+
+// partsSQL is an array of the types that the type t is made of.
+const partsSQL = `array[t.typbasetype, t.typelem]
+	|| array(select atttypid from pg_catalog.pg_attribute where attrelid = t.typrelid and attnum > 0)
+	|| array(select rngsubtype from pg_catalog.pg_range where t.oid in (rngtypid, rngmultitypid))`
 
 const typesSQL = `
 with recursive used(oid) as (
 	select unnest($1::oid[])
 	union
-	select unnest(array[typbasetype, typelem]) from pg_catalog.pg_type join used using (oid)
+	select unnest(` + partsSQL + ` || array(select rngtypid from pg_catalog.pg_range where rngmultitypid = t.oid))
+	from pg_catalog.pg_type t join used using (oid)
 )
-select oid, typname::text, typcategory::text, typdelim::text, typbasetype, typtypmod,
-	case when typinput = 'pg_catalog.array_in'::regproc then typelem else 0::oid end,
-	exists (select from pg_catalog.pg_enum where enumtypid = t.oid and enumlabel = '')
-from pg_catalog.pg_type t join used using (oid)`
+select oid, typname::text, typtype::text, typcategory::text, typdelim::text, typbasetype, typtypmod,
+	case
+		when typinput = 'pg_catalog.array_in'::regproc then typelem
+		when typtype = 'r' then (select rngsubtype from pg_catalog.pg_range where rngtypid = t.oid)
+		when typtype = 'm' then (select rngtypid from pg_catalog.pg_range where rngmultitypid = t.oid)
+		else 0::oid end,
+	exists (select from pg_catalog.pg_enum where enumtypid = t.oid and enumlabel = ''),
+	(select json_agg(json_build_object('name', attname, 'oid', atttypid::int8, 'modifier', atttypmod) order by attnum)
+		from pg_catalog.pg_attribute where attrelid = typrelid and attnum > 0 and not attisdropped),
+	case when oid = 'pg_catalog.money'::regtype then ` + moneySample + `::pg_catalog.money::text else '' end
+from pg_catalog.pg_type t where oid = any (array(table used))`
 
 type catalog map[uint32]catalogType
 
@@ -144,6 +179,17 @@ func (c catalog) resolve(ref typeRef) *Type {
 		t.whole = t.family == familyNumeric && ref.modifier >= 4 && (ref.modifier-4)<<21 <= 0
 	case row.Base != 0:
 		return c.resolve(typeRef{row.Base, row.Modifier})
+	case row.Money != "":
+		t = Type{family: familyMoney, currency: currencyOf(row.Money)}
+	case row.Kind == "c":
+		t.family = familyComposite
+		for _, a := range row.Attributes {
+			t.fields = append(t.fields, newAttribute(a.Name, c.resolve(typeRef{a.OID, a.Modifier})))
+		}
+	case row.Kind == "r":
+		t = Type{family: familyRange, element: c.resolve(typeRef{row.Element, -1})}
+	case row.Kind == "m":
+		t = Type{family: familyMultirange, element: c.resolve(typeRef{row.Element, -1})}
 	case row.Element != 0:
 		t = Type{family: familyArray, element: c.resolve(typeRef{row.Element, ref.modifier}), delimiter: row.Delimiter[0]}
 	case row.Category == "S":
