@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
 )
 
 // What a field's name can lead to, beside a cell.
@@ -30,7 +30,7 @@ func newNames() names { return names{map[string]int{}, map[string]int{}} }
 
 func (n names) add(column string, cell int) {
 	n.exact[column] = cell
-	key := string(fold(nil, []byte(column)))
+	key := string(decode.FoldName(nil, []byte(column)))
 	if key == "" || cell == noCell {
 		return
 	}
@@ -45,21 +45,10 @@ func (n names) find(field []byte) match {
 		return match{cell: cell}
 	}
 	var buf [128]byte
-	if cell, ok := n.folded[string(fold(buf[:0], field))]; ok {
+	if cell, ok := n.folded[string(decode.FoldName(buf[:0], field))]; ok {
 		return match{cell: cell, loose: true}
 	}
 	return match{cell: noCell}
-}
-
-// fold appends name without its case, underscores, hyphens and spaces.
-func fold(dst, name []byte) []byte {
-	for len(name) > 0 {
-		r, size := utf8.DecodeRune(name)
-		if name = name[size:]; r != '_' && r != '-' && r != ' ' {
-			dst = utf8.AppendRune(dst, unicode.ToLower(unicode.ToUpper(r)))
-		}
-	}
-	return dst
 }
 
 const (
