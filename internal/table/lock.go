@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Version tells one state of a table's definition from another: while it stays
@@ -12,28 +13,34 @@ import (
 type Version string
 
 // Any change to a column, its default or its domain rewrites one of these
-// catalog rows, and with it the row's xmin and ctid. So does a change to a
-// composite at any depth. Types below OID 16384 are PostgreSQL's own, and fixed.
+// catalog rows, and with it the row's xmin and ctid. The first result says
+// whether ownTypesSQL is needed: types below OID 16384 are built in, and fixed.
 const lockSQL = `
 lock table only %[1]s in row exclusive mode;
-select c.oid, relkind, relpersistence,
+select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and atttypid >= 16384), c.oid, relkind, relpersistence,
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
-	array(with recursive used(oid) as (
-			select atttypid from pg_catalog.pg_attribute where attrelid = c.oid and atttypid >= 16384
-			union
-			select part from used, unnest((select ` + partsSQL + ` from pg_catalog.pg_type t where t.oid = used.oid)) part
-			where part >= 16384)
-		select row(exists (select from pg_catalog.pg_enum where enumtypid = used.oid and enumlabel = '' offset 0),
-			array(select row(xmin, ctid) from pg_catalog.pg_attribute
-				where attrelid = (select typrelid from pg_catalog.pg_type where oid = used.oid) order by attnum))
-		from used order by oid),
 	current_setting('lc_monetary'),
 	relhasrules, row_security_active(c.oid), 
 	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
 	array(select row(oid, tgenabled) from pg_catalog.pg_trigger where tgrelid = c.oid order by oid),
 	array(select oid from pg_catalog.pg_constraint where conrelid = c.oid order by oid)
 from pg_catalog.pg_class c where c.oid = %[2]s::regclass`
+
+// ownTypesSQL shows a change to a composite or an enum at any depth. A guess at
+// the recursion's size must not start the compiler.
+const ownTypesSQL = `
+set local jit = off;
+with recursive used(oid) as (
+	select atttypid from pg_catalog.pg_attribute where attrelid = %s::regclass and atttypid >= 16384
+	union
+	select part from used, unnest((select ` + partsSQL + ` from pg_catalog.pg_type t where t.oid = used.oid)) part
+	where part >= 16384
+)
+select exists (select from pg_catalog.pg_enum where enumtypid = used.oid and enumlabel = ''),
+	array(select row(xmin, ctid) from pg_catalog.pg_attribute
+		where attrelid = (select typrelid from pg_catalog.pg_type where oid = used.oid) order by attnum)
+from used order by oid`
 
 // A partition matters only by what it has beyond its parent's.
 const partitionsSQL = relationsSQL + ";" + treeSQL + `
@@ -42,8 +49,8 @@ select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid
 
 // Lock takes the lock that writing to the table takes, so that its definition
 // cannot change before tx ends, and returns the version of that definition. It
-// takes one round trip. tx must be at READ COMMITTED, to see a change that the
-// lock waited for.
+// takes one round trip, or two if a column's type is not built in. tx must be at
+// READ COMMITTED, to see a change that the lock waited for.
 //
 // A caller that knows the table to be partitioned says so, and the version then
 // also tells whether a partition has become unfit.
@@ -54,6 +61,11 @@ func Lock(ctx context.Context, tx pgx.Tx, name Name, partitioned bool) (Version,
 		sql += ";" + fmt.Sprintf(partitionsSQL, literal)
 	}
 	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
+	if err == nil && len(results[1].Rows) == 1 && string(results[1].Rows[0][0]) == "t" {
+		var types []*pgconn.Result
+		types, err = tx.Conn().PgConn().Exec(ctx, fmt.Sprintf(ownTypesSQL, literal)).ReadAll()
+		results = append(results, types...)
+	}
 	if err != nil {
 		return "", fmt.Errorf("lock table %s: %w", name, err)
 	}
