@@ -116,5 +116,27 @@ func diagnose(data []byte, pos int) error {
 	case pos >= len(data):
 		return errors.New("not JSON: it ends too soon")
 	}
-	return fmt.Errorf("not JSON: unexpected character at byte %d", pos)
+	return fmt.Errorf("not JSON: %s at byte %d", describeFault(data[:pos], data[pos:]), pos)
+}
+
+// describeFault names the slips that people make in JSON.
+func describeFault(before, rest []byte) string {
+	starts := func(prefix string) bool { return bytes.HasPrefix(rest, []byte(prefix)) }
+	switch {
+	case (starts("}") || starts("]")) && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		return "a comma before the closing bracket"
+	case starts("//"), starts("/*"), starts("#"):
+		return "a comment"
+	case starts("```"):
+		return "a Markdown fence"
+	case starts("'"), starts("“"):
+		return "a quotation mark other than the straight double one"
+	case starts("None"), starts("True"), starts("False"):
+		return "Python's spelling of null, true or false"
+	case rest[0] < ' ':
+		return "a line break or another control character that is not escaped"
+	case starts(`\`):
+		return "a backslash that starts no escape"
+	}
+	return "unexpected character"
 }
