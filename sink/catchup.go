@@ -44,7 +44,7 @@ func (s *Sink) catchUp(ctx context.Context) {
 func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(roundTimeout, max(time.Until(deadline), time.Second)))
 	defer cancel()
-	rows, err := s.group.Read(ctx, s.config.Topics)
+	rows, err := s.group.Read(ctx, s.config.subscription.topics())
 	if err != nil {
 		sleep(ctx, time.Second) // the keeper says why
 		return 0, err

@@ -94,6 +94,8 @@ type Config struct {
 	// Logger receives assignments and the reasons for waits. The default is
 	// [slog.Default].
 	Logger *slog.Logger
+
+	subscription *subscription // what Topics and TopicPatterns come to
 }
 
 // TopicPattern selects topics by their names. It never selects one that begins
@@ -132,6 +134,8 @@ type Batch struct {
 func (c Config) withDefaults() Config {
 	c.Brokers = slices.Clone(c.Brokers)
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
+	c.TopicPatterns = slices.Clone(c.TopicPatterns)
+	c.subscription = newSubscription(c)
 	c.Properties, c.Settings = maps.Clone(c.Properties), maps.Clone(c.Settings)
 	c.Writers = cmp.Or(c.Writers, 4)
 	c.MaxBadInARow = cmp.Or(c.MaxBadInARow, 1000)
@@ -162,6 +166,11 @@ func (c Config) validate() error {
 	need(len(c.Topics)+len(c.TopicPatterns) > 0, "Topics needs at least one topic, or TopicPatterns a pattern")
 	for _, topic := range c.Topics {
 		need(topicName.MatchString(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
+	}
+	for _, p := range c.TopicPatterns {
+		_, err := cluster.NewPattern(p.Regexp, nil)
+		need(err == nil, "TopicPatterns: %v", err)
+		need(p.Regexp != "" && !strings.Contains(p.Regexp, "\x00"), "TopicPatterns: a Regexp is empty, or holds NUL")
 	}
 	need(c.StartFrom.kind != fromGroup || c.StartFrom.group != "", "StartFrom names no group")
 	need(c.Writers > 0, "Writers must not be negative")

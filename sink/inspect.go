@@ -73,8 +73,17 @@ func (k *keeper) look(ctx context.Context, topics []string) (*scene, error) {
 // whoever owns its partitions. A topic that is missing holds up no other, and is
 // surveyed later.
 func (k *keeper) survey(ctx context.Context) error {
-	topics := slices.DeleteFunc(slices.Clone(k.config.Topics), func(name string) bool { return k.surveyed[name] })
+	if err := k.matchAtStart(ctx); err != nil {
+		return err
+	}
+	all := k.config.subscription.topics()
+	maps.DeleteFunc(k.surveyed, func(name string, _ bool) bool {
+		_, read := slices.BinarySearch(all, name)
+		return !read
+	})
+	topics := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return k.surveyed[name] })
 	if len(topics) == 0 {
+		k.aimed.Store(true)
 		return nil
 	}
 	sc, err := k.look(ctx, topics)
@@ -130,18 +139,27 @@ func (k *keeper) inspect(ctx context.Context, ids []address.Partition) (fit map[
 	return fit, held, nil
 }
 
-// watchTopics names a Kafka that is away and topics that are missing, and
-// notices a topic that was created again while it was idle.
+// watchTopics names a Kafka that is away and topics that are missing, follows the
+// patterns, and notices a topic that was created again while it was idle.
 func (s *Sink) watchTopics(ctx context.Context) {
 	for {
 		views := s.board.views(owned)
-		topics, err := s.cluster.Describe(ctx, s.config.Topics)
+		prepared := s.isPrepared()
+		topics, err := s.cluster.Describe(ctx, s.config.subscription.topics())
+		if err == nil && prepared {
+			err = s.matchNew(ctx)
+		}
 		if ctx.Err() != nil {
 			return
 		}
 		s.waits.set(subjectKafka, err)
 		for name, topic := range topics {
-			s.waits.set("topic "+name, topic.Err)
+			if !topic.Missing() || slices.Contains(s.config.Topics, name) {
+				s.waits.set("topic "+name, topic.Err)
+			}
+		}
+		if prepared {
+			s.dropDeleted(topics)
 		}
 		for _, v := range views {
 			if topic, ok := topics[v.id.Topic]; ok && topic.Err == nil && topic.ID != v.row.TopicID {

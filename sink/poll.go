@@ -51,7 +51,7 @@ type member struct {
 	listener   *rebalance.Listener
 	unshare    func() // ends its supply of tokens
 	flushing   context.Context
-	subscribed bool
+	subscribed *[]string
 	discard    bool // what is buffered must not be committed
 	retired    bool // the board may be the next member's
 }
@@ -83,7 +83,7 @@ func (m *member) run(ctx context.Context) {
 const pollTimeout = 50 * time.Millisecond
 
 func (m *member) poll(ctx context.Context) error {
-	if !m.subscribed {
+	if m.subscribed != m.config.subscription.current.Load() {
 		if err := m.subscribe(); err != nil {
 			return err
 		}
@@ -115,12 +115,25 @@ func (m *member) poll(ctx context.Context) error {
 // subscribe joins the group once the sink is prepared. A sink that cannot work
 // yet would only take partitions from members that can.
 func (m *member) subscribe() error {
-	select {
-	case <-m.prepared:
-		m.subscribed = true
-		return m.listener.Subscribe(m.config.Topics...)
-	default:
+	if !m.isPrepared() {
 		return nil
+	}
+	joined := m.subscribed != nil && len(*m.subscribed) > 0
+	if m.subscribed = m.config.subscription.current.Load(); len(*m.subscribed) > 0 {
+		return m.listener.Subscribe(*m.subscribed...)
+	}
+	if joined { // the client takes no empty list, so only a new one can read nothing
+		m.restart.Store(true)
+	}
+	return nil
+}
+
+func (s *Sink) isPrepared() bool {
+	select {
+	case <-s.prepared:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -43,7 +43,7 @@ func (k *keeper) seedsFor(ctx context.Context, topic string, missing []address.P
 		if err != nil {
 			return nil, err
 		}
-		if known {
+		if start = k.startOf(topic); known {
 			start = Start{}
 		}
 	}

@@ -59,8 +59,19 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 	if err != nil {
 		return badInput(err)
 	}
-	c.Sink.OnStart, c.Sink.Logger = router.Start, a.log()
-	engine, err := sink.New(pool, router, c.Sink)
+	router.Settings = c.Sink.Settings
+	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, pool, a.log())
+	if err != nil {
+		return badInput(err)
+	}
+	c.Sink.Logger = a.log()
+	c.Sink.OnStart = func(ctx context.Context) error {
+		if err := router.Start(ctx); err != nil {
+			return err
+		}
+		return feeds.Start(ctx)
+	}
+	engine, err := sink.New(pool, feeds, c.Sink)
 	if err != nil {
 		return badInput(err)
 	}

@@ -237,17 +237,21 @@ func TestExampleConfigsLoad(t *testing.T) {
 }
 
 func TestTheManualHasEveryKeyAndNoOther(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
+	var tables string
+	for page, end := range map[string]string{"configuration.md": "## Where to begin", "routes.md": "## Modes"} {
+		manual, err := os.ReadFile("../../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		keys, _, _ := strings.Cut(string(manual), end)
+		tables += keys
 	}
-	tables, _, _ := strings.Cut(string(manual), "## Where to begin")
 	var documented, known []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\|").FindAllStringSubmatch(tables, -1) {
 		documented = append(documented, row[1])
 	}
 	var r *reader
-	_, err = load(Input{File: file(t, with("routes: [{topic: t, columns: {c: {from: key}}}]"))}, func(top *section, c *Config) {
+	_, err := load(Input{File: file(t, with("routes: [{topic: t, columns: {c: {from: key}}}]"))}, func(top *section, c *Config) {
 		r = top.r
 		readEngine(top, &c.Sink)
 		readRoutes(top.get("routes"))

@@ -62,7 +62,7 @@ func TestOneMistakeGivesOneLineThatNamesIt(t *testing.T) {
 		{"routes: [t]", "1: routes[0]: must be a map"},
 		{"routes: []", "1: routes[0].topic: is required"},
 		{"routes: [{topic: 'a,b'}]", "1: routes[0].topic: must be one topic's name"},
-		{"routes:\n- topic: a\n- topic: a", "3: routes[1].topic: is also the topic of routes[0]"},
+		{"routes:\n- topic: a\n- topic: a", "3: routes[1]: repeats routes[0]"},
 		{"routes:\n- topic: a.b\n- topic: a-b", "3: routes[1].table: is required here"},
 		{"routes: [{topic: " + strings.Repeat("a", 64) + "}]", "1: routes[0].table: is required here"},
 		{route("mode: append"), "1: routes[0].mode: must be insert"},
@@ -89,7 +89,7 @@ func TestOneMistakeGivesOneLineThatNamesIt(t *testing.T) {
 func TestAProblemOfAFlagNamesTheFlag(t *testing.T) {
 	equal(t, strings.Split(problems(t, Input{Flags: map[string]string{"postgres": "", "group": "g", "mode": "append"}}), "\n"), []string{
 		"--postgres: is empty",
-		"--mode: must be insert",
+		"--mode: must be insert, insert_ignore, update, upsert, replace or sql",
 		"--brokers: is required, unless -c names a config file",
 		"--topic: is required, unless -c names a config file",
 	})

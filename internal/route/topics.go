@@ -10,7 +10,7 @@ import (
 // topics finds the routes of a topic. It is safe for concurrent use.
 //
 // It knows the config alone. Which of two topics was the first to fill a table
-// is for [feeds] to say, since all members must agree on it.
+// is for [Feeds] to say, since all members must agree on it.
 type topics struct {
 	selection *config.Selection
 	// fixed holds the tables that the config spells out, each with what it reads.

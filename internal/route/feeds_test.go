@@ -1,0 +1,134 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/migrations"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// feeder is one member's Feeds, before a handler that does nothing.
+type feeder struct {
+	*Feeds
+	t    *testing.T
+	pool *pgxpool.Pool
+}
+
+func migratedPool(t *testing.T) *pgxpool.Pool {
+	t.Helper()
+	pool := stacktest.Pool(t, stacktest.Database(t))
+	if err := migrations.Up(t.Context(), pool); err != nil {
+		t.Fatal(err)
+	}
+	return pool
+}
+
+func newFeeder(t *testing.T, pool *pgxpool.Pool, routes ...config.Route) feeder {
+	t.Helper()
+	idle := sink.HandlerFunc(func(context.Context, pgx.Tx, []sink.Record) error { return nil })
+	return feeder{must(NewFeeds(idle, "g", routes, pool, slog.New(slog.DiscardHandler))), t, pool}
+}
+
+func (f feeder) feed(topic string, offset int64) error {
+	return pgx.BeginFunc(f.t.Context(), f.pool, func(tx pgx.Tx) error {
+		return f.Handle(f.t.Context(), tx, []sink.Record{{Topic: topic, Offset: offset}})
+	})
+}
+
+func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	a, b := config.Route{Topic: "in", Table: "a"}, config.Route{Topic: "in", Table: "b"}
+	older, newer := newFeeder(t, pool, a), newFeeder(t, pool, a, b)
+	for _, step := range []struct {
+		member feeder
+		offset int64
+		want   string // of b
+	}{
+		{older, 0, ""},
+		{newer, 1, "1 | NULL"},
+		{newer, 5, "1 | NULL"}, // a hole in the log
+		{older, 6, "1 | 6"},
+		{newer, 7, "7 | NULL"},
+		{newer, 0, "0 | NULL"}, // a reset
+	} {
+		if err := step.member.feed("in", step.offset); err != nil {
+			t.Fatal(err)
+		}
+		got := stacktest.Rows(t, pool, `select from_offset, until_offset from lockstep.feeds order by target`)
+		if got[0] != "0 | NULL" || strings.Join(got[1:], "") != step.want {
+			t.Errorf("after offset %d the feeds are %q, want %q for b", step.offset, got, step.want)
+		}
+	}
+	// With no transaction, any use of the database would panic.
+	if err := newer.Handle(t.Context(), nil, []sink.Record{{Topic: "in", Offset: 1}}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestOfTwoTopicsThatRaceForATableOneWins(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	results := make(chan error)
+	for _, topic := range []string{"a_b.c", "a.b_c"} {
+		member := newFeeder(t, pool, config.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
+		go func() { results <- member.feed(topic, 0) }()
+	}
+	wantError(t, errors.Join(<-results, <-results), "leads to table public.a_b_c")
+	if got := stacktest.Rows(t, pool, `select count(*) from lockstep.feeds`); got[0] != "1" {
+		t.Errorf("%s topics fill the table", got[0])
+	}
+}
+
+func TestANameNeverLeadsIntoATableThatAConfigSpelledOut(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	all := config.Route{TopicPattern: ".+"}
+	for _, spelling := range []string{"orders", "public.ORDERS"} {
+		member := newFeeder(t, pool, all, config.Route{Topic: "legacy", Table: spelling})
+		wantError(t, member.feed("Orders", 0), `"Orders"`, `"legacy"`)
+	}
+	if err := newFeeder(t, pool, config.Route{Topic: "legacy", Table: "orders"}).feed("legacy", 0); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, newFeeder(t, pool, all).feed("Orders", 0), `"legacy"`)
+}
+
+func TestATopicGetsItsRoutesInOrder(t *testing.T) {
+	t.Parallel()
+	all := must(newTopics([]config.Route{
+		{TopicPattern: `shop\.(.*)|x`, Table: "shop.{1}", ExcludeTopics: []string{"shop.tmp"}},
+		{Topic: "shop.own", Table: "own"},
+		{TopicPattern: ".*[ps]"},
+	}))
+	for topic, want := range map[string][]string{
+		"shop.Order-Lines":   {"shop.order_lines", "shop_order_lines"},
+		"shop.own":           {"own"},
+		"shop.tmp":           {"shop_tmp"},
+		"my.shop.a":          nil,
+		"xx":                 nil,
+		"shop.":              nil, // no name is left
+		"__consumer_offsets": nil,
+	} {
+		routes, err := all.routesOf(topic)
+		var got []string
+		for _, route := range routes {
+			if route.Topic == topic {
+				got = append(got, route.Table)
+			}
+		}
+		if !slices.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("%s: got %q and error %v, want %q", topic, got, err, want)
+		}
+	}
+}
