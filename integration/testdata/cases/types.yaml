@@ -147,3 +147,10 @@
   want: ['1 | 雪 | a b | 2031-03-09 04:05:06+00 | "k"=>"1"']
   dead: [1, 2]
   says: attribute
+
+- name: split writes all of a record's rows or none
+  sql: create table t(n int)
+  route: {split: value}
+  records: ['[{"n":1},{"n":2}]', '[]', '[{"n":8},{"n":"x"}]', "{\"n\":3}\n{\"n\":4}\n", '{"n":5}']
+  want: ['1', '2', '3', '4', '5']
+  dead: [2]
