@@ -20,11 +20,15 @@ const (
 	RootPartition
 	RootOffset
 	RootTimestamp
+	// RootItem and RootIndex are an element of a split record, and its place.
+	RootItem
+	RootIndex
 )
 
 var roots = map[string]Root{
 	"value": RootValue, "key": RootKey, "header": RootHeader, "headers": RootHeaders,
 	"topic": RootTopic, "partition": RootPartition, "offset": RootOffset, "timestamp": RootTimestamp,
+	"item": RootItem, "index": RootIndex,
 }
 
 // Source names one value of a record, such as value.items[0].sku.
@@ -32,7 +36,7 @@ type Source struct {
 	Root Root
 	// Header is the header's name under RootHeader.
 	Header string
-	// Path leads into the value or the key. It is empty for the whole.
+	// Path leads into the value, the key or the item. It is empty for the whole.
 	Path []Step
 }
 
@@ -57,10 +61,10 @@ func parseSource(text string) (Source, error) {
 	word, rest := cutName(text)
 	root, ok := roots[word]
 	if !ok {
-		return Source{}, errors.New("start with value, key, header.NAME, headers, topic, partition, offset or timestamp, as in value.a.b")
+		return Source{}, errors.New("start with value, key, header.NAME, headers, topic, partition, offset, timestamp, item or index, as in value.a.b")
 	}
 	switch {
-	case root == RootValue || root == RootKey:
+	case root == RootValue || root == RootKey || root == RootItem:
 		path, err := parsePath(rest)
 		return Source{Root: root, Path: path}, err
 	case root == RootHeader:

@@ -2,52 +2,137 @@ package route
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // maxPooled is the most memory that a call hands on to the next.
 const maxPooled = 64 << 20
 
-var calls = sync.Pool{New: func() any { return new(call) }}
+var calls = sync.Pool{New: func() any { return newCall() }}
 
 // call is the memory of one call of Handle.
 type call struct {
-	input      input
-	mappers    []*mapper // one for each route met so far
-	spare      []*mapper
+	lanes  map[string]*lane // by topic
+	inputs []*input         // one for each reading
+
+	// What has been read and not yet written:
+	pieces     []*piece
 	passedOver int64
+
+	done tally
+	// growing holds the tables that may grow, and whether this call locks them to do so.
+	growing map[table.Name]bool
+	missing []table.Name
+
+	mappers, spareMappers []*mapper
+	sparePieces           []*piece
+	// spoiled says that a broken COPY may still read the pieces.
+	spoiled bool
 }
 
-// mapperFor locks the route's table when the call first meets it.
-func (c *call) mapperFor(ctx context.Context, tx pgx.Tx, r *route) (*mapper, error) {
-	for _, m := range c.mappers {
-		if m.plan.route == r {
-			return m, nil
+// tally is what a call has written.
+type tally struct {
+	rows, passedOver, unknownFields int64
+	grown                           []*growth
+}
+
+func newCall() *call { return &call{lanes: map[string]*lane{}, growing: map[table.Name]bool{}} }
+
+// run writes records[from:], which must not make a table grow.
+func (c *call) run(ctx context.Context, tx pgx.Tx, records []sink.Record, from int) error {
+	if _, _, err := c.read(ctx, tx, records, from); err != nil {
+		return err
+	}
+	return c.write(ctx, tx)
+}
+
+// read makes pieces of records[from:], in place of any that the call has, and
+// returns a rejection for each bad record. It stops at one that asks for growth.
+func (c *call) read(ctx context.Context, tx pgx.Tx, records []sink.Record, from int) (at int, _ *growth, _ error) {
+	c.dropPieces()
+	var rejections []error
+	var l *lane
+	for at = from; at < len(records); at++ {
+		record := &records[at]
+		if l == nil || l.topic != record.Topic {
+			l = c.lanes[record.Topic]
 		}
+		err := c.take(ctx, tx, l, record)
+		if err == nil {
+			continue
+		}
+		if g, ok := errors.AsType[*growth](err); ok {
+			return at, g, errors.Join(rejections...)
+		}
+		if wait, ok := errors.AsType[waitError](err); ok {
+			return at, nil, wait.error
+		}
+		rejections = append(rejections, sink.Reject(at, err))
 	}
-	p, err := r.lock(ctx, tx)
-	if err != nil {
-		return nil, err
+	return at, nil, errors.Join(rejections...)
+}
+
+// mapperFor locks the route's table when the call first has a row for it.
+func (c *call) mapperFor(ctx context.Context, tx pgx.Tx, l *lane, r *route) (*mapper, error) {
+	if m := l.mappers[r.place]; m != nil {
+		return m, nil
 	}
-	var m *mapper
-	if last := len(c.spare) - 1; last >= 0 {
-		m, c.spare = c.spare[last], c.spare[:last]
-	} else {
-		m = new(mapper)
+	var p *plan
+	var err error
+	if r.CreateTable && slices.Contains(c.missing, r.name) {
+		p = planCreation(r)
+	} else if p, err = r.lock(ctx, tx); err != nil {
+		return nil, waitError{err}
 	}
+	m := reuse(&c.spareMappers)
 	m.reset(p)
-	c.mappers = append(c.mappers, m)
+	c.mappers, l.mappers[r.place] = append(c.mappers, m), m
 	return m, nil
 }
 
+func reuse[T any](spare *[]*T) *T {
+	last := len(*spare) - 1
+	if last < 0 {
+		return new(T)
+	}
+	item := (*spare)[last]
+	*spare = (*spare)[:last]
+	return item
+}
+
+func (c *call) dropPieces() {
+	c.sparePieces, c.pieces, c.passedOver = append(c.sparePieces, c.pieces...), c.pieces[:0], 0
+	for _, m := range c.mappers {
+		m.last, m.unknown = nil, 0
+	}
+}
+
+func (c *call) dropMappers() {
+	c.dropPieces()
+	c.spareMappers, c.mappers = append(c.spareMappers, c.mappers...), c.mappers[:0]
+	for _, l := range c.lanes {
+		clear(l.mappers)
+	}
+}
+
 func (c *call) release() {
-	c.spare = append(c.spare, c.mappers...)
-	c.mappers, c.passedOver = c.mappers[:0], 0
+	if c.spoiled {
+		return
+	}
+	c.dropMappers()
+	clear(c.lanes)
+	clear(c.growing)
+	c.done, c.missing = tally{}, nil
 	size := 0
-	for _, m := range c.spare {
-		size += m.rows.Size()
+	for _, p := range c.sparePieces {
+		size += p.rows.Size()
 	}
 	if size <= maxPooled {
 		calls.Put(c)

@@ -9,35 +9,48 @@ import (
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-// input is one record, decoded as far as it has been asked for. What it returns
-// is valid until the next load.
+// input is one record under one reading, decoded as far as it has been asked for.
+// What it returns is valid until the next load.
 type input struct {
-	record  *sink.Record
-	value   decode.Value
-	key     decode.Value
-	keyRead bool
+	reading
+	record *sink.Record
 
-	values, keys, headers decode.Decoder
-	text                  []byte // of the values that are not in the record's bytes
+	// op and value are set by open.
+	op              operation
+	value, key      decode.Value
+	opened, keyRead bool
+
+	// row is what names are matched against: the value, or under split the item
+	// at index.
+	row   *decode.Value
+	index int
+
+	values        decode.Lines
+	keys, headers decode.Decoder
+	text          []byte // of the values that are not in the record's bytes
+	digits        [20]byte
 }
 
-func (in *input) load(record *sink.Record) (err error) {
-	in.record, in.keyRead, in.text = record, false, in.text[:0]
-	if in.value, err = in.values.JSON(record.Value); err != nil {
-		return fmt.Errorf("the value is %w", err)
+func (in *input) load(record *sink.Record) {
+	in.record, in.opened, in.keyRead, in.text = record, false, false, in.text[:0]
+}
+
+// open decodes the value, which a route that passes the record by may not need.
+func (in *input) open() (err error) {
+	if in.row = &in.value; !in.opened {
+		if in.op, in.value, err = in.decodeValue(); err != nil {
+			return fmt.Errorf("the value is %w", err)
+		}
+		in.opened = true
 	}
 	return nil
 }
 
 // readKey returns a value that is absent if the record has no key.
-func (in *input) readKey() (*decode.Value, error) {
+func (in *input) readKey() (_ *decode.Value, err error) {
 	if !in.keyRead {
-		in.key = decode.Value{}
-		if in.record.Key != nil {
-			var err error
-			if in.key, err = in.keys.JSONOrText(in.record.Key); err != nil {
-				return nil, fmt.Errorf("the key is %w", err)
-			}
+		if in.key, err = in.decodeKey(); err != nil {
+			return nil, fmt.Errorf("the key is %w", err)
 		}
 		in.keyRead = true
 	}
@@ -55,6 +68,10 @@ func (in *input) read(source *decode.Source, asBytes bool) (decode.Value, error)
 			return bytesValue(record.Value), nil
 		}
 		return in.value.At(source.Path), nil
+	case decode.RootItem:
+		return in.row.At(source.Path), nil
+	case decode.RootIndex:
+		return in.number(int64(in.index), decode.NoUnit), nil
 	case decode.RootKey:
 		if asBytes && record.Key != nil {
 			return bytesValue(record.Key), nil

@@ -21,12 +21,15 @@ var (
 // mapper turns records into rows by one plan, within one call.
 type mapper struct {
 	plan    *plan
-	rows    table.Rows
-	unknown int64 // the fields of those rows that filled no column
+	unknown int64 // the fields of its rows that filled no column
+	// last is the piece that has its latest row, or nil.
+	last *piece
 
-	// For each cell of the record at hand:
+	// For each cell of the row at hand:
 	values []*decode.Value // nil while it is absent
 	slots  []slot
+	// mayGrow says that the row has a field that could become a column.
+	mayGrow bool
 
 	// recent holds the field last seen at each place in a record. Records mostly
 	// repeat their order, so a comparison stands in for a look-up.
@@ -47,36 +50,64 @@ type field struct {
 }
 
 func (m *mapper) reset(p *plan) {
-	m.plan, m.unknown, m.recent = p, 0, m.recent[:0]
-	m.rows.Reset(p.columns)
+	m.plan, m.unknown, m.last, m.recent = p, 0, nil, m.recent[:0]
 	m.values = slices.Grow(m.values[:0], len(p.columns))[:len(p.columns)]
 	m.slots = append(m.slots[:0], make([]slot, len(p.columns))...)
 }
 
-// add adds the record's row, or says why the record is bad.
-func (m *mapper) add(in *input) error {
-	clear(m.values)
-	valueRead, err := m.fillByRule(in)
-	switch kind := in.value.Kind; {
-	case err != nil:
-	case kind == decode.Object:
-		err = m.fillByName(&in.value)
-	case valueRead:
-	case kind == decode.Array:
-		err = errArray
-	default:
-		err = fmt.Errorf("the value is %s, not an object: to store it, give a column the source value in columns", kind)
+// add adds in.row to rows, or says why the record is bad. It returns a [growth]
+// if the table lacks columns for the row, and then rows must not be written.
+func (m *mapper) add(in *input, rows *table.Rows) error {
+	p := m.plan
+	if p.shape == nil {
+		return p.growthFor(in)
 	}
-	if err == nil {
-		err = m.fillFromKey(in)
+	if err := m.fill(in); err != nil {
+		return err
+	}
+	if err := rows.Append(m.values, p.converters); err != nil {
+		return err
+	}
+	if m.mayGrow || p.awaits(in) {
+		if err := p.growthFor(in); err != nil {
+			return err
+		}
+	}
+	if own := m.values[:p.ownCells]; (len(own) > 0 || p.writer != nil) && !slices.ContainsFunc(own, func(v *decode.Value) bool { return v != nil }) {
+		return errNoColumn
+	}
+	if p.writer == nil {
+		return nil
+	}
+	return p.writer.Check(rows)
+}
+
+func (m *mapper) fill(in *input) error {
+	clear(m.values)
+	m.mayGrow = false
+	rowRead, err := m.fillByRule(in)
+	switch r := m.plan.route; {
+	case err != nil:
+	case in.row.Kind == decode.Object:
+		err = m.fillByName(in.row)
+	case rowRead, r.flat, m.plan.awaits(in):
+	default:
+		err = r.notAnObject(in.row.Kind)
 	}
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(m.values, func(v *decode.Value) bool { return v != nil }) {
-		return errNoColumn
+	return m.fillFromKey(in, &m.plan.writeKey)
+}
+
+func (r *route) notAnObject(kind decode.Kind) error {
+	switch {
+	case r.split != nil:
+		return fmt.Errorf("it is %s, not an object: to store it, give a column the source item in columns", kind)
+	case kind == decode.Array:
+		return errArray
 	}
-	return m.rows.Append(m.values, m.plan.converters)
+	return fmt.Errorf("the value is %s, not an object: to store it, give a column the source value in columns", kind)
 }
 
 func (m *mapper) set(cell int, v *decode.Value) {
@@ -85,31 +116,34 @@ func (m *mapper) set(cell int, v *decode.Value) {
 }
 
 // fillByRule fills the cells that columns names, and reports whether any of
-// them took something from the record's value.
-func (m *mapper) fillByRule(in *input) (valueRead bool, err error) {
+// them took something from in.row.
+func (m *mapper) fillByRule(in *input) (rowRead bool, err error) {
 	for i := range m.plan.ruled {
 		r := &m.plan.ruled[i]
-		if r.constant != nil {
-			m.values[r.cell] = r.constant
-			continue
-		}
-		v, err := in.read(r.source, m.plan.converters[r.cell].TakesBytes())
-		if err != nil {
+		if err := m.follow(in, r); err != nil {
 			return false, err
 		}
-		if v.Kind == decode.Absent {
-			continue
-		}
-		m.set(r.cell, &v)
-		if r.source.Root == decode.RootValue && (in.value.Kind != decode.Null || len(r.source.Path) == 0) {
-			valueRead = true
+		if m.values[r.cell] != nil && r.from(m.plan.route.rowRoot) && (in.row.Kind != decode.Null || len(r.source.Path) == 0) {
+			rowRead = true
 		}
 	}
-	return valueRead, nil
+	return rowRead, nil
+}
+
+func (m *mapper) follow(in *input, r *ruledCell) error {
+	if r.constant != nil {
+		m.values[r.cell] = r.constant
+		return nil
+	}
+	v, err := in.read(r.source, m.plan.converters[r.cell].TakesBytes())
+	if err == nil && v.Kind != decode.Absent {
+		m.set(r.cell, &v)
+	}
+	return err
 }
 
 func (m *mapper) fillByName(object *decode.Value) error {
-	contested := false
+	contested, r := false, m.plan.route
 	members := object.Members()
 	for place, member := 0, members.Next(); member != nil; place, member = place+1, members.Next() {
 		f := m.find(place, member.Name)
@@ -119,18 +153,25 @@ func (m *mapper) fillByName(object *decode.Value) error {
 			if unknown = m.offer(f.match, member); m.slots[f.cell].rival != nil {
 				contested = true
 			}
+			if unknown == nil {
+				continue
+			}
 		case f.cell == ambiguous:
 			return fmt.Errorf("field %q matches more than one column: say in columns which it fills", shown(member.Name))
-		case f.unknown:
+		case f.cell == skipped:
+			continue
+		default:
 			unknown = member.Name
 		}
-		if unknown == nil || f.cell >= 0 && !m.noteUnknown(unknown) {
-			continue
-		}
-		if m.plan.route.RejectUnknown {
+		switch {
+		case r.AddColumns && m.plan.mayAdd(unknown):
+			m.mayGrow = m.mayGrow || f.cell >= 0 || member.Value.Kind != decode.Null
+		case f.cell < 0 && !f.unknown, f.cell >= 0 && !m.noteUnknown(unknown):
+		case r.RejectUnknown:
 			return fmt.Errorf("field %q has no column: add one, or set unknown_fields: ignore", shown(unknown))
+		default:
+			m.unknown++
 		}
-		m.unknown++
 	}
 	if contested {
 		return m.checkRivals()
@@ -178,7 +219,7 @@ func (m *mapper) find(place int, name []byte) (f *field) {
 	}
 	f = &m.recent[place]
 	f.name, f.match = append(f.name[:0], name...), m.plan.names.find(name)
-	if f.cell == ambiguous && m.plan.pathFields[string(name)] {
+	if f.cell == ambiguous && m.plan.route.pathFields[string(name)] {
 		f.cell = skipped
 	}
 	f.unknown = f.cell == noCell && m.noteUnknown(name)
@@ -186,43 +227,14 @@ func (m *mapper) find(place int, name []byte) (f *field) {
 }
 
 // noteUnknown takes the name of a field that fills no column by name. It reports
-// whether no source reads the field either, and if so has it logged.
+// whether the config has no other use for the field, and if so has it logged.
 func (m *mapper) noteUnknown(name []byte) bool {
-	if m.plan.readsAll || m.plan.pathFields[string(name)] {
+	r := m.plan.route
+	if r.readsAll || r.pathFields[string(name)] || r.steering[string(name)] || r.AddColumns && m.plan.mayAdd(name) {
 		return false
 	}
-	if !m.plan.route.RejectUnknown {
-		m.plan.route.unknown.note(name)
+	if !r.RejectUnknown {
+		r.unknown.note(name)
 	}
 	return true
-}
-
-// fillFromKey fills the key columns that the value lacks.
-func (m *mapper) fillFromKey(in *input) error {
-	for _, cell := range m.plan.keyCells {
-		if m.values[cell] != nil {
-			continue
-		}
-		key, err := in.readKey()
-		if err != nil {
-			return err
-		}
-		if key.Kind != decode.Object && cell == m.plan.scalarKeyCell {
-			v, _ := in.read(&decode.Source{Root: decode.RootKey}, m.plan.converters[cell].TakesBytes()) // the key is read
-			if v.Kind != decode.Absent {
-				m.set(cell, &v)
-			}
-			continue
-		}
-		members := key.Members()
-		for member := members.Next(); member != nil; member = members.Next() {
-			if to := m.plan.names.find(member.Name); to.cell == cell {
-				m.offer(to, member)
-			}
-		}
-		if m.values[cell] != nil && m.slots[cell].rival != nil {
-			return m.checkRivals()
-		}
-	}
-	return nil
 }

@@ -1,7 +1,9 @@
 package route
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -96,17 +98,14 @@ func mapOrders(t testing.TB) func() {
 	f := setUp(t, ordersTable, config.Route{})
 	all := records(order)
 	f.write(all)
-	var m mapper
-	var in input
-	return func() {
-		m.reset(f.routes[0].plan.Load())
-		for range 1000 {
-			if err := in.load(&all[0]); err != nil {
-				t.Fatal(err)
-			}
-			if err := m.add(&in); err != nil {
-				t.Fatal(err)
-			}
+	c := newCall()
+	c.addLane(f.streams["in"])
+	all = slices.Repeat(all, 1000)
+	tx := must(f.pool.Begin(t.Context()))
+	t.Cleanup(func() { _ = tx.Rollback(context.Background()) })
+	return func() { // only the first run locks the table
+		if _, _, err := c.read(t.Context(), tx, all, 0); err != nil {
+			t.Fatal(err)
 		}
 	}
 }

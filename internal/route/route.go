@@ -1,7 +1,8 @@
 package route
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -9,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 	_ "time/tzdata" // time_zone must work on a host with no zone files
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/decode"
@@ -21,12 +20,32 @@ var units = map[string]decode.Unit{
 	"": decode.NoUnit, "s": decode.Seconds, "ms": decode.Millis, "us": decode.Micros, "ns": decode.Nanos, "days": decode.Days,
 }
 
-// route is a route of the config, parsed.
+// route is a route of the config for one topic, parsed.
 type route struct {
 	config.Route
+	// place is its place among the topic's routes, and shared says that there are others.
+	place  int
+	shared bool
+
 	name    table.Name
+	mode    table.Mode
+	batch   *table.Batch // under mode sql, which has no table
 	zone    *time.Location
+	reading reading
+	flat    bool // the value has no fields
 	rules   map[string]rule
+
+	split   *decode.Source
+	rowRoot decode.Root // what names are matched against
+	// The conditions, by when they can be told.
+	onRecord, onValue, onItem []condition
+
+	// pathFields are the row's fields that a column's source reads, and steering
+	// those that match or split reads. readsAll is set if a column takes it whole.
+	pathFields, steering map[string]bool
+	readsAll             bool
+
+	log     *slog.Logger
 	unknown unknownLog
 	plan    atomic.Pointer[plan] // for the shape that was last seen
 	// changedAt is when a table that the route writes to last showed a change.
@@ -41,80 +60,121 @@ type rule struct {
 	skip     bool
 	unit     decode.Unit
 	layout   table.Layout
+	typeName string
+}
+
+func (r *rule) byName() bool               { return r.source == nil && r.constant == nil }
+func (r *rule) from(root decode.Root) bool { return r.source != nil && r.source.Root == root }
+
+func (r *route) grows() bool   { return r.batch == nil && (r.CreateTable || r.AddColumns) }
+func (r *route) deletes() bool { return r.mode.Deletes() && r.OnDelete != "ignore" }
+
+// mark returns the column that a delete sets, if there is one.
+func (r *route) mark() string {
+	if r.OnDelete == "mark" {
+		return r.DeletedColumn
+	}
+	return ""
 }
 
 func newRoute(cfg config.Route, log *slog.Logger) (*route, error) {
-	r := &route{Route: cfg, rules: make(map[string]rule, len(cfg.Columns))}
-	var err error
-	if r.name, err = table.ParseName(cfg.Table); err != nil {
-		return nil, err
+	r := &route{
+		Route: cfg, mode: cmp.Or(table.Mode(cfg.Mode), table.Insert), flat: flatTypes[cfg.Format] != "",
+		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
+		log: log.With("topic", cfg.Topic, "table", cfg.Table),
 	}
+	r.unknown.log = r.log
+	var err error
 	if r.zone, err = time.LoadLocation(cfg.TimeZone); err != nil || r.zone == time.Local {
 		return nil, fmt.Errorf("time_zone %q is not a name such as UTC or Europe/Paris", cfg.TimeZone)
 	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Columns)) {
-		if r.rules[name], err = newRule(cfg.Columns[name]); err != nil {
-			return nil, fmt.Errorf("column %q: %w", name, err)
-		}
+	if r.reading, err = newReading(cfg); err != nil {
+		return nil, err
 	}
-	r.unknown.log = log.With("topic", cfg.Topic, "table", cfg.Table)
-	return r, nil
+	if err := r.parseSplit(); err != nil {
+		return nil, fmt.Errorf("split: %w", err)
+	}
+	if err := errors.Join(r.parseMatch(), r.parseColumns()); err != nil {
+		return nil, err
+	}
+	if cfg.Mode == "sql" {
+		err = r.parseSQL()
+	} else {
+		r.name, err = table.ParseName(cfg.Table)
+	}
+	return r, err
 }
 
-func newRule(cfg config.Column) (rule, error) {
-	r := rule{skip: cfg.Skip}
+func (r *route) parseColumns() error {
+	var problems []error
+	sourced := false
+	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
+		rule, err := r.newRule(r.Columns[name])
+		if err == nil && name == r.mark() && !rule.byName() {
+			err = errors.New("it is the deleted_column, which no record fills: remove it from columns")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("column %q: %w", name, err))
+		}
+		r.rules[name], sourced = rule, sourced || rule.source != nil
+		if rule.from(r.rowRoot) {
+			r.readsAll = r.readsAll || len(rule.source.Path) == 0
+			noteField(r.pathFields, rule.source)
+		}
+	}
+	if r.flat && !sourced && len(problems) == 0 && (r.Mode != "sql" || len(r.Columns) > 0) {
+		return fmt.Errorf("format %s has no fields to match with columns: give a column the source value in columns", r.Format)
+	}
+	return errors.Join(problems...)
+}
+
+func (r *route) newRule(cfg config.Column) (rule, error) {
+	rule := rule{skip: cfg.Skip, typeName: cfg.Type}
 	var ok bool
-	if r.unit, ok = units[cfg.Unit]; !ok {
-		return r, fmt.Errorf("unit %q is not s, ms, us, ns or days", cfg.Unit)
+	var err error
+	if rule.unit, ok = units[cfg.Unit]; !ok {
+		return rule, fmt.Errorf("unit %q is not s, ms, us, ns or days", cfg.Unit)
 	}
 	if cfg.From != "" {
-		source, err := decode.ParseSource(cfg.From)
-		if err != nil {
-			return r, err
+		if rule.source, err = r.parseSource(cfg.From); err != nil {
+			return rule, err
 		}
-		r.source = &source
 	}
 	if cfg.Const != "" {
 		constant, err := new(decode.Decoder).JSON([]byte(cfg.Const))
 		if err != nil {
-			return r, fmt.Errorf("const: %w", err)
+			return rule, fmt.Errorf("const: %w", err)
 		}
-		r.constant = &constant
+		rule.constant = &constant
 	}
-	var err error
-	r.layout, err = table.ParseLayout(cfg.Layout)
-	return r, err
+	rule.layout, err = table.ParseLayout(cfg.Layout)
+	return rule, err
 }
 
-func (r *route) describe(ctx context.Context, tx pgx.Tx) (*table.Shape, error) {
-	if err := table.CheckZone(ctx, tx, r.zone); err != nil {
-		return nil, err
-	}
-	return table.Describe(ctx, tx, r.name)
-}
+// positionColumns are those that the relation batch has after the user's.
+var positionColumns = []struct {
+	name string
+	root decode.Root
+}{{"_topic", decode.RootTopic}, {"_partition", decode.RootPartition}, {"_offset", decode.RootOffset}}
 
-// lock returns the plan for the table as it is, and will be until tx ends.
-func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
-	known := r.plan.Load()
-	version, err := table.Lock(ctx, tx, r.name, known != nil && known.shape.Partitioned)
-	if err != nil {
-		return nil, err
+func (r *route) parseSQL() (err error) {
+	var columns []table.BatchColumn
+	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
+		switch rule := r.rules[name]; {
+		case rule.skip:
+		case rule.typeName == "":
+			return fmt.Errorf("column %q needs a type under mode sql, as in {from: value.id, type: bigint}", name)
+		default:
+			columns = append(columns, table.BatchColumn{Name: name, Type: rule.typeName})
+		}
 	}
-	if known != nil && known.version == version {
-		return known, r.replan(ctx, tx)
+	for _, c := range positionColumns {
+		if _, taken := r.rules[c.name]; taken {
+			return fmt.Errorf("column %q is in batch already: remove it from columns", c.name)
+		}
+		r.rules[c.name] = rule{source: &decode.Source{Root: c.root}}
+		columns = append(columns, table.BatchColumn{Name: c.name, Type: rootTypes[c.root]})
 	}
-	if known != nil {
-		r.noteChange()
-	}
-	shape, err := r.describe(ctx, tx)
-	if err != nil {
-		return nil, err
-	}
-	p, err := compile(r, shape)
-	if err != nil {
-		return nil, err
-	}
-	p.version = version
-	r.plan.Store(p)
-	return p, r.replan(ctx, tx)
+	r.batch, err = table.NewBatch(columns, r.SQL)
+	return err
 }

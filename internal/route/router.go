@@ -1,8 +1,10 @@
 // Package route is the binary's [sink.Handler]: it sends each record to the
-// table that the config names for its topic.
+// tables that the config names for its topic.
 //
-// A call locks each table and takes the plan for its present shape, maps all
-// records to rows by that plan, and only if none is bad writes the rows.
+// A call reads each record (read.go), offers it to its topic's routes (take.go)
+// and maps it to rows by the plan for the table's present shape, which it locks
+// (plan.go, mapper.go). Only if no record is bad does it write the rows, in an
+// order that leaves what one record at a time would (order.go).
 package route
 
 import (
@@ -10,13 +12,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -26,33 +29,62 @@ var ErrMismatch = errors.New("the config does not fit the database")
 
 // Router writes records to tables. It is safe for concurrent use.
 type Router struct {
-	pool    *pgxpool.Pool
-	routes  []*route
-	byTopic map[string]*route
+	// Settings are those of the batches' transactions, so that Start sees the
+	// tables as they will. Set them before Start.
+	Settings map[string]string
+
+	pool   *pgxpool.Pool
+	log    *slog.Logger
+	topics *topics
+	// routes are those that Start can check: their topic or their table is known.
+	routes []*route
+
+	mu      sync.Mutex
+	streams map[string]*stream // by topic
 
 	rows, passedOver, unknownFields atomic.Int64
 }
 
 // Counts is what a [Router] has committed.
 type Counts struct {
-	// Rows is the number of rows written.
+	// Rows is the number of rows written or deleted.
 	Rows int64
-	// PassedOver is the number of records that rightly gave no row: tombstones.
+	// PassedOver is the number of records that rightly gave no row, and of rows
+	// that their mode left without effect.
 	PassedOver int64
 }
 
 // New returns a router for routes, without using the database.
 func New(routes []config.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, error) {
-	r := &Router{pool: pool, byTopic: make(map[string]*route, len(routes))}
+	topics, err := newTopics(routes)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
+	}
+	r := &Router{pool: pool, log: log, topics: topics, streams: map[string]*stream{}}
+	var mismatches []error
+	for _, topic := range topics.named() {
+		if s, err := r.streamOf(topic); err != nil {
+			mismatches = append(mismatches, mismatch(topic, err))
+		} else {
+			r.routes = append(r.routes, s.routes...)
+		}
+	}
 	for _, cfg := range routes {
-		route, err := newRoute(cfg, log)
-		if err == nil && r.byTopic[cfg.Topic] != nil {
-			err = errors.New("the topic has another route")
+		if cfg.TopicPattern == "" {
+			continue
 		}
-		if err != nil {
-			return nil, mismatch(cfg.Topic, err)
+		fixed := cfg.Mode == "sql" || cfg.Table != "" && !strings.Contains(cfg.Table, "{")
+		if cfg.Topic = cfg.TopicPattern; !fixed {
+			cfg.Table = "any"
 		}
-		r.routes, r.byTopic[cfg.Topic] = append(r.routes, route), route
+		if route, err := newRoute(cfg, log); err != nil {
+			mismatches = append(mismatches, mismatch(cfg.Topic, err))
+		} else if fixed {
+			r.routes = append(r.routes, route)
+		}
+	}
+	if err := errors.Join(mismatches...); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
@@ -65,82 +97,42 @@ func mismatch(topic string, err error) error {
 // in an error that wraps [ErrMismatch]. After any other error it may be called
 // again.
 func (r *Router) Start(ctx context.Context) error {
-	var mismatches []error
-	for _, route := range r.routes {
-		var shape *table.Shape
-		err := pgx.BeginFunc(ctx, r.pool, func(tx pgx.Tx) (err error) {
-			shape, err = route.describe(ctx, tx)
-			return err
-		})
-		if _, unfit := errors.AsType[*table.UnfitError](err); err != nil && !unfit {
-			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
-		}
-		if err == nil {
-			_, err = compile(route, shape)
-		}
-		if err != nil {
-			mismatches = append(mismatches, mismatch(route.Topic, err))
-		}
-	}
-	return errors.Join(mismatches...)
+	return r.checkRoutes(ctx)
 }
 
-// Handle implements [sink.Handler]. It takes two round trips for each table,
-// and a third on PostgreSQL 15 if only some rows take a column's default.
+// Handle implements [sink.Handler]. A plain insert takes two round trips for each
+// table, and a third on PostgreSQL 15 if only some rows take a column's default.
 func (r *Router) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
 	c := calls.Get().(*call)
-	if err := r.read(ctx, tx, c, records); err != nil {
-		c.release()
+	defer c.release()
+	for i := range records {
+		if topic := records[i].Topic; (i == 0 || topic != records[i-1].Topic) && c.lanes[topic] == nil {
+			s, err := r.streamOf(topic)
+			if err != nil {
+				return fmt.Errorf("topic %q: %w", topic, err)
+			}
+			c.addLane(s)
+		}
+	}
+	var err error
+	if len(c.growing) > 0 {
+		err = c.runGrowing(ctx, tx, records)
+	} else {
+		err = c.run(ctx, tx, records, 0)
+	}
+	if err != nil {
 		return err
 	}
-	var rows, unknown int64
-	for _, m := range c.mappers {
-		n, err := m.plan.shape.Insert(ctx, tx, &m.rows, m.plan.route.zone)
-		if err != nil {
-			m.plan.route.noteFailure(err)
-			return err // c is not released, since a broken COPY may still read it
-		}
-		rows, unknown = rows+n, unknown+m.unknown
-	}
-	passedOver := c.passedOver
-	c.release()
+	done := c.done
 	sink.AfterCommit(ctx, func() {
-		r.rows.Add(rows)
-		r.passedOver.Add(passedOver)
-		r.unknownFields.Add(unknown)
+		r.rows.Add(done.rows)
+		r.passedOver.Add(done.passedOver)
+		r.unknownFields.Add(done.unknownFields)
+		for _, g := range done.grown {
+			g.report()
+		}
 	})
 	return nil
-}
-
-// read maps records to the rows of c, and returns a rejection for each bad one.
-func (r *Router) read(ctx context.Context, tx pgx.Tx, c *call, records []sink.Record) error {
-	var rejections []error
-	var m *mapper
-	for i := range records {
-		record := &records[i]
-		if record.Value == nil {
-			c.passedOver++
-			continue
-		}
-		if m == nil || m.plan.route.Topic != record.Topic {
-			route := r.byTopic[record.Topic]
-			if route == nil {
-				return fmt.Errorf("topic %q has no route", record.Topic)
-			}
-			var err error
-			if m, err = c.mapperFor(ctx, tx, route); err != nil {
-				return err
-			}
-		}
-		err := c.input.load(record)
-		if err == nil {
-			err = m.add(&c.input)
-		}
-		if err != nil {
-			rejections = append(rejections, sink.Reject(i, err))
-		}
-	}
-	return errors.Join(rejections...)
 }
 
 // Counts returns the totals since [New].

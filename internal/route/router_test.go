@@ -48,7 +48,7 @@ func TestAChangedTableNeedsNoRestart(t *testing.T) {
 		f.want("select * from t where id = 1", step.want)
 	}
 	f.exec("drop table t")
-	if err := f.handle(records(`x`)); sqlState(err) != "42P01" || errors.Is(err, ErrMismatch) {
+	if err := f.handle(records(`{"id":"x"}`)); sqlState(err) != "42P01" || errors.Is(err, ErrMismatch) {
 		t.Errorf("with the table gone: %v", err)
 	}
 }
@@ -166,7 +166,7 @@ func TestATriggerKeepsWorkingAfterAColumnIsRetyped(t *testing.T) {
 		f.write(records(`{"v":2}`))
 	}
 
-	f.byTopic["in"].changedAt.Store(nil)
+	f.routes[0].changedAt.Store(nil)
 	f.exec(`alter table t alter v type float8`)
 	f.write(records(`{"v":2.5}`))
 	f.want("select v from t order by v", "2", "3", "3.5")

@@ -1,0 +1,152 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/table"
+)
+
+// checked is a route that fits its table, if it has one yet.
+type checked struct {
+	*route
+	ties ties
+}
+
+// unfitError is a finding that only a change to the config or a table can mend.
+type unfitError struct{ error }
+
+// checkRoutes checks each route that is known before any record comes.
+func (r *Router) checkRoutes(ctx context.Context) error {
+	var mismatches []error
+	var all []checked
+	for _, route := range r.routes {
+		ties, err := r.checkRoute(ctx, route)
+		_, ours := errors.AsType[unfitError](err)
+		switch _, tables := errors.AsType[*table.UnfitError](err); {
+		case ours || tables:
+			mismatches = append(mismatches, mismatch(route.Topic, err))
+		case err != nil:
+			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
+		default:
+			all = append(all, checked{route, ties})
+		}
+	}
+	if len(mismatches) == 0 && !strings.EqualFold(r.Settings["session_replication_role"], "replica") {
+		warnOfForeignKeys(all)
+	}
+	return errors.Join(mismatches...)
+}
+
+func (r *Router) checkRoute(ctx context.Context, route *route) (ties, error) {
+	tx, err := r.pool.Begin(ctx)
+	if err != nil {
+		return ties{}, err
+	}
+	defer tx.Rollback(ctx)
+	for name, value := range r.Settings {
+		if slices.Contains([]string{"role", "session_authorization", "search_path"}, strings.ToLower(name)) {
+			if _, err := tx.Exec(ctx, "select set_config($1, $2, true)", name, value); err != nil {
+				return ties{}, fmt.Errorf("postgres.settings: %s: %w", name, err)
+			}
+		}
+	}
+	return route.check(ctx, tx)
+}
+
+func (r *route) check(ctx context.Context, tx pgx.Tx) (ties, error) {
+	if r.grows() && r.CreateTable {
+		var missing bool
+		if err := tx.QueryRow(ctx, "select to_regclass($1) is null", r.name.String()).Scan(&missing); err != nil {
+			return ties{}, err
+		}
+		if missing {
+			return ties{}, r.checkCreation(ctx, tx)
+		}
+	}
+	shape, err := r.describe(ctx, tx)
+	if err != nil {
+		return ties{}, err
+	}
+	p, err := compile(r, shape)
+	if err != nil {
+		return ties{}, unfitError{err}
+	}
+	if r.batch != nil {
+		return ties{}, r.batch.Check(ctx, tx)
+	}
+	if r.deletes() && len(p.deletion.key) == 0 {
+		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
+			"take one from value or key in columns, or set on_delete: ignore")
+	}
+	if err := p.checkAwaited(ctx, tx); err != nil {
+		return ties{}, err
+	}
+	return readTies(ctx, tx, r.name, nil)
+}
+
+func (r *route) checkCreation(ctx context.Context, tx pgx.Tx) error {
+	if r.mode != table.Insert && len(r.KeyColumns) == 0 {
+		return unfitError{fmt.Errorf("table %s is to be created, and mode %s needs a key: set key_columns", r.name, r.mode)}
+	}
+	for _, name := range append([]string{r.VersionColumn}, r.KeyColumns...) {
+		if r.rules[name].skip {
+			return unfitError{fmt.Errorf("column %q is the version or part of the key, and cannot be skipped: remove it from columns", name)}
+		}
+	}
+	if err := table.CheckZone(ctx, tx, r.zone); err != nil {
+		return err
+	}
+	if err := table.CheckSchema(ctx, tx, r.name); err != nil {
+		return err
+	}
+	return planCreation(r).checkAwaited(ctx, tx)
+}
+
+// checkAwaited tries the columns that the config names on a temporary relation.
+func (p *plan) checkAwaited(ctx context.Context, tx pgx.Tx) error {
+	var columns []table.BatchColumn
+	for _, name := range p.awaited {
+		if err := table.CheckColumnName(name); err != nil {
+			return unfitError{fmt.Errorf("%q cannot name a column, since %w: choose another name", name, err)}
+		}
+		if typeName := p.route.declaredType(name); typeName != "" {
+			columns = append(columns, table.BatchColumn{Name: name, Type: typeName})
+		}
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	relation, err := table.NewBatch(columns, "select from batch")
+	if err != nil {
+		return err
+	}
+	shape, err := relation.Describe(ctx, tx)
+	if err != nil {
+		return err
+	}
+	trial := &plan{route: p.route, names: newNames()}
+	for i := range shape.Columns {
+		if err := trial.add(&shape.Columns[i]); err != nil {
+			return unfitError{err}
+		}
+	}
+	return nil
+}
+
+func warnOfForeignKeys(all []checked) {
+	for _, child := range all {
+		for _, parent := range all {
+			if child.Topic != parent.Topic && child.ties.table != parent.ties.table && slices.Contains(child.ties.parents, parent.ties.table) {
+				child.log.Warn("a foreign key leads to a table that another topic feeds, so a record that arrives before its parent becomes a dead letter: "+
+					"for a mirror, set postgres.settings to {session_replication_role: replica}, which turns off foreign keys and triggers",
+					"parent_topic", parent.Topic, "parent_table", parent.Table)
+			}
+		}
+	}
+}

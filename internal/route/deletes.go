@@ -1,0 +1,106 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/table"
+)
+
+var errNoKey = errors.New("it is part of the key, and neither the record's value nor its key fills it")
+
+// deletion is how a plan deletes.
+type deletion struct {
+	// key are the cells that name the rows. With none, deletes are passed over.
+	key  []ruledCell
+	fill keyFill
+	// sweep is set where they are only a part of the table's key: a record that is
+	// split has many rows, and its delete removes them all.
+	sweep *table.Batch
+}
+
+func (p *plan) planDeletes(key []ruledCell) error {
+	r := p.route
+	if !r.deletes() {
+		return nil
+	}
+	owner := key
+	if r.split != nil {
+		owner = ownerCells(key, r.reading.lines)
+	}
+	p.deletion = deletion{key: owner, fill: newKeyFill(owner)}
+	if len(owner) == 0 || len(owner) == len(key) {
+		return nil
+	}
+	var columns []table.BatchColumn
+	var terms []string
+	for cell, c := range p.columns {
+		column := table.BatchColumn{Name: c.Name, Type: "text"} // a domain might refuse the NULL
+		if slices.ContainsFunc(owner, func(o ruledCell) bool { return o.cell == cell }) {
+			column.Type = c.TypeName
+			terms = append(terms, fmt.Sprintf("t.%s = b.%[1]s", pgx.Identifier{c.Name}.Sanitize()))
+		}
+		columns = append(columns, column)
+	}
+	sql := fmt.Sprintf("delete from %s t using batch b", r.name)
+	if mark := p.column(r.mark()); mark != nil {
+		name, value := pgx.Identifier{mark.Name}.Sanitize(), "true"
+		if strings.HasPrefix(mark.TypeName, "timestamp") {
+			value = "coalesce(t." + name + ", now())"
+		}
+		sql = fmt.Sprintf("update %s t set %s = %s from batch b", r.name, name, value)
+	}
+	var err error
+	p.deletion.sweep, err = table.NewBatch(columns, sql+" where "+strings.Join(terms, " and "))
+	return err
+}
+
+// ownerCells returns the cells of key that tell which record a split row is from,
+// or none if that is in doubt. whole says that the items are the value itself.
+func ownerCells(key []ruledCell, whole bool) []ruledCell {
+	shared := slices.DeleteFunc(slices.Clone(key), func(c ruledCell) bool { return c.from(decode.RootItem) || c.from(decode.RootIndex) })
+	ruled := slices.DeleteFunc(slices.Clone(shared), func(c ruledCell) bool { return c.byName() })
+	switch {
+	case slices.ContainsFunc(ruled, func(c ruledCell) bool { return c.from(decode.RootValue) || c.from(decode.RootKey) }):
+		return ruled
+	case len(shared) > len(ruled) && (whole || len(shared) < len(key)):
+		return shared
+	}
+	return nil
+}
+
+// addDelete adds the record's delete to rows, or adds nothing and says why its
+// key is of no use.
+func (m *mapper) addDelete(in *input, rows *table.Rows) error {
+	p := m.plan
+	clear(m.values)
+	for i := range p.deletion.key {
+		if c := &p.deletion.key[i]; !c.byName() && (!c.from(decode.RootValue) || in.value.Kind != decode.Absent) {
+			if err := m.follow(in, c); err != nil {
+				return err
+			}
+		}
+	}
+	if err := m.fillFromKey(in, &p.deletion.fill); err != nil {
+		return err
+	}
+	for _, c := range p.deletion.key {
+		if v := m.values[c.cell]; v == nil || v.Kind == decode.Null {
+			return fmt.Errorf("a tombstone needs a key: %s is part of the table's, and the record's key does not fill it", p.columns[c.cell])
+		}
+	}
+	if err := rows.Append(m.values, p.converters); err != nil || p.deletion.sweep != nil {
+		return err
+	}
+	rows.MarkDelete()
+	err := p.writer.Check(rows)
+	if err != nil {
+		rows.Truncate(rows.Len() - 1)
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/table"
+)
+
+// piece is rows of one route that are written together.
+//
+// A call is written in segments, and the pieces of a segment in the order of
+// their routes. A row joins its route's latest piece, and so overtakes the rows of
+// other routes, unless that could show. Mostly there is one segment.
+type piece struct {
+	mapper  *mapper
+	segment int
+	// sweep says that the rows are for the plan's deletion.sweep.
+	sweep bool
+	rows  table.Rows
+}
+
+// pieceFor returns the piece for the mapper's next row.
+func (c *call) pieceFor(l *lane, m *mapper, op operation) *piece {
+	sweep := op == opDelete && m.plan.deletion.sweep != nil
+	segment := 0
+	if m.last != nil {
+		if segment = m.last.segment; m.last.sweep != sweep {
+			segment++
+		}
+	}
+	for place, other := range l.mappers {
+		if other == m || other == nil || other.last == nil || !m.plan.follows(other.plan, op) {
+			continue
+		}
+		if segment = max(segment, other.last.segment); segment == other.last.segment && place > m.plan.route.place {
+			segment++
+		}
+	}
+	if m.last == nil || m.last.segment != segment {
+		m.last = reuse(&c.sparePieces)
+		m.last.mapper, m.last.segment, m.last.sweep = m, segment, sweep
+		m.last.rows.Reset(m.plan.columns)
+		c.pieces = append(c.pieces, m.last)
+	}
+	return m.last
+}
+
+// follows reports whether op must come after the rows that q already has.
+func (p *plan) follows(q *plan, op operation) bool {
+	if p.writer == nil || q.writer == nil { // under mode sql, order is the author's care
+		return false
+	}
+	if p.shape.Triggered || q.shape.Triggered || p.shape.RowSecurity || q.shape.RowSecurity {
+		return true // such code may read any table
+	}
+	if p.ties.table == q.ties.table {
+		return p.route.mode != table.Insert || q.route.mode != table.Insert || p.ties.counts
+	}
+	// A parent may come early and a child may go early: that at most satisfies a
+	// constraint. The reverse would fail, or meet a cascade.
+	isParent, isChild := slices.Contains(q.ties.parents, p.ties.table), slices.Contains(p.ties.parents, q.ties.table)
+	return isParent && (op == opDelete || p.ties.rewrites) || isChild && (op == opWrite || q.ties.rewrites)
+}
+
+// write writes the pieces.
+func (c *call) write(ctx context.Context, tx pgx.Tx) error {
+	for _, l := range c.lanes {
+		// Statements run once, and see all that the routes before them wrote.
+		reached := 0
+		for _, m := range l.mappers {
+			if m != nil && m.last != nil {
+				if reached = max(reached, m.last.segment); m.plan.route.batch != nil {
+					m.last.segment = reached
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(c.pieces, func(a, b *piece) int {
+		return cmp.Or(cmp.Compare(a.segment, b.segment), cmp.Compare(a.mapper.plan.route.place, b.mapper.plan.route.place))
+	})
+	for _, p := range c.pieces {
+		result, err := p.write(ctx, tx)
+		if err != nil {
+			c.spoiled = true
+			p.mapper.plan.route.noteFailure(err)
+			return err
+		}
+		c.done.rows += result.Written
+		c.done.passedOver += result.Ignored
+	}
+	c.done.passedOver += c.passedOver
+	for _, m := range c.mappers {
+		c.done.unknownFields += m.unknown
+	}
+	c.dropPieces()
+	return nil
+}
+
+func (p *piece) write(ctx context.Context, tx pgx.Tx) (table.Result, error) {
+	switch plan := p.mapper.plan; {
+	case p.sweep:
+		return plan.deletion.sweep.Write(ctx, tx, &p.rows, plan.route.zone)
+	case plan.writer == nil:
+		return plan.route.batch.Write(ctx, tx, &p.rows, plan.route.zone)
+	default:
+		return plan.writer.Write(ctx, tx, &p.rows)
+	}
+}

@@ -1,0 +1,143 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// take offers a record to the routes of its topic: writes in their order, and
+// then deletes in reverse. After an error the call's pieces must not be written.
+func (c *call) take(ctx context.Context, tx pgx.Tx, l *lane, record *sink.Record) error {
+	for _, in := range l.inputs {
+		in.load(record)
+	}
+	taken := false
+	deleting := make([]*route, 0, 8)
+	for _, r := range l.routes {
+		in := l.inputs[r.place]
+		op, err := r.operationFor(in)
+		switch {
+		case err != nil:
+			return l.blame(r, err)
+		case op == opWrite:
+			wrote, err := c.takeWrite(ctx, tx, l, r, in)
+			if err != nil {
+				return l.blame(r, err)
+			}
+			taken = taken || wrote
+		case op == opDelete && r.deletes():
+			deleting = append(deleting, r)
+		}
+	}
+	var doubt error
+	for _, r := range slices.Backward(deleting) {
+		deleted, err := c.takeDelete(ctx, tx, l, r)
+		// Where the value picks the route, a tombstone may well be another route's,
+		// with a key of another form.
+		if _, wait := errors.AsType[waitError](err); err != nil && (wait || len(r.onValue) == 0) {
+			return l.blame(r, err)
+		}
+		taken, doubt = taken || deleted, cmp.Or(l.blame(r, err), doubt)
+	}
+	if taken {
+		return nil
+	}
+	c.passedOver++
+	return doubt
+}
+
+// blame says which of several routes refuses a record.
+func (l *lane) blame(r *route, err error) error {
+	switch {
+	case err == nil || !r.shared:
+		return err
+	case r.batch != nil:
+		return fmt.Errorf("route %d of the topic: %w", r.place+1, err)
+	}
+	return fmt.Errorf("table %s: %w", r.name, err)
+}
+
+// operationFor returns what the record asks of the route. A tombstone has no
+// value, so it is held only to the conditions on the record's other parts.
+func (r *route) operationFor(in *input) (operation, error) {
+	if ok, err := holdAll(r.onRecord, in); !ok {
+		return opNone, err
+	}
+	if err := in.open(); err != nil {
+		return opNone, err
+	}
+	if in.value.Kind != decode.Absent {
+		if ok, err := holdAll(r.onValue, in); !ok {
+			return opNone, err
+		}
+	}
+	return in.op, nil
+}
+
+func (c *call) takeWrite(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) (wrote bool, err error) {
+	if r.split == nil {
+		return true, c.takeRow(ctx, tx, l, r, in)
+	}
+	array, err := in.read(r.split, false)
+	switch {
+	case err != nil:
+		return false, err
+	case array.Kind != decode.Array && r.reading.lines:
+		in.index = 0
+		return c.takeItem(ctx, tx, l, r, in)
+	case array.Kind != decode.Array && array.Kind > decode.Null:
+		return false, fmt.Errorf("split: %s is %s, not an array", r.Split, array.Kind)
+	}
+	items := array.Members()
+	for index, item := 0, items.Next(); item != nil; index, item = index+1, items.Next() {
+		in.row, in.index = &item.Value, index
+		took, err := c.takeItem(ctx, tx, l, r, in)
+		if err != nil {
+			return false, err
+		}
+		wrote = wrote || took
+	}
+	return wrote, nil
+}
+
+func (c *call) takeItem(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) (bool, error) {
+	ok, err := holdAll(r.onItem, in)
+	if ok {
+		err = c.takeRow(ctx, tx, l, r, in)
+	}
+	if err != nil {
+		return false, fmt.Errorf("item %d: %w", in.index, err)
+	}
+	return ok, nil
+}
+
+func (c *call) takeRow(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) error {
+	m, err := c.mapperFor(ctx, tx, l, r)
+	if err != nil {
+		return err
+	}
+	return m.add(in, &c.pieceFor(l, m, opWrite).rows)
+}
+
+func (c *call) takeDelete(ctx context.Context, tx pgx.Tx, l *lane, r *route) (deleted bool, err error) {
+	in := l.inputs[r.place]
+	m, err := c.mapperFor(ctx, tx, l, r)
+	switch {
+	case err != nil:
+		return false, err
+	case m.plan.shape == nil && in.record.Key == nil:
+		return false, errors.New("a tombstone needs a key, and the record has none")
+	case len(m.plan.deletion.key) == 0:
+		return false, nil
+	}
+	err = m.addDelete(in, &c.pieceFor(l, m, opDelete).rows)
+	return err == nil, err
+}

@@ -1,0 +1,152 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// MaxColumns is the number of columns beyond which no table is grown.
+const MaxColumns = 500
+
+// NewColumn is a column to be made. Type is SQL, and never comes from a record.
+type NewColumn struct{ Name, Type string }
+
+var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+
+// CheckColumnName says why PostgreSQL would refuse or change name, if it would.
+func CheckColumnName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("it is empty")
+	case len(name) > maxName:
+		return fmt.Errorf("it is longer than PostgreSQL's %d bytes", maxName)
+	case strings.ContainsRune(name, 0) || !utf8.ValidString(name):
+		return errors.New("it holds a NUL or is not UTF-8")
+	case slices.Contains(systemColumns, name):
+		return errors.New("PostgreSQL has a system column of that name")
+	}
+	return nil
+}
+
+// CheckSchema returns an [UnfitError] if there is no schema to create the table in.
+func CheckSchema(ctx context.Context, tx pgx.Tx, name Name) error {
+	var schema *string
+	var exists bool
+	err := tx.QueryRow(ctx, `select quote_ident(s), exists (select from pg_catalog.pg_namespace where nspname = s)
+		from parse_ident($1) parts, coalesce(parts[cardinality(parts) - 1], current_schema()) s`, name.sql).Scan(&schema, &exists)
+	switch {
+	case err != nil:
+		return fmt.Errorf("look up the schema of table %s: %w", name, err)
+	case schema == nil:
+		return unfit("table %s cannot be created, since no schema of search_path exists: name one in table", name)
+	case !exists:
+		return unfit("table %s cannot be created, since its schema does not exist: run CREATE SCHEMA %s", name, *schema)
+	}
+	return nil
+}
+
+// Reserve locks tables that may be missing, in one round trip, and returns those
+// that are. names says for each whether it is to be created or altered: then it
+// waits for everyone else, and keeps them out until tx ends.
+//
+// Transactions that hold no lock on these tables yet cannot deadlock here, since
+// all lock in one order. Two that hold [Lock] and then want to alter would.
+func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Name, err error) {
+	var order []Name
+	for name := range names {
+		order = append(order, name)
+	}
+	slices.SortFunc(order, func(a, b Name) int { return cmp.Or(cmp.Compare(a.bare(), b.bare()), cmp.Compare(a.sql, b.sql)) })
+	var block strings.Builder
+	var found []string
+	for _, name := range order {
+		// LOCK also makes the session see a table that has just been created, which
+		// to_regclass alone might not.
+		const try = "begin lock table only %s in %s mode; exception when undefined_table or invalid_schema_name then %s end; "
+		if names[name] {
+			key := fnv.New64a()
+			key.Write([]byte("lockstep creates " + name.bare()))
+			queue := fmt.Sprintf("perform pg_advisory_xact_lock(%d); ", key.Sum64()>>1) + fmt.Sprintf(try, name, "access exclusive", "null;")
+			fmt.Fprintf(&block, try, name, "access exclusive", queue)
+		} else {
+			fmt.Fprintf(&block, try, name, "row exclusive", "null;")
+		}
+		found = append(found, "to_regclass("+quoteLiteral(name.sql)+")")
+	}
+	sql := "do " + quoteLiteral("begin "+block.String()+"end") + "; select unnest(array[" + strings.Join(found, ", ") + "])"
+	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return nil, fmt.Errorf("lock the tables that may grow: %w", err)
+	}
+	for i, row := range results[1].Rows {
+		if row[0] == nil {
+			missing = append(missing, order[i])
+		}
+	}
+	return missing, nil
+}
+
+// bare returns a part of the name that is the same with or without the schema.
+func (n Name) bare() string { return n.sql[strings.LastIndex(n.sql, ".")+1:] }
+
+// Create makes a table that [Reserve] found missing. key may be empty.
+func Create(ctx context.Context, tx pgx.Tx, name Name, columns []NewColumn, key []string) error {
+	var parts, quoted []string
+	for _, c := range columns {
+		parts = append(parts, c.definition())
+	}
+	for _, column := range key {
+		quoted = append(quoted, quoteName(column))
+	}
+	if len(key) > 0 {
+		parts = append(parts, "primary key ("+strings.Join(quoted, ", ")+")")
+	}
+	return notTheRecords("create table "+name.sql, define(ctx, tx, fmt.Sprintf("create table %s (%s)", name, strings.Join(parts, ", "))))
+}
+
+// AddColumns adds columns to a table that [Reserve] holds.
+func AddColumns(ctx context.Context, tx pgx.Tx, name Name, columns []NewColumn) error {
+	var parts []string
+	for _, c := range columns {
+		parts = append(parts, "add column "+c.definition())
+	}
+	alter := func(tx pgx.Tx) error { return define(ctx, tx, "alter table "+name.sql+" "+strings.Join(parts, ", ")) }
+	err := pgx.BeginFunc(ctx, tx, alter)
+	if codeOf(err) == "55006" { // the deferred checks of earlier rows must run first
+		if _, err := tx.Exec(ctx, "set constraints all immediate"); err != nil {
+			return fmt.Errorf("check the rows of table %s: %w", name, err)
+		}
+		if err = alter(tx); err == nil {
+			_, err = tx.Exec(ctx, "set constraints all deferred")
+		}
+	}
+	return notTheRecords("add columns to table "+name.sql, err)
+}
+
+func (c NewColumn) definition() string { return quoteName(c.Name) + " " + c.Type + "\n" } // a type may end in a comment
+
+// define runs one statement, in a protocol that refuses a second.
+func define(ctx context.Context, tx pgx.Tx, sql string) error {
+	_, err := tx.Conn().PgConn().ExecParams(ctx, sql, nil, nil, nil, nil).Close()
+	return err
+}
+
+// notTheRecords hides a code that would blame a record, such as the unique
+// violation in the catalog when a person creates the table at the same moment.
+func notTheRecords(doing string, err error) error {
+	switch code := codeOf(err); {
+	case err == nil:
+		return nil
+	case strings.HasPrefix(code, "22"), strings.HasPrefix(code, "23"), code == "P0001":
+		return errors.New(doing + ": " + err.Error())
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
