@@ -110,7 +110,7 @@ func reuse[T any](spare *[]*T) *T {
 func (c *call) dropPieces() {
 	c.sparePieces, c.pieces, c.passedOver = append(c.sparePieces, c.pieces...), c.pieces[:0], 0
 	for _, m := range c.mappers {
-		m.last, m.unknown = nil, 0
+		m.last, m.trace, m.unknown = nil, nil, 0
 	}
 }
 

@@ -138,7 +138,7 @@ func (p *plan) awaitedType(in *input, name string) (string, error) {
 	}
 	switch {
 	case slices.Contains(r.KeyColumns, name) && v.Kind <= decode.Null:
-		return "", fmt.Errorf("column %q: %w", name, errNoKey)
+		return "", fmt.Errorf("column %q is part of the key, and neither the record's value nor its key fills it", name)
 	case name == r.VersionColumn && v.Kind != decode.Number && v.Kind != decode.String && v.Kind != decode.Bytes:
 		return "", fmt.Errorf("column %q is the version_column, and the record has no number or string for it", name)
 	}

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +10,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/decode"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
-
-var errNoKey = errors.New("it is part of the key, and neither the record's value nor its key fills it")
 
 // deletion is how a plan deletes.
 type deletion struct {
@@ -74,9 +71,8 @@ func ownerCells(key []ruledCell, whole bool) []ruledCell {
 	return nil
 }
 
-// addDelete adds the record's delete to rows, or adds nothing and says why its
-// key is of no use.
-func (m *mapper) addDelete(in *input, rows *table.Rows) error {
+// fillDelete reads into the cells what names the rows to delete.
+func (m *mapper) fillDelete(in *input) error {
 	p := m.plan
 	clear(m.values)
 	for i := range p.deletion.key {
@@ -94,6 +90,12 @@ func (m *mapper) addDelete(in *input, rows *table.Rows) error {
 			return fmt.Errorf("a tombstone needs a key: %s is part of the table's, and the record's key does not fill it", p.columns[c.cell])
 		}
 	}
+	return nil
+}
+
+// addDelete adds what fillDelete has read to rows, or adds nothing and says why.
+func (m *mapper) addDelete(rows *table.Rows) error {
+	p := m.plan
 	if err := rows.Append(m.values, p.converters); err != nil || p.deletion.sweep != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ type mapper struct {
 	plan    *plan
 	unknown int64 // the fields of its rows that filled no column
 	// last is the piece that has its latest row, or nil.
-	last *piece
+	last  *piece
+	trace trace
 
 	// For each cell of the row at hand:
 	values []*decode.Value // nil while it is absent
@@ -55,16 +56,10 @@ func (m *mapper) reset(p *plan) {
 	m.slots = append(m.slots[:0], make([]slot, len(p.columns))...)
 }
 
-// add adds in.row to rows, or says why the record is bad. It returns a [growth]
-// if the table lacks columns for the row, and then rows must not be written.
+// add adds the row that fill has read to rows, or says why the record is bad. It
+// returns a [growth] if the table lacks columns, and then rows must not be written.
 func (m *mapper) add(in *input, rows *table.Rows) error {
 	p := m.plan
-	if p.shape == nil {
-		return p.growthFor(in)
-	}
-	if err := m.fill(in); err != nil {
-		return err
-	}
 	if err := rows.Append(m.values, p.converters); err != nil {
 		return err
 	}
@@ -73,7 +68,8 @@ func (m *mapper) add(in *input, rows *table.Rows) error {
 			return err
 		}
 	}
-	if own := m.values[:p.ownCells]; (len(own) > 0 || p.writer != nil) && !slices.ContainsFunc(own, func(v *decode.Value) bool { return v != nil }) {
+	countsOnly := p.writer == nil && p.ownCells == 0 // statements may need no more than the positions
+	if !countsOnly && !slices.ContainsFunc(m.values[:p.ownCells], func(v *decode.Value) bool { return v != nil }) {
 		return errNoColumn
 	}
 	if p.writer == nil {
@@ -82,6 +78,7 @@ func (m *mapper) add(in *input, rows *table.Rows) error {
 	return p.writer.Check(rows)
 }
 
+// fill reads in.row into the cells.
 func (m *mapper) fill(in *input) error {
 	clear(m.values)
 	m.mayGrow = false

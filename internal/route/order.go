@@ -23,7 +23,7 @@ type piece struct {
 	rows  table.Rows
 }
 
-// pieceFor returns the piece for the mapper's next row.
+// pieceFor returns the piece for the row that the mapper has read.
 func (c *call) pieceFor(l *lane, m *mapper, op operation) *piece {
 	sweep := op == opDelete && m.plan.deletion.sweep != nil
 	segment := 0
@@ -32,13 +32,31 @@ func (c *call) pieceFor(l *lane, m *mapper, op operation) *piece {
 			segment++
 		}
 	}
+	key := uint64(anyKey)
+	traced := m.plan.traceable && m.plan.route.sharesTable
+	if traced {
+		key = m.fingerprint()
+	}
 	for place, other := range l.mappers {
 		if other == m || other == nil || other.last == nil || !m.plan.follows(other.plan, op) {
 			continue
 		}
-		if segment = max(segment, other.last.segment); segment == other.last.segment && place > m.plan.route.place {
-			segment++
+		after, bound := other.last.segment, true
+		if key != anyKey && m.plan.traced(other.plan) {
+			after, bound = other.trace.latest(key)
 		}
+		if place > m.plan.route.place {
+			after++
+		}
+		if bound {
+			segment = max(segment, after)
+		}
+	}
+	if traced {
+		if m.trace == nil {
+			m.trace = trace{}
+		}
+		m.trace[key] = segment
 	}
 	if m.last == nil || m.last.segment != segment {
 		m.last = reuse(&c.sparePieces)

@@ -22,6 +22,8 @@ type plan struct {
 	version table.Version
 	writer  *table.Writer // nil under mode sql
 	ties    ties
+	// traceable says that rows with different keys cannot tell their order.
+	traceable bool
 
 	columns    []*table.Column // those that can be written
 	converters []*table.Converter
@@ -29,6 +31,7 @@ type plan struct {
 	ownCells int
 	names    names
 	ruled    []ruledCell
+	key      []ruledCell
 	writeKey keyFill
 	deletion deletion
 	// awaited are the columns that the config names and the table is yet to get.
@@ -70,6 +73,8 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 		return nil, err
 	}
 	p.version = version
+	p.traceable = r.shared && len(p.key) > 0 && !shape.Triggered && !shape.RowSecurity &&
+		!p.ties.counts && !p.ties.collated && !p.ties.rewrites && !slices.Contains(p.ties.parents, p.ties.table)
 	r.plan.Store(p)
 	return p, r.replan(ctx, tx)
 }
@@ -169,7 +174,7 @@ func (p *plan) planWrites() (err error) {
 			key = append(key, ruledCell{r.rules[name], cell})
 		}
 	}
-	p.writeKey = newKeyFill(key)
+	p.key, p.writeKey = key, newKeyFill(key)
 	// A key that the table makes itself, as a log's bigserial, is not Kafka's.
 	if k := &p.writeKey; k.scalar && r.mode == table.Insert && len(r.KeyColumns) == 0 {
 		k.scalar = p.columns[k.open[0].cell].Default == ""

@@ -23,9 +23,10 @@ var units = map[string]decode.Unit{
 // route is a route of the config for one topic, parsed.
 type route struct {
 	config.Route
-	// place is its place among the topic's routes, and shared says that there are others.
-	place  int
-	shared bool
+	// place is its place among the topic's routes. shared says that there are
+	// others, and sharesTable that one of them names its table.
+	place               int
+	shared, sharesTable bool
 
 	name    table.Name
 	mode    table.Mode

@@ -24,9 +24,10 @@ func newStream(topic string, configs []config.Route, log *slog.Logger) (*stream,
 		r.place, r.shared = place, len(configs) > 1
 		s.routes = append(s.routes, r)
 	}
-	// An order's lines are no unknown field where another route stores them.
 	for _, r := range s.routes {
 		for _, other := range s.routes {
+			r.sharesTable = r.sharesTable || other != r && other.name == r.name
+			// An order's lines are no unknown field where another route stores them.
 			if r.split == nil && other.split != nil && other.split.Root == decode.RootValue {
 				noteField(r.steering, other.split)
 			}

@@ -124,6 +124,12 @@ func (c *call) takeRow(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *in
 	if err != nil {
 		return err
 	}
+	if m.plan.shape == nil {
+		return m.plan.growthFor(in)
+	}
+	if err := m.fill(in); err != nil {
+		return err
+	}
 	return m.add(in, &c.pieceFor(l, m, opWrite).rows)
 }
 
@@ -138,6 +144,8 @@ func (c *call) takeDelete(ctx context.Context, tx pgx.Tx, l *lane, r *route) (de
 	case len(m.plan.deletion.key) == 0:
 		return false, nil
 	}
-	err = m.addDelete(in, &c.pieceFor(l, m, opDelete).rows)
+	if err = m.fillDelete(in); err == nil {
+		err = m.addDelete(&c.pieceFor(l, m, opDelete).rows)
+	}
 	return err == nil, err
 }

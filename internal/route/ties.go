@@ -20,6 +20,8 @@ type ties struct {
 	rewrites bool
 	// counts says that a default, such as a serial's, may tell the order of inserts.
 	counts bool
+	// collated says that some column holds different texts equal.
+	collated bool
 }
 
 const tiesSQL = `
@@ -42,12 +44,16 @@ select own.oid, array(select oid from parents),
 	exists (select from pg_catalog.pg_attribute join pg_catalog.pg_type t on t.oid = atttypid
 		left join pg_catalog.pg_attrdef on adrelid = attrelid and adnum = attnum
 		where attrelid = to_regclass($1) and attgenerated = '' and (attidentity <> ''
-			or coalesce(pg_get_expr(adbin, adrelid), typdefault) ~ '^(?!now\(\)$|gen_random_uuid\(\)$).*\('))
+			or coalesce(pg_get_expr(adbin, adrelid), typdefault) ~ '^(?!now\(\)$|gen_random_uuid\(\)$).*\(')),
+	exists (select from pg_catalog.pg_collation where not collisdeterministic and oid in (
+		select attcollation from pg_catalog.pg_attribute where attrelid = own.oid
+		union all
+		select unnest(indcollation::oid[]) from pg_catalog.pg_index where indrelid = own.oid))
 from own`
 
 // readTies takes the columns by which the route finds rows, and never changes.
 func readTies(ctx context.Context, tx pgx.Tx, name table.Name, key []string) (t ties, err error) {
-	err = tx.QueryRow(ctx, tiesSQL, name.String(), append([]string{}, key...)).Scan(&t.table, &t.parents, &t.rewrites, &t.counts)
+	err = tx.QueryRow(ctx, tiesSQL, name.String(), append([]string{}, key...)).Scan(&t.table, &t.parents, &t.rewrites, &t.counts, &t.collated)
 	if err != nil {
 		return t, fmt.Errorf("read the foreign keys of table %s: %w", name, err)
 	}

@@ -1,0 +1,58 @@
+package route
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+)
+
+func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `create table t(id int primary key, n int, gone bool)`, config.Route{})
+	from := func(source string) columns { return columns{"n": {From: source}} }
+	for want, route := range map[string]config.Route{
+		"set split":                {Columns: from("item.n")},
+		"exists only under split":  {Match: map[string][]string{"index": {"0"}}},
+		"change format":            {Format: "text", Columns: from("value.a")},
+		"change key_format":        {KeyFormat: "int64", Columns: from("key.a")},
+		"the source value":         {Format: "bytes"},
+		"name an array":            {Split: "offset"},
+		"cannot be compared":       {Match: map[string][]string{"value.a": {"{}"}}},
+		"CREATE UNIQUE INDEX":      {Mode: "upsert", KeyColumns: []string{"n"}},
+		`no column "m"`:            {KeyColumns: []string{"m"}},
+		"is the deleted_column":    {Mode: "upsert", OnDelete: "mark", DeletedColumn: "gone", Columns: columns{"gone": {From: "value.gone"}}},
+		"needs a type":             {Mode: "sql", SQL: "select 1", Columns: from("value.n")},
+		`"nowhere" does not exist`: {Mode: "sql", SQL: "insert into nowhere select _offset from batch"},
+		"set key_columns":          {Table: "new", CreateTable: true, Mode: "upsert"},
+		"CREATE SCHEMA far":        {Table: "far.new", CreateTable: true},
+		`"tint" does not exist`:    {Table: "new", CreateTable: true, Columns: columns{"n": {Type: "tint"}}},
+		"unit is for":              {AddColumns: true, Columns: columns{"m": {Type: "int", Unit: "s"}}},
+		"system column":            {AddColumns: true, Columns: columns{"xmin": {From: "value.x"}}},
+	} {
+		if route.Topic = "in"; route.Table == "" && route.Mode != "sql" {
+			route.Table = "t"
+		}
+		router, err := New([]config.Route{route}, f.pool, f.Router.log)
+		if err == nil {
+			err = router.Start(t.Context())
+		}
+		if wantError(t, err, want); !errors.Is(err, ErrMismatch) {
+			t.Errorf("%v is no mismatch", err)
+		}
+	}
+}
+
+func TestStartWarnsOfAForeignKeyBetweenTopics(t *testing.T) {
+	t.Parallel()
+	f := setUpRoutes(t, `create schema shop; create table shop.a(id int primary key); create table shop.b(a int references shop.a)`,
+		config.Route{Table: "a"}, config.Route{Table: "b"}, config.Route{Topic: "other", Table: "b"})
+	wantError(t, f.Start(t.Context()), "does not exist")
+	for _, role := range []string{"origin", "replica"} {
+		f.Settings = map[string]string{"search_path": "shop", "session_replication_role": role}
+		if err := f.Start(t.Context()); err != nil || strings.Count(f.log.String(), "postgres.settings") != 1 {
+			t.Errorf("as %s: got %v and the log:\n%s", role, err, f.log.String())
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package route
+
+import (
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+func TestMatchComparesAsPeopleExpect(t *testing.T) {
+	for _, c := range []struct {
+		choice  string
+		yes, no []string
+	}{
+		{`1`, []string{`1`, `1.0`, `"1"`, `10e-1`, `"1.00"`}, []string{`10`, `-1`, `0.1`, `"01"`, `true`, `[1]`, `null`}},
+		{`"1"`, []string{`1`, `1.0`, `"1"`, `"\u0031"`}, []string{`"1.0"`, `" 1"`}},
+		{`0`, []string{`-0.0`, `0e5`}, []string{`""`, `false`}},
+		{`9007199254740993`, []string{`9007199254740993.0`}, []string{`9007199254740992`}},
+		{`true`, []string{`true`, `"true"`}, []string{`1`, `"TRUE"`}},
+		{`null`, []string{`null`}, []string{`"null"`, `""`, `{}`}},
+	} {
+		condition := must(newCondition(nil, []string{c.choice}))
+		for want, values := range map[bool][]string{true: c.yes, false: c.no} {
+			for _, text := range values {
+				if v := must(new(decode.Decoder).JSON([]byte(text))); condition.admits(&v) != want {
+					t.Errorf("%s admits %s: want %v", c.choice, text, want)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatNoRouteTakesOrAModeIgnoresIsCounted(t *testing.T) {
+	t.Parallel()
+	f := setUpRoutes(t, `create table a(id int primary key); create table b(id int)`,
+		config.Route{Table: "a", Mode: "insert_ignore", Match: ofType("a")}, config.Route{Table: "b", Split: "value.items"})
+	f.write(append(records(`{"type":"a","id":1}`, `{"type":"a","id":1}`, `{"items":[]}`, `{"items":[{"id":1},{"id":2}]}`), sink.Record{Topic: "in"}))
+	if got := f.Counts(); got != (Counts{Rows: 3, PassedOver: 3}) || f.UnknownFields() != 0 {
+		t.Errorf("got %+v and %d unknown fields", got, f.UnknownFields())
+	}
+}
