@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep-sink/lockstep/internal/stack"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
@@ -78,6 +79,9 @@ func TestAPatternFollowsTopicsThatComeAndGo(t *testing.T) {
 	for _, protocol := range []string{"cooperative", "consumer"} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
+			if kind, _ := stack.Chosen(); kind == stack.Embedded && protocol == "consumer" {
+				t.Skip("kfake does not act on the heartbeat by which librdkafka changes its subscription")
+			}
 			f := newFamily(t, "a", "b", "c")
 			p := startSink(t, "run", "-c", f.file("start_from: latest, properties: {"+protocols[protocol]+"}",
 				`{topic_pattern: 'PREFIX-(.)', table: '{1}', exclude_topics: [PREFIX-x]}`))
