@@ -72,8 +72,8 @@ func (p *plan) follows(q *plan, op operation) bool {
 	if p.writer == nil || q.writer == nil { // under mode sql, order is the author's care
 		return false
 	}
-	if p.shape.Triggered || q.shape.Triggered || p.shape.RowSecurity || q.shape.RowSecurity {
-		return true // such code may read any table
+	if p.shape.Meets(q.shape) {
+		return true
 	}
 	if p.ties.table == q.ties.table {
 		return p.route.mode != table.Insert || q.route.mode != table.Insert || p.ties.counts

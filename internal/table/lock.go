@@ -23,7 +23,9 @@ select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and at
 	current_setting('lc_monetary'),
 	relhasrules, row_security_active(c.oid), 
 	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
-	array(select row(oid, tgenabled) from pg_catalog.pg_trigger where tgrelid = c.oid order by oid),
+	array(select row(g.oid, g.xmin, (select p.xmin from pg_catalog.pg_proc p where p.oid = tgfoid))
+		from pg_catalog.pg_trigger g where tgrelid = c.oid order by g.oid),
+	array(select row(oid, xmin) from pg_catalog.pg_policy where polrelid = c.oid order by oid),
 	array(select oid from pg_catalog.pg_constraint where conrelid = c.oid order by oid)
 from pg_catalog.pg_class c where c.oid = %[2]s::regclass`
 

@@ -62,7 +62,7 @@ func parseScript(sql string) ([]statement, error) {
 				statements = append(statements, s)
 			}
 			start, words = at+1, nil
-		case strings.TrimSpace(text) != "" && !strings.HasPrefix(text, "--") && !strings.HasPrefix(text, "/*"):
+		case !isSpace(text):
 			words = append(words, word{strings.ToLower(text), at + len(text) - start})
 		}
 		at += max(1, len(text))
@@ -71,6 +71,11 @@ func parseScript(sql string) ([]statement, error) {
 		return nil, errors.New("holds no statement")
 	}
 	return statements, nil
+}
+
+// isSpace reports whether a token is space or a comment.
+func isSpace(token string) bool {
+	return strings.TrimSpace(token) == "" || strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*")
 }
 
 func nextToken(sql string) (string, error) {

@@ -17,6 +17,7 @@ type Shape struct {
 	marksDefaults bool
 	Traits
 	unique []uniqueIndex
+	reach  reach
 }
 
 // Column is one column of a table.
@@ -101,7 +102,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Shape, error) {
 	if err := shape.checkRelations(ctx, tx); err != nil {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, pgx.Tx) error{shape.readColumns, shape.readTraits, shape.readUniqueIndexes} {
+	for _, read := range []func(context.Context, pgx.Tx) error{shape.readColumns, shape.readTraits, shape.readUniqueIndexes, shape.readReach} {
 		if err := read(ctx, tx); err != nil {
 			return nil, err
 		}
