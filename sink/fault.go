@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -117,6 +118,18 @@ func rejectable(cause error) bool {
 }
 
 var copyColumn = regexp.MustCompile(`(?m)^COPY [^\n]*?, line \d+, column ([^\n]+?)(?:: |$)`)
+
+var copyLine = regexp.MustCompile(`(?m)^COPY [^\n]*?, line (\d+)`)
+
+// copyLineOf returns the line, from 1, at which a COPY failed, or 0.
+func copyLineOf(err error) (line int) {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if match := copyLine.FindStringSubmatch(e.Where); match != nil {
+			line, _ = strconv.Atoi(match[1]) // out of range is no guess either
+		}
+	}
+	return line
+}
 
 func columnOf(e *pgconn.PgError) string {
 	if match := copyColumn.FindStringSubmatch(e.Where); e.ColumnName == "" && match != nil {

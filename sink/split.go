@@ -20,11 +20,14 @@ type splitter struct {
 	suspect int           // a step that ended here has failed
 	lastBad int
 	retried int
+	guess   int // at the bad record, since the last one was found
 	stride  int // the size to go on with after a bad record
 }
 
+const noGuess = -1
+
 func newSplitter(b *batch, maxBadInARow int64) *splitter {
-	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1, retried: -1}
+	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1, retried: -1, guess: noGuess}
 	for _, p := range b.pieces {
 		s.total += p.records.len
 	}
@@ -107,6 +110,13 @@ func (s *splitter) rejected(causes map[int]error) {
 func (s *splitter) refused(st step, cause error) {
 	if len(st.records) > 1 {
 		s.size, s.suspect = (st.end-s.next)/2, st.end
+		// COPY says at which line it failed, and mostly a line is a record. That is
+		// only a guess at where to cut, and one that has failed is not followed by
+		// another.
+		if line := copyLineOf(cause); line > 0 && line <= len(st.records) && s.guess == noGuess {
+			s.guess = int(st.records[line-1].index)
+			s.size, s.suspect = max(1, s.guess-s.next), s.guess+1
+		}
 		return
 	}
 	index := int(st.records[0].index)
@@ -118,6 +128,9 @@ func (s *splitter) refused(st step, cause error) {
 	}
 	s.bad[index] = cause
 	// The next bad record is likely about as far away as the last one was.
-	s.stride = max(1, (index-s.lastBad)/2)
-	s.lastBad, s.suspect = index, 0
+	// Going past it costs little where the guess is right.
+	if s.stride = max(1, (index-s.lastBad)/2); s.guess == index && s.stride > 1 {
+		s.stride *= 8
+	}
+	s.lastBad, s.suspect, s.guess = index, 0, noGuess
 }

@@ -2,9 +2,12 @@ package sink
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
@@ -58,8 +61,9 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 			}
 			if i := is(named); i >= 0 {
 				split.rejected(map[int]error{int(st.records[i].index): errBad})
-			} else if is(refused) >= 0 {
-				split.refused(st, errBad)
+			} else if i := is(refused); i >= 0 {
+				line := []int{0, i + 1, random.IntN(50)}[seed%3] // none, the right one, or any
+				split.refused(st, &pgconn.PgError{Where: fmt.Sprintf("COPY t, line %d", line)})
 			} else {
 				split.succeeded(st)
 				for _, r := range st.records {
