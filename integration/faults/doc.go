@@ -17,8 +17,9 @@
 //
 // The zero options use the shared servers. A test that breaks a server brings
 // its own: see the fields of options. The tables are events, which is
-// append-only and has no unique key, and sums, which a trigger keeps. Another
-// route joins them as a target.
+// append-only and has no unique key, and sums, which a trigger keeps. Named
+// faults and torture also feed latest by an upsert route, and totals by an sql
+// route.
 //
 // A snapshot that cannot be taken, because a server is down or a table is locked
 // or missing, is passed over. While the promise does not hold, as in the middle

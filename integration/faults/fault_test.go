@@ -32,7 +32,7 @@ func TestFault(t *testing.T) {
 	for _, f := range faults {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			var o options
+			o := options{targets: staged}
 			if f.setUp != nil {
 				f.setUp(t, &o)
 			}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,22 +142,23 @@ func TestRestoreInPlaceUnderRunningSinks(t *testing.T) {
 // batch takes its offset rows first, so their table's lock keeps batches out.
 var _ = register(fault{
 	name: "DatabaseGoesBackInTime",
-	fits: func(w *world) bool { return len(w.targets) == 0 },
 	run: func(t *testing.T, w *world) {
-		w.rewind(t, func() {
-			w.exec(t, `LOCK lockstep.offsets IN EXCLUSIVE MODE;
-				CREATE TABLE saved_offsets AS TABLE lockstep.offsets;
-				CREATE TABLE saved_sums AS TABLE sums`)
-		}, func() {
-			w.exec(t, `LOCK lockstep.offsets IN EXCLUSIVE MODE;
-				DELETE FROM events USING saved_offsets s WHERE part = s.partition AND off >= s.next_offset;
-				DELETE FROM lockstep.dead_letters d USING saved_offsets s WHERE d.partition = s.partition AND record_offset >= s.next_offset;
-				DELETE FROM sums;
-				INSERT INTO sums TABLE saved_sums;
-				DELETE FROM lockstep.offsets;
-				INSERT INTO lockstep.offsets TABLE saved_offsets;
-				DROP TABLE saved_offsets, saved_sums`)
-		})
+		save := `LOCK lockstep.offsets IN EXCLUSIVE MODE; CREATE TABLE saved_offsets AS TABLE lockstep.offsets;`
+		restore := `LOCK lockstep.offsets IN EXCLUSIVE MODE;
+			DELETE FROM events USING saved_offsets s WHERE part = s.partition AND off >= s.next_offset;
+			DELETE FROM lockstep.dead_letters d USING saved_offsets s WHERE d.partition = s.partition AND record_offset >= s.next_offset;
+			DELETE FROM lockstep.offsets;
+			INSERT INTO lockstep.offsets TABLE saved_offsets;
+			DROP TABLE saved_offsets;`
+		small := []string{"sums"}
+		for _, target := range w.targets {
+			small = append(small, target.tables)
+		}
+		for _, table := range small {
+			save += fmt.Sprintf(`CREATE TABLE saved_%s AS TABLE %[1]s;`, table)
+			restore += fmt.Sprintf(`DELETE FROM %s; INSERT INTO %[1]s TABLE saved_%[1]s; DROP TABLE saved_%[1]s;`, table)
+		}
+		w.rewind(t, func() { w.exec(t, save) }, func() { w.exec(t, restore) })
 		w.checkNoticed(t)
 	},
 })

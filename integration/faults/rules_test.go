@@ -14,6 +14,7 @@ const (
 	ruleVerdict   rule = "a good record is a dead letter, or a bad one a row"
 	ruleValue     rule = "a value is changed"
 	ruleSums      rule = "a running sum is wrong"
+	ruleLatest    rule = "an upserted row is not its key's latest record"
 	ruleCatchUp   rule = "a partition has not caught up"
 	ruleLog       rule = "the log disagrees with the producer"
 	ruleTraffic   rule = "the run had too little traffic"

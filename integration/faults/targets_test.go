@@ -61,7 +61,7 @@ var events = target{
 			}
 			s.judge(partition, effects)
 		}
-		return s.checkSums(ctx)
+		return s.checkSums(ctx, "sums")
 	},
 }
 
@@ -89,7 +89,7 @@ func (s *snapshot) effects(ctx context.Context, partition int32) ([]effect, erro
 	return effects, err
 }
 
-func (s *snapshot) checkSums(ctx context.Context) error {
+func (s *snapshot) checkSums(ctx context.Context, table string) error {
 	type sum struct{ records, total int64 }
 	var want, got [accounts]sum
 	for _, partition := range s.partitions() {
@@ -102,7 +102,7 @@ func (s *snapshot) checkSums(ctx context.Context) error {
 	}
 	var account int
 	var row sum
-	rows, _ := s.tx.Query(ctx, `SELECT account, records, total FROM sums`)
+	rows, _ := s.tx.Query(ctx, `SELECT account, records, total FROM `+table)
 	if _, err := pgx.ForEachRow(rows, []any{&account, &row.records, &row.total}, func() error {
 		if account < 0 || account >= accounts {
 			s.add(ruleSums, "no record has the account %d", account)
@@ -115,7 +115,7 @@ func (s *snapshot) checkSums(ctx context.Context) error {
 	}
 	for account := range accounts {
 		if got[account] != want[account] {
-			s.add(ruleSums, "account %d has %+v, want %+v at the offsets %v", account, got[account], want[account], s.stored)
+			s.add(ruleSums, "%s: account %d has %+v, want %+v at the offsets %v", table, account, got[account], want[account], s.stored)
 		}
 	}
 	return nil

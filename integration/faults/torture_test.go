@@ -38,7 +38,7 @@ func TestTorture(t *testing.T) {
 		lanes: map[string]func(){}, fired: map[string]int{}}
 	sent := &m.w.producer.sent
 	for !t.Failed() && len(m.w.checker.found()) == 0 && (m.count() < *tortureFaults || sent.count(acknowledged) < *tortureRecords) {
-		m.pace()
+		m.pace(t)
 		m.launch(t, m.draw())
 	}
 	m.drain()
@@ -62,7 +62,7 @@ func TestTorture(t *testing.T) {
 
 func tortureOptions(t *testing.T, seed uint64) options {
 	o := options{
-		seed: seed, tapped: true, members: 3, partitions: 6, minRecords: *tortureRecords,
+		seed: seed, targets: staged, tapped: true, members: 3, partitions: 6, minRecords: *tortureRecords,
 		yaml: "batch: {timeout: 8s}", properties: map[string]string{"group.protocol": *tortureProtocol},
 	}
 	if *tortureProtocol == "classic" {
@@ -145,8 +145,27 @@ func (m *mixer) count() (n int) {
 	return n
 }
 
+// maxBacklog is in records. Faults wait for rows to arrive, and would time out
+// behind a backlog that a busy machine let grow.
+const maxBacklog = 40_000
+
+func (m *mixer) awaitRoom(t *testing.T) {
+	m.w.await(t, "the backlog shrinks", func() bool {
+		stored, err := m.w.stored()
+		backlog := int64(m.w.producer.sent.total())
+		for _, offset := range stored {
+			backlog -= offset
+		}
+		if backlog > maxBacklog {
+			m.w.producer.rate.Store(400)
+		}
+		return err == nil && backlog <= maxBacklog
+	})
+}
+
 // pace spreads the records that are still to come over the faults that are.
-func (m *mixer) pace() {
+func (m *mixer) pace(t *testing.T) {
+	m.awaitRoom(t)
 	const prior, priorTime = 10, 20 * time.Second // a guess, until there are figures
 	done := m.count()
 	perFault := (time.Since(m.began) + priorTime).Seconds() / float64(done+prior)
