@@ -59,6 +59,9 @@ func (s *Shape) readReach(ctx context.Context, tx pgx.Tx) error {
 	}
 	names, calls, readable := namesIn(sources)
 	changes := slices.ContainsFunc(names, func(name string) bool { return name == "update" || name == "delete" || name == "truncate" })
+	if err == nil && s.Triggered {
+		s.watchesItself, err = s.usedBy(ctx, tx, sources)
+	}
 	var tables []int64
 	if err == nil {
 		err = tx.QueryRow(ctx, reachSQL, s.Name.sql, names, calls, changes).Scan(&s.reach.anywhere, &tables)

@@ -114,6 +114,15 @@ func (s *schedule) oneStep() {
 	}
 }
 
+// stepEach is for a trigger that looks at the table's other rows. An AFTER trigger
+// would see all of its statement's, and PostgreSQL refuses to write a row that a
+// BEFORE trigger of the same statement has changed.
+func (s *schedule) stepEach() {
+	for i := range s.lines {
+		s.put(int32(i), int32(i))
+	}
+}
+
 // arrange takes the ranks of the rows' keys, and perhaps of their versions.
 func (s *schedule) arrange(keys, versions []int32) {
 	runs := s.runs(keys)

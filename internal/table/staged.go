@@ -37,13 +37,16 @@ const always, never = -1, -2
 func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Rows) (ignored int64, err error) {
 	s := &staging{Writer: w, rows: rows, step: w.spareName("step"), deletes: w.spareName("deletes"), has: w.spareName("has")}
 	s.plan = newSchedule(w, rows)
-	if w.Mode.Deletes() {
+	switch {
+	case w.shape.watchesItself:
+		s.plan.stepEach()
+	case w.Mode.Deletes():
 		keys, versions, err := s.rank(ctx, conn)
 		if err != nil {
 			return 0, err
 		}
 		s.plan.arrange(keys, versions)
-	} else {
+	default:
 		s.plan.oneStep()
 	}
 	s.findBits()

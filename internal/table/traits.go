@@ -21,6 +21,8 @@ type Traits struct {
 	constrained bool
 	hasRules    bool
 	mayInsert   bool
+	// watchesItself is set if a trigger reads or changes the table's other rows.
+	watchesItself bool
 }
 
 // treeSQL names as tree the table with the given name and its partitions.

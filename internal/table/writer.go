@@ -200,7 +200,7 @@ func (w *Writer) Write(ctx context.Context, tx pgx.Tx, rows *Rows) (Result, erro
 	var err error
 	switch {
 	case rows.count == 0:
-	case w.Mode == Insert && !w.shape.RowSecurity: // COPY refuses a table with policies
+	case w.Mode == Insert && !w.shape.watchesItself && !w.shape.RowSecurity: // COPY refuses a table with policies
 		var n int64
 		n, err = w.shape.Insert(ctx, tx, rows, w.Zone)
 		ignored = int64(rows.count) - n
