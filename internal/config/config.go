@@ -21,9 +21,10 @@ type Config struct {
 	// engine's defaults are the only ones.
 	Sink sink.Config
 	// Pool says how to connect to PostgreSQL.
-	Pool   *pgxpool.Config
-	Log    Log
-	Routes []Route
+	Pool     *pgxpool.Config
+	Log      Log
+	Routes   []Route
+	Registry Registry
 }
 
 // Log says what is logged, and how.
@@ -66,6 +67,7 @@ var Flags = []Flag{
 func Load(in Input) (*Config, error) {
 	return load(in, func(top *section, c *Config) {
 		readEngine(top, &c.Sink)
+		c.Registry = readRegistry(top.get("schema_registry").section())
 		c.Routes = readRoutes(top.get("routes"))
 		for _, route := range c.Routes {
 			if route.TopicPattern != "" {

@@ -254,6 +254,7 @@ func TestTheManualHasEveryKeyAndNoOther(t *testing.T) {
 	_, err := load(Input{File: file(t, with("routes: [{topic: t, columns: {c: {from: key}}}]"))}, func(top *section, c *Config) {
 		r = top.r
 		readEngine(top, &c.Sink)
+		readRegistry(top.get("schema_registry").section())
 		readRoutes(top.get("routes"))
 	})
 	if err != nil {

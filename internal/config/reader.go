@@ -18,6 +18,8 @@ type reader struct {
 	in       Input
 	sections []*section
 	problems []problem
+	// hasRegistry says that the config names a schema registry.
+	hasRegistry bool
 }
 
 type problem struct {

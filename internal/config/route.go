@@ -14,6 +14,18 @@ type Route struct {
 	Format, KeyFormat, Mode, OnDelete string
 	KeyColumns                        []string
 	VersionColumn, DeletedColumn      string
+	// SchemaFile is the path of the values' schema, for a topic with no registry,
+	// and Message names a Protobuf message in it. Empty is its first.
+	SchemaFile, Message string
+	// KeySchemaFile and KeyMessage are the same for keys.
+	KeySchemaFile, KeyMessage string
+	// Envelope is none or debezium, or empty for auto. Under debezium, Load makes
+	// upsert the default Mode.
+	Envelope string
+	// OnTruncate is ignore or apply, or empty for stop.
+	OnTruncate string
+	// Placeholder is Debezium's unavailable.value.placeholder. Empty is its default.
+	Placeholder string
 	// Match holds, by source, the values that let a record in, each as JSON.
 	Match map[string][]string
 	// Split is the source of an array whose elements become rows.
@@ -47,6 +59,10 @@ type Column struct {
 	Unit string
 	// Layout is the strftime layout of a time.
 	Layout string
+	// Encoding says how a string holds bytes: base64 or hex.
+	Encoding string
+	// Scale is the number of decimal places of an unscaled number, if it is given.
+	Scale *int
 	// Type is the column's type as in SQL, under mode sql or where it is created.
 	Type string
 }

@@ -64,14 +64,13 @@ func readRoutes(v value) []Route {
 func readRoute(s *section) Route {
 	unknown := s.get("unknown_fields").oneOf("ignore", "reject", "add_column")
 	r := Route{
-		Format:             s.get("format").unlessDefault("json", "text", "bytes"),
-		KeyFormat:          s.get("key_format").unlessDefault("auto", "json", "text", "bytes", "int32", "int64"),
 		CreateTable:        s.get("create_table").boolean(false),
 		AddColumns:         unknown == "add_column",
 		RejectUnknown:      unknown == "reject",
 		ReplaceInvalidText: s.get("invalid_text").oneOf("reject", "replace") == "replace",
 		TimeZone:           readTimeZone(s.get("time_zone")),
 	}
+	readFormats(s, &r)
 	readTopics(s, &r)
 	readMode(s, &r)
 	r.Split = readSplit(s.get("split"), &r)

@@ -104,7 +104,16 @@ func readColumn(v value, r *Route) Column {
 	if unit.isSet() {
 		c.Unit = unit.oneOf("s", "ms", "us", "ns", "days")
 	}
+	encoding, scale := s.get("encoding"), s.get("scale")
+	if encoding.isSet() {
+		c.Encoding = encoding.oneOf("base64", "hex")
+	}
+	if scale.isSet() {
+		c.Scale = new(scale.integer(-1000, 1000))
+	}
 	switch {
+	case (encoding.isSet() || scale.isSet()) && (c.Skip || unit.isSet() || layout.isSet()):
+		v.fail("takes an encoding or a scale only without skip, unit and layout")
 	case count(from.isSet(), s.has("const"), c.Skip) > 1:
 		v.fail("takes only one of from, const and skip")
 	case c.Skip && (unit.isSet() || layout.isSet()):
@@ -129,7 +138,7 @@ func checkSource(v value, source string, r *Route) string {
 		v.fail("%v", err)
 	case root == "value" && hasPath && (r.Format == "text" || r.Format == "bytes"):
 		v.fail("reads a field, but a value of format %s has none", r.Format)
-	case root == "key" && hasPath && r.KeyFormat != "" && r.KeyFormat != "json":
+	case root == "key" && hasPath && r.KeyFormat != "" && r.KeyFormat != "json" && !hasSchema(r.KeyFormat):
 		v.fail("reads a field, but a key of key_format %s has none", r.KeyFormat)
 	}
 	return source

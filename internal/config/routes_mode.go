@@ -15,6 +15,11 @@ const ModeSQL = "sql"
 func readMode(s *section, r *Route) {
 	before := len(s.r.problems)
 	r.Mode = s.get("mode").unlessDefault("insert", "insert_ignore", "update", "upsert", "replace", ModeSQL)
+	if r.Envelope == "debezium" && !s.get("mode").isSet() {
+		r.Mode = "upsert"
+	} else if r.Envelope == "debezium" && r.Mode == "" {
+		r.Mode = "insert"
+	}
 	misspelt := len(s.r.problems) > before
 
 	key, version, onDelete, deleted, sql :=

@@ -45,6 +45,9 @@ func (v *Value) AppendJSON(dst []byte, replace bool) ([]byte, error) {
 	var err error
 	switch v.Kind {
 	case Bytes:
+		if v.Schema != nil {
+			return appendBase64(dst, v.Text), nil
+		}
 		dst, err = appendStandard(dst, AppendQuoted(nil, v.Text), false, replace)
 	case String:
 		dst, err = appendStandard(append(dst, '"'), v.Text, true, replace)

@@ -22,7 +22,8 @@ const (
 	Bool
 	Number
 	String
-	// Bytes is a string that came in no text encoding, such as a header.
+	// Bytes is a string that came in no text encoding, such as a header,
+	// or with a Schema binary data.
 	Bytes
 	Array
 	Object
@@ -51,6 +52,8 @@ type Value struct {
 	Kind Kind
 	// Unit is set where the record itself says what a number counts.
 	Unit Unit
+	// Time is set where the record also says what the count stands for.
+	Time TimeKind
 	// Plain promises that Text is ASCII with no control character below a
 	// space and no backslash, and so needs no check and no escape.
 	Plain bool
@@ -59,6 +62,9 @@ type Value struct {
 	// Text is the JSON text of a value of any kind but String and Bytes. Read
 	// those two through [Value.Content] or [Value.AppendText].
 	Text []byte
+	// Schema is what the record's schema says of the value, null or not. It is
+	// nil if there is no schema.
+	Schema *Schema
 	// members holds the members of a container if they are at hand. If it is
 	// nil they are scanned from Text on demand.
 	members []Member
@@ -120,9 +126,10 @@ func (v *Value) At(path []Step) Value {
 	at := *v
 	for _, step := range path {
 		if at.Kind == Null {
-			break
+			at.Schema = at.Schema.child(step)
+		} else {
+			at = at.child(step)
 		}
-		at = at.child(step)
 	}
 	return at
 }

@@ -22,10 +22,12 @@ type reading struct {
 	format, keyFormat string
 	// lines lets the value be several JSON values, which then are an array.
 	lines bool
+	// envelope and placeholder are as in the config.
+	envelope, placeholder string
 }
 
 func newReading(cfg config.Route) (reading, error) {
-	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split == "value"}
+	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split == "value", envelope: cfg.Envelope, placeholder: cfg.Placeholder}
 	switch r.format {
 	case "", "json", "text", "bytes":
 	default:

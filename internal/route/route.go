@@ -79,6 +79,9 @@ func (r *route) mark() string {
 }
 
 func newRoute(cfg config.Route, log *slog.Logger) (*route, error) {
+	if cfg.Envelope == "debezium" && cfg.Mode == "" {
+		cfg.Mode = "upsert"
+	}
 	r := &route{
 		Route: cfg, mode: cmp.Or(table.Mode(cfg.Mode), table.Insert), flat: flatTypes[cfg.Format] != "",
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"crypto/x509"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"unicode"
+)
+
+// Registry says how to reach a schema registry. There is none if URL is empty.
+type Registry struct {
+	// URL has no user or password in it.
+	URL                       string
+	Username, Password, Token string
+	// Roots are the authorities to trust. Nil is the host's.
+	Roots *x509.CertPool
+}
+
+func readRegistry(s *section) Registry {
+	address, username, password, token, ca := s.get("url"), s.get("username"), s.get("password"), s.get("token"), s.get("ca_file")
+	var r Registry
+	r.URL, _ = address.word()
+	r.Username, _ = username.word()
+	r.Password, _ = password.text()
+	r.Token, _ = token.word()
+	caFile, _ := ca.word()
+	if s.r.hasRegistry = r.URL != ""; r.URL == "" {
+		refuse(address, r.Username+r.Password+r.Token+caFile != "", "is required beside the registry's other keys")
+		return Registry{}
+	}
+	u, err := url.Parse(r.URL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(u.Host, ", ") ||
+		strings.ContainsAny(r.URL, "?#") || strings.Contains(u.Path, "@") {
+		address.fail("must be one URL, such as https://HOST:8081; a user and password go in username and password")
+		return Registry{}
+	}
+	if u.User != nil {
+		refuse(address, r.Username+r.Password != "", "has a user, and so has schema_registry: keep one")
+		r.Username = u.User.Username()
+		r.Password, _ = u.User.Password()
+		u.User = nil
+	}
+	r.URL = strings.TrimRight(u.String(), "/")
+	refuse(password, r.Password != "" && r.Username == "", "needs a username")
+	refuse(token, r.Token != "" && r.Username != "", "cannot stand beside a username")
+	refuse(token, strings.ContainsFunc(r.Token, unicode.IsControl), "must be one line")
+	if caFile != "" {
+		refuse(ca, u.Scheme != "https", "needs a url that begins with https://")
+		r.Roots = x509.NewCertPool()
+		if pem, err := readFile(ca.r.path(caFile)); err != nil {
+			ca.fail("must name a file that can be read")
+		} else if !r.Roots.AppendCertsFromPEM(pem) {
+			ca.fail("must name a file of certificates in PEM form")
+		}
+	}
+	return r
+}
+
+// path starts a relative path at the config's directory.
+func (r *reader) path(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(r.in.File), path)
+}
+
+func hasSchema(format string) bool { return format == "avro" || format == "protobuf" }
+
+// readFormats reads how a route's records are decoded and unwrapped.
+func readFormats(s *section, r *Route) {
+	before := len(s.r.problems)
+	r.Format = s.get("format").unlessDefault("json", "avro", "protobuf", "text", "bytes")
+	r.KeyFormat = s.get("key_format").unlessDefault("auto", "json", "avro", "protobuf", "text", "bytes", "int32", "int64")
+	r.Envelope = s.get("envelope").unlessDefault("auto", "none", "debezium")
+	spelt := len(s.r.problems) == before
+
+	r.SchemaFile, r.Message = readSchemaFile(s, "", r.Format, spelt)
+	r.KeySchemaFile, r.KeyMessage = readSchemaFile(s, "key_", r.KeyFormat, spelt)
+	onTruncate, unavailable := s.get("on_truncate"), s.get("placeholder")
+	r.OnTruncate, r.Placeholder = onTruncate.unlessDefault("stop", "ignore", "apply"), unavailable.name()
+	for _, v := range []value{onTruncate, unavailable} {
+		refuse(v, spelt && v.isSet() && r.Envelope != "debezium", "needs envelope: debezium")
+	}
+	refuse(s.get("envelope"), r.Envelope == "debezium" && (r.Format == "text" || r.Format == "bytes"),
+		"needs format json, avro or protobuf")
+}
+
+func readSchemaFile(s *section, prefix, format string, spelt bool) (path, message string) {
+	file, name := s.get(prefix+"schema_file"), s.get(prefix+"message")
+	path, message = s.r.path(file.name()), name.name()
+	switch {
+	case !spelt:
+	case path != "" && !hasSchema(format):
+		file.fail("needs %sformat avro or protobuf", prefix)
+	case message != "" && (format != "protobuf" || path == ""):
+		name.fail("needs %sformat: protobuf and a %sschema_file", prefix, prefix)
+	case path == "" && hasSchema(format) && !s.r.hasRegistry:
+		s.get(prefix+"format").fail("needs schema_registry.url, or a %sschema_file", prefix)
+	}
+	return path, message
+}

@@ -1,0 +1,50 @@
+package decode
+
+// TimeKind is what a number with a [Unit] stands for.
+type TimeKind uint8
+
+// The kinds of time. The zero TimeKind says that it is not known.
+const (
+	NoTime TimeKind = iota
+	// Instant counts from 1970 in UTC.
+	Instant
+	// LocalTimestamp counts from 1970 on a wall clock that names no zone.
+	LocalTimestamp
+	// Date counts days from 1970.
+	Date
+	// TimeOfDay counts from midnight.
+	TimeOfDay
+	// Duration is a length of time.
+	Duration
+)
+
+// Schema is what a record's schema says of one value. It never changes once a
+// value points to it, and may lead back to itself.
+type Schema struct {
+	// Type is the SQL type of a column that is created for the value. It goes
+	// into statements as it is, so it never holds text from a schema. It is empty
+	// if the schema does not settle it.
+	Type string
+	// Name is Connect's name for the type, or else an Avro record's full name.
+	Name string
+	// Parameters are Connect's, such as scale.
+	Parameters map[string]string
+	// Unit and Time are set if the format itself says that a number is a time.
+	Unit Unit
+	Time TimeKind
+	// Fields describes the members of an object whose names are fixed.
+	Fields map[string]*Schema
+	// Items describes the members of an array or a map.
+	Items *Schema
+}
+
+// child returns nil if s is nil or says nothing of the step.
+func (s *Schema) child(step Step) *Schema {
+	switch {
+	case s == nil:
+		return nil
+	case s.Fields != nil && step.Index < 0:
+		return s.Fields[step.Name]
+	}
+	return s.Items
+}
