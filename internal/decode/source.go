@@ -23,12 +23,15 @@ const (
 	// RootItem and RootIndex are an element of a split record, and its place.
 	RootItem
 	RootIndex
+	// RootSource and RootOp are those fields of a Debezium event.
+	RootSource
+	RootOp
 )
 
 var roots = map[string]Root{
 	"value": RootValue, "key": RootKey, "header": RootHeader, "headers": RootHeaders,
 	"topic": RootTopic, "partition": RootPartition, "offset": RootOffset, "timestamp": RootTimestamp,
-	"item": RootItem, "index": RootIndex,
+	"item": RootItem, "index": RootIndex, "source": RootSource, "op": RootOp,
 }
 
 // Source names one value of a record, such as value.items[0].sku.
@@ -61,10 +64,10 @@ func parseSource(text string) (Source, error) {
 	word, rest := cutName(text)
 	root, ok := roots[word]
 	if !ok {
-		return Source{}, errors.New("start with value, key, header.NAME, headers, topic, partition, offset, timestamp, item or index, as in value.a.b")
+		return Source{}, errors.New("start with value, key, header.NAME, headers, topic, partition, offset, timestamp, item, index, source or op, as in value.a.b")
 	}
 	switch {
-	case root == RootValue || root == RootKey || root == RootItem:
+	case root == RootValue || root == RootKey || root == RootItem || root == RootSource:
 		path, err := parsePath(rest)
 		return Source{Root: root, Path: path}, err
 	case root == RootHeader:

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 // What it returns is valid until the next load.
 type input struct {
 	reading
+	ctx    context.Context // of the call
 	record *sink.Record
 
 	// op and value are set by open.
@@ -31,7 +33,8 @@ type input struct {
 	digits        [20]byte
 }
 
-func (in *input) load(record *sink.Record) {
+func (in *input) load(ctx context.Context, record *sink.Record) {
+	in.ctx = ctx
 	in.record, in.opened, in.keyRead, in.text = record, false, false, in.text[:0]
 }
 

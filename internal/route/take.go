@@ -17,7 +17,7 @@ import (
 // then deletes in reverse. After an error the call's pieces must not be written.
 func (c *call) take(ctx context.Context, tx pgx.Tx, l *lane, record *sink.Record) error {
 	for _, in := range l.inputs {
-		in.load(record)
+		in.load(ctx, record)
 	}
 	taken := false
 	deleting := make([]*route, 0, 8)
