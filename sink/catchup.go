@@ -19,9 +19,7 @@ func (s *Sink) catchUp(ctx context.Context) {
 	for sleep(ctx, 50*time.Millisecond) {
 		now := last
 		now.claimed = now.claimed || len(s.board.views(owned)) > 0
-		select {
-		case <-s.prepared:
-			now.prepared = true
+		if now.prepared = s.isPrepared(); now.prepared {
 			aimed := s.aimed.Load()
 			if remaining, err := s.measure(ctx, deadline); err == nil {
 				if now.remaining = remaining; aimed && remaining == 0 {
@@ -29,7 +27,6 @@ func (s *Sink) catchUp(ctx context.Context) {
 					return
 				}
 			}
-		default:
 		}
 		if now != last {
 			last, deadline = now, time.Now().Add(s.config.GiveUpAfter)
@@ -44,7 +41,7 @@ func (s *Sink) catchUp(ctx context.Context) {
 func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(roundTimeout, max(time.Until(deadline), time.Second)))
 	defer cancel()
-	rows, err := s.group.Read(ctx, s.config.subscription.topics())
+	rows, err := s.group.Read(ctx, s.subscription.topics())
 	if err != nil {
 		sleep(ctx, time.Second) // the keeper says why
 		return 0, err

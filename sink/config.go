@@ -94,8 +94,6 @@ type Config struct {
 	// Logger receives assignments and the reasons for waits. The default is
 	// [slog.Default].
 	Logger *slog.Logger
-
-	subscription *subscription // what Topics and TopicPatterns come to
 }
 
 // TopicPattern selects topics by their names. It never selects one that begins
@@ -135,7 +133,6 @@ func (c Config) withDefaults() Config {
 	c.Brokers = slices.Clone(c.Brokers)
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
 	c.TopicPatterns = slices.Clone(c.TopicPatterns)
-	c.subscription = newSubscription(c)
 	c.Properties, c.Settings = maps.Clone(c.Properties), maps.Clone(c.Settings)
 	c.Writers = cmp.Or(c.Writers, 4)
 	c.MaxBadInARow = cmp.Or(c.MaxBadInARow, 1000)

@@ -76,7 +76,7 @@ func (k *keeper) survey(ctx context.Context) error {
 	if err := k.matchAtStart(ctx); err != nil {
 		return err
 	}
-	all := k.config.subscription.topics()
+	all := k.subscription.topics()
 	maps.DeleteFunc(k.surveyed, func(name string, _ bool) bool {
 		_, read := slices.BinarySearch(all, name)
 		return !read
@@ -145,7 +145,7 @@ func (s *Sink) watchTopics(ctx context.Context) {
 	for {
 		views := s.board.views(owned)
 		prepared := s.isPrepared()
-		topics, err := s.cluster.Describe(ctx, s.config.subscription.topics())
+		topics, err := s.cluster.Describe(ctx, s.subscription.topics())
 		if err == nil && prepared {
 			err = s.matchNew(ctx)
 		}

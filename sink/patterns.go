@@ -64,7 +64,7 @@ func matching(pattern cluster.Pattern, topics []string) []string {
 // matchAtStart subscribes to what the patterns match, and learns to which topics
 // StartFrom applies. It does so once.
 func (k *keeper) matchAtStart(ctx context.Context) error {
-	sub := k.config.subscription
+	sub := k.subscription
 	if len(sub.patterns) == 0 || sub.first != nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (k *keeper) matchAtStart(ctx context.Context) error {
 
 // startOf is where the group begins in a topic that it has no offsets for.
 func (k *keeper) startOf(topic string) Start {
-	if slices.Contains(k.config.Topics, topic) || k.config.subscription.first[topic] {
+	if slices.Contains(k.config.Topics, topic) || k.subscription.first[topic] {
 		return k.config.StartFrom
 	}
 	return Start{}
@@ -100,7 +100,7 @@ func (k *keeper) startOf(topic string) Start {
 
 // matchNew subscribes to the topics that have appeared under a pattern.
 func (s *Sink) matchNew(ctx context.Context) error {
-	sub, began := s.config.subscription, time.Now()
+	sub, began := s.subscription, time.Now()
 	if len(sub.patterns) == 0 || s.config.UntilCaughtUp || began.Before(sub.nextList) {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (s *Sink) matchNew(ctx context.Context) error {
 // time in a row: one broker may be behind the others. A topic that is forbidden
 // stays, and is waited for.
 func (s *Sink) dropDeleted(described map[string]cluster.Topic) {
-	sub := s.config.subscription
+	sub := s.subscription
 	before := sub.missing
 	sub.missing = map[string]bool{}
 	for name, topic := range described {

@@ -83,7 +83,7 @@ func (m *member) run(ctx context.Context) {
 const pollTimeout = 50 * time.Millisecond
 
 func (m *member) poll(ctx context.Context) error {
-	if m.subscribed != m.config.subscription.current.Load() {
+	if m.subscribed != m.subscription.current.Load() {
 		if err := m.subscribe(); err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (m *member) subscribe() error {
 		return nil
 	}
 	joined := m.subscribed != nil && len(*m.subscribed) > 0
-	if m.subscribed = m.config.subscription.current.Load(); len(*m.subscribed) > 0 {
+	if m.subscribed = m.subscription.current.Load(); len(*m.subscribed) > 0 {
 		return m.listener.Subscribe(*m.subscribed...)
 	}
 	if joined { // the client takes no empty list, so only a new one can read nothing

@@ -2,10 +2,7 @@ package sink
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
@@ -72,7 +69,7 @@ func (k *keeper) seedsFor(ctx context.Context, topic string, missing []address.P
 // any start but the earliest would now skip records. It also reports whether
 // the group knows the topic, so that the partitions are new ones.
 func (k *keeper) checkNotLost(ctx context.Context, topic string, missing []address.Partition) (known bool, err error) {
-	copies, err := k.committed(ctx, k.config.Group, missing)
+	copies, err := k.cluster.Committed(ctx, k.config.Group, missing)
 	if err != nil {
 		return false, err
 	}
@@ -89,16 +86,6 @@ func (k *keeper) checkNotLost(ctx context.Context, topic string, missing []addre
 		}
 	}
 	return len(rows) > 0, nil
-}
-
-// committed returns a group's offsets in Kafka. For a group that it has never
-// met, a broker may answer with an error instead of with no offsets.
-func (k *keeper) committed(ctx context.Context, group string, ids []address.Partition) (map[address.Partition]cluster.Committed, error) {
-	offsets, err := k.cluster.Committed(ctx, group, ids)
-	if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrGroupIDNotFound {
-		return map[address.Partition]cluster.Committed{}, nil
-	}
-	return offsets, err
 }
 
 // locate returns the offsets that a Start means. It leaves out partitions that
@@ -125,7 +112,7 @@ func (k *keeper) locate(ctx context.Context, start Start, ids []address.Partitio
 			}
 		}
 	case fromGroup:
-		committed, err := k.committed(ctx, start.group, ids)
+		committed, err := k.cluster.Committed(ctx, start.group, ids)
 		if err != nil {
 			return nil, err
 		}

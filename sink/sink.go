@@ -33,6 +33,8 @@ type Sink struct {
 	waits   *waits
 	started atomic.Bool
 
+	subscription *subscription // what the topics and the patterns come to
+
 	// Set by Run.
 	cluster *cluster.Client
 	end     context.CancelFunc // ends the polling
@@ -63,6 +65,8 @@ func New(pool *pgxpool.Pool, handler Handler, config Config) (*Sink, error) {
 		board:    newBoard(config.Writers, config.Batch),
 		waits:    newWaits(config.Logger),
 		prepared: make(chan struct{}),
+
+		subscription: newSubscription(config),
 	}, nil
 }
 

@@ -89,6 +89,10 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []addre
 	}
 	result, err := c.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{request},
 		kafka.SetAdminRequireStableOffsets(true), kafka.SetAdminRequestTimeout(requestTimeout))
+	// For a group that it has never met, a broker may answer so instead of with no offsets.
+	if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrGroupIDNotFound {
+		return nil, nil
+	}
 	if err = c.outcome(fmt.Sprintf("read the offsets of group %q in Kafka", group), err); err != nil {
 		return nil, err
 	}
