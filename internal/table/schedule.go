@@ -138,8 +138,9 @@ func (s *schedule) arrange(keys, versions []int32) {
 // observed reports whether something could tell if a row were left out or moved.
 func (s *schedule) observed() bool {
 	shape := s.w.shape
-	for cell, c := range s.w.columns { // only the row that inserts it sets such a column
-		if c.alwaysIdentity && s.rows.absent[cell] < s.rows.count && !slices.Contains(s.w.key, cell) {
+	for cell, c := range s.w.columns { // such a column outlasts a write that replaces the rest
+		outlasts := c.alwaysIdentity || c.PrimaryKey && s.w.Mode == Replace && s.rows.absent[cell] > 0
+		if outlasts && s.rows.absent[cell] < s.rows.count && !slices.Contains(s.w.key, cell) {
 			return true
 		}
 	}

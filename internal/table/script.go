@@ -118,6 +118,7 @@ func newStatement(text string, words []word) (statement, error) {
 		}
 	case "select", "insert", "update", "delete", "merge", "values", "table", "(":
 		s.withAt = 0
+		s.opaque = first.text == "select" && !s.namesBatch // it is there to call a function
 	default:
 		s.opaque = s.namesBatch || first.text == "do" || first.text == "call"
 	}

@@ -102,10 +102,11 @@ func (s *staging) update() string {
 	var sets []string
 	for cell, c := range s.columns {
 		name := quoteName(c.Name)
+		keeps := s.Mode != Replace || c.PrimaryKey // a default would give the row a new identity
 		switch {
 		case slices.Contains(s.key, cell), c.alwaysIdentity: // PostgreSQL refuses to update the latter
-		case s.Mode != Replace && s.bit[cell] == never:
-		case s.Mode != Replace:
+		case keeps && s.bit[cell] == never:
+		case keeps:
 			sets = append(sets, name+" = "+s.value(cell, "t."+name))
 		case s.bit[cell] == never:
 			sets = append(sets, name+" = default")

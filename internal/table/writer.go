@@ -82,9 +82,9 @@ func NewWriter(shape *Shape, columns []*Column, rules Rules) (*Writer, error) {
 	}
 	if rules.Mode == Insert || rules.Mode == "" {
 		w.Mode = Insert
-		return w, nil
+		return w, w.checkSkipped()
 	}
-	problems := []error{w.findKey(), w.findMark()}
+	problems := []error{w.findKey(), w.findMark(), w.checkSkipped()}
 	if rules.Version != "" {
 		var err error
 		if w.version, err = w.cellOf("version_column", rules.Version); err == nil && !columns[w.version].ordered {
@@ -96,6 +96,20 @@ func NewWriter(shape *Shape, columns []*Column, rules Rules) (*Writer, error) {
 		problems = append(problems, unfit("table %s has rules, which mode %s cannot follow: replace them with triggers", shape.Name, rules.Mode))
 	}
 	return w, errors.Join(problems...)
+}
+
+// checkSkipped refuses a column for want of which every insert would fail.
+func (w *Writer) checkSkipped() error {
+	if w.Mode.Deletes() || w.shape.Triggered {
+		return nil
+	}
+	for i := range w.shape.Columns {
+		if c := &w.shape.Columns[i]; c.notNull && c.Default == "" && !c.Generated && !slices.Contains(w.columns, c) {
+			return unfit("%s is skipped, but is NOT NULL and has no default: fill it, or run ALTER TABLE %s ALTER COLUMN %s SET DEFAULT ...",
+				c, w.shape.Name, quoteName(c.Name))
+		}
+	}
+	return nil
 }
 
 func (w *Writer) cellOf(setting, name string) (int, error) {

@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -216,4 +217,14 @@ func TestSQLThatCannotWorkIsRefusedBeforeItRuns(t *testing.T) {
 			t.Errorf("%s: got %v, want an UnfitError with %q", c[0], err, c[2])
 		}
 	}
+}
+
+func TestReplaceKeepsAPrimaryKeyThatTheRecordLacks(t *testing.T) {
+	t.Parallel()
+	g := newTarget(t, `create table t(id serial primary key, code text unique, n int)`, Rules{Mode: Replace, Key: []string{"code"}})
+	g.write(`{"code":"a","n":1}`)
+	g.write(`{"code":"a"}`)
+	g.wantRows("table t", "1 | a | NULL")
+	g.write(append([]string{`{"code":"a","id":50}`}, slices.Repeat([]string{`{"code":"a","n":2}`}, 2*exactSteps)...)...)
+	g.wantRows("table t", "50 | a | 2")
 }
