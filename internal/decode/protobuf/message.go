@@ -1,10 +1,7 @@
 package protobuf
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -130,7 +127,7 @@ func (m *Message) Decode(b *decode.Builder, data []byte) (decode.Value, error) {
 		r.message(m, message)
 	}
 	if r.err != nil {
-		return decode.Value{}, fmt.Errorf("not a Protobuf %s: %w", m.descriptor.FullName(), diagnose(data, r.err))
+		return decode.Value{}, fmt.Errorf("not a Protobuf %s: %w", m.descriptor.FullName(), r.err)
 	}
 	return b.Value()
 }
@@ -139,15 +136,4 @@ func (m *Message) Decode(b *decode.Builder, data []byte) (decode.Value, error) {
 func (m *Message) fits(data []byte) bool {
 	var s survey
 	return s.record(m, data, 0) == nil && s.unknown == 0
-}
-
-// diagnose prefers what data looks like to where it failed.
-func diagnose(data []byte, err error) error {
-	switch trimmed := bytes.TrimSpace(data); {
-	case len(data) > 5 && data[0] == 0:
-		return errors.New("it looks as if it has a schema registry prefix")
-	case len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') && json.Valid(trimmed):
-		return errors.New("it looks like JSON: set format: json")
-	}
-	return err
 }
