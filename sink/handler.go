@@ -1,7 +1,9 @@
 package sink
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -71,6 +73,25 @@ func (f HandlerFunc) Handle(ctx context.Context, tx pgx.Tx, records []Record) er
 // In a unit test, [errors.Is] and [errors.As] find cause in the result.
 func Reject(i int, cause error) error {
 	return &rejection{index: i, cause: cause}
+}
+
+// StopAt returns the error by which a [Handler] says that records[i] needs a
+// person's decision. The sink commits all before it in its partition, and
+// [Sink.Run] returns an error that wraps [ErrStopped] and has the text of cause.
+// The record never becomes a dead letter, and the next run meets it again. In all
+// else it is like [Reject], with which it may be joined.
+func StopAt(i int, cause error) error {
+	return &rejection{index: i, cause: stopCause{cmp.Or(cause, errors.New("the handler stops here"))}}
+}
+
+// stopCause marks the cause of a [StopAt].
+type stopCause struct{ error }
+
+func (c stopCause) Unwrap() error { return c.error }
+
+func asksToStop(cause error) bool {
+	_, ok := errors.AsType[stopCause](cause)
+	return ok
 }
 
 type rejection struct {

@@ -39,6 +39,10 @@ func (s *Sink) reportPiece(p *piece) {
 		return
 	}
 	offset := p.records.at(p.done).Offset
+	if asksToStop(p.held) {
+		s.fail(stopped("%s offset %d: %s; all before it is stored", p.id, offset, redact(p.held)))
+		return
+	}
 	if s.config.StopOnBadRecord {
 		s.fail(stopped("%s offset %d: %s; all before it is stored. Mend the table or the config, "+
 			"or set on_bad_record to dead_letter", p.id, offset, redact(p.held)))

@@ -63,7 +63,7 @@ func (s *splitter) plan(buffer []Record) step {
 				st.records = append(st.records, *p.records.at(i))
 				st.records[len(st.records)-1].index = int32(first + i)
 				pr.done, pr.badInARow = pr.done+1, 0
-			case s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
+			case asksToStop(cause), s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
 				pr.held = cause
 			default:
 				st.dead = append(st.dead, verdict{p.records.at(i), cause})
