@@ -31,7 +31,9 @@ func faultOf(err error) fault {
 	switch e.Code {
 	case "40001", "40P01":
 		return conflict
-	case "21000", "53400": // a key twice in one statement; temp_file_limit
+	// A key twice in one statement, a row that a trigger has changed before its
+	// turn, and temp_file_limit.
+	case "21000", "27000", "53400":
 		return ofBatch
 	case "2200H": // a sequence that ran out
 		return outside
