@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -60,6 +61,13 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 		return badInput(err)
 	}
 	router.Settings = c.Sink.Settings
+	if c.Registry.URL != "" {
+		client, err := registry.New(c.Registry)
+		if err != nil {
+			return badInput(err)
+		}
+		router.UseRegistry(client)
+	}
 	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, pool, a.log())
 	if err != nil {
 		return badInput(err)

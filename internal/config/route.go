@@ -59,7 +59,7 @@ type Column struct {
 	Unit string
 	// Layout is the strftime layout of a time.
 	Layout string
-	// Encoding says how a string holds bytes: base64 or hex.
+	// Encoding says what a string holds: base64, hex or text.
 	Encoding string
 	// Scale is the number of decimal places of an unscaled number, if it is given.
 	Scale *int

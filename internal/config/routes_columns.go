@@ -106,7 +106,7 @@ func readColumn(v value, r *Route) Column {
 	}
 	encoding, scale := s.get("encoding"), s.get("scale")
 	if encoding.isSet() {
-		c.Encoding = encoding.oneOf("base64", "hex")
+		c.Encoding = encoding.oneOf("base64", "hex", "text")
 	}
 	if scale.isSet() {
 		c.Scale = new(scale.integer(-1000, 1000))

@@ -48,6 +48,7 @@ func readMode(s *section, r *Route) {
 		}
 		refuse(s.get("table"), s.get("table").isSet(), "has no use under mode sql, whose statements name their tables")
 		refuse(key, len(r.KeyColumns) > 0, "has no use under mode sql; read the key with a source in columns")
+		refuse(s.get("on_truncate"), r.OnTruncate == "apply", "cannot be apply under mode sql, which has no table")
 		refuse(s.get("create_table"), r.CreateTable, "has no use under mode sql, which has no table")
 		refuse(s.get("unknown_fields"), r.AddColumns, "cannot be add_column under mode sql, which has no table")
 	case sql.isSet():

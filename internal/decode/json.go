@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 )
 
 const (
@@ -27,8 +28,13 @@ var (
 // Decoder reads one document at a time, and reuses its memory for the next.
 // The zero Decoder is ready to use.
 type Decoder struct {
+	// Builder is the memory for a document of another format.
+	Builder Builder
+
 	scanner scanner
 	members []Member
+	// described says that members have schemas, which the scanner would not clear.
+	described bool
 }
 
 // JSON checks that data is one JSON value, and returns it. The value is valid
@@ -74,6 +80,10 @@ func (d *Decoder) JSONOrText(data []byte) (Value, error) {
 // a flat record is read in one pass.
 func (d *Decoder) scan(data []byte) (v Value, ok bool) {
 	s := &d.scanner
+	if d.described {
+		clear(d.members)
+		d.described = false
+	}
 	*s = scanner{data: data, names: s.names[:0]}
 	if bytes.HasPrefix(data, byteOrderMark) {
 		s.pos = len(byteOrderMark)
@@ -112,7 +122,11 @@ func diagnose(data []byte, pos int) error {
 		bytes.HasPrefix(data, []byte("{\x00")), bytes.HasPrefix(data, []byte("\x00{")):
 		return errors.New("not JSON in UTF-8: it looks like UTF-16")
 	case len(data) >= 5 && data[0] == 0:
-		return errors.New("not JSON: it looks as if it has a schema registry prefix")
+		return errors.New("not JSON: it looks as if it has a schema registry prefix: set format or key_format to avro or protobuf, and schema_registry.url")
+	case LooksLike(data) != "":
+		return errors.New("not JSON: it looks like " + LooksLike(data))
+	case pos < len(data) && pos < 2 && (data[pos] < ' ' || !utf8.Valid(data)):
+		return errors.New("not JSON: it looks binary: if it is Avro or Protobuf, set format or key_format")
 	case pos >= len(data):
 		return errors.New("not JSON: it ends too soon")
 	}

@@ -91,7 +91,9 @@ func (r *route) check(ctx context.Context, tx pgx.Tx) (ties, error) {
 }
 
 func (r *route) checkCreation(ctx context.Context, tx pgx.Tx) error {
-	if r.mode != table.Insert && len(r.KeyColumns) == 0 {
+	// Records with a schema, and Debezium's, name the key columns in their key.
+	namesKey := r.Envelope == "debezium" || r.Format == "avro" || r.Format == "protobuf"
+	if r.mode != table.Insert && len(r.KeyColumns) == 0 && !namesKey {
 		return unfitError{fmt.Errorf("table %s is to be created, and mode %s needs a key: set key_columns", r.name, r.mode)}
 	}
 	for _, name := range append([]string{r.VersionColumn}, r.KeyColumns...) {

@@ -17,26 +17,30 @@ const (
 )
 
 // reading is how a record's bytes become an operation, a value and a key. Only
-// this file knows formats. Routes with equal readings decode a record once.
+// this file and formats.go know formats. Routes with equal readings decode a record once.
 type reading struct {
 	format, keyFormat string
 	// lines lets the value be several JSON values, which then are an array.
-	lines bool
+	lines         bool
+	file, keyFile schemaFile
+	// schemas is the router's.
+	schemas *schemas
 	// envelope and placeholder are as in the config.
 	envelope, placeholder string
 }
 
 func newReading(cfg config.Route) (reading, error) {
 	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split == "value", envelope: cfg.Envelope, placeholder: cfg.Placeholder}
+	r.file, r.keyFile = schemaFiles(cfg)
 	switch r.format {
-	case "", "json", "text", "bytes":
+	case "", "json", "avro", "protobuf", "text", "bytes":
 	default:
-		return r, fmt.Errorf("format %q is not json, text or bytes", r.format)
+		return r, fmt.Errorf("format %q is not json, avro, protobuf, text or bytes", r.format)
 	}
 	switch r.keyFormat {
-	case "", "auto", "json", "text", "bytes", "int32", "int64":
+	case "", "auto", "json", "avro", "protobuf", "text", "bytes", "int32", "int64":
 	default:
-		return r, fmt.Errorf("key_format %q is not auto, json, text, bytes, int32 or int64", r.keyFormat)
+		return r, fmt.Errorf("key_format %q is not auto, json, avro, protobuf, text, bytes, int32 or int64", r.keyFormat)
 	}
 	return r, nil
 }
@@ -47,35 +51,68 @@ var flatTypes = map[string]string{"text": "text", "bytes": "bytea", "int32": "in
 
 // decodeValue reads the record's value. An error makes the record bad, unless it
 // is a [waitError].
-func (in *input) decodeValue() (op operation, v decode.Value, err error) {
-	switch data := in.record.Value; {
-	case data == nil:
-		return opDelete, v, nil
-	case in.format == "text" || in.format == "bytes":
-		v, err = decode.Raw(data)
-	case in.lines:
-		v, err = in.values.JSONLines(data)
-	default:
-		v, err = in.values.JSON(data)
+func (in *input) decodeValue() (operation, decode.Value, error) {
+	if in.record.Value == nil {
+		return opDelete, decode.Value{}, nil
 	}
-	return opWrite, v, err
+	v, err := in.wrappedValue(in.record.Value)
+	if err != nil {
+		return opWrite, v, err
+	}
+	return in.unwrapValue(v)
+}
+
+func (in *input) wrappedValue(data []byte) (decode.Value, error) {
+	switch in.format {
+	case "text", "bytes":
+		return decode.Raw(data)
+	case "avro", "protobuf":
+		return in.decodeWithSchema(valueSide, in.file, &in.values.Decoder, data)
+	}
+	if in.mayBeFramed(data) {
+		if v, ok, err := in.decodeFramed(valueSide, "json", &in.values.Decoder, data); ok {
+			return v, err
+		}
+	}
+	if in.lines {
+		return in.values.JSONLines(data)
+	}
+	return in.values.JSON(data)
 }
 
 // decodeKey reads the record's key, which is absent if there is none.
 func (in *input) decodeKey() (decode.Value, error) {
-	data := in.record.Key
-	if data == nil {
+	if in.record.Key == nil {
 		return decode.Value{}, nil
 	}
+	v, err := in.wrappedKey(in.record.Key)
+	if err != nil {
+		return v, err
+	}
+	return in.unwrapKey(v)
+}
+
+func (in *input) wrappedKey(data []byte) (decode.Value, error) {
+	format := ""
 	switch in.keyFormat {
-	case "json":
-		return in.keys.JSON(data)
 	case "text", "bytes":
 		return decode.Raw(data)
 	case "int32":
 		return decode.Integer(in.digits[:0], data, 4)
 	case "int64":
 		return decode.Integer(in.digits[:0], data, 8)
+	case "avro", "protobuf":
+		return in.decodeWithSchema(keySide, in.keyFile, &in.keys, data)
+	case "json":
+		format = "json"
+	}
+	if in.mayBeFramed(data) {
+		if v, ok, err := in.decodeFramed(keySide, format, &in.keys, data); ok {
+			return v, err
+		}
+	}
+	if format == "json" {
+		return in.keys.JSON(data)
 	}
 	return in.keys.JSONOrText(data)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/registry"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -33,9 +34,10 @@ type Router struct {
 	// tables as they will. Set them before Start.
 	Settings map[string]string
 
-	pool   *pgxpool.Pool
-	log    *slog.Logger
-	topics *topics
+	pool    *pgxpool.Pool
+	log     *slog.Logger
+	topics  *topics
+	schemas *schemas
 	// routes are those that Start can check: their topic or their table is known.
 	routes []*route
 
@@ -60,7 +62,11 @@ func New(routes []config.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, 
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
 	}
-	r := &Router{pool: pool, log: log, topics: topics, streams: map[string]*stream{}}
+	schemas, err := loadSchemas(routes)
+	if err != nil {
+		return nil, err
+	}
+	r := &Router{pool: pool, log: log, topics: topics, schemas: schemas, streams: map[string]*stream{}}
 	var mismatches []error
 	for _, topic := range topics.named() {
 		if s, err := r.streamOf(topic); err != nil {
@@ -88,6 +94,9 @@ func New(routes []config.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, 
 	}
 	return r, nil
 }
+
+// UseRegistry says where to find the schemas that records name. Call it before Handle.
+func (r *Router) UseRegistry(client *registry.Client) { r.schemas.registry = client }
 
 func mismatch(topic string, err error) error {
 	return fmt.Errorf("%w: topic %q: %w", ErrMismatch, topic, err)

@@ -55,10 +55,14 @@ func (r *Router) streamOf(topic string) (*stream, error) {
 		return nil, err
 	}
 	s, err := newStream(topic, configs, r.log)
-	if err == nil {
-		r.streams[topic] = s
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	for _, route := range s.routes {
+		route.reading.schemas = r.schemas
+	}
+	r.streams[topic] = s
+	return s, nil
 }
 
 func (c *call) addLane(s *stream) {
