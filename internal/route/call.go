@@ -25,6 +25,8 @@ type call struct {
 	// What has been read and not yet written:
 	pieces     []*piece
 	passedOver int64
+	// top is the last segment so far, and floor the first after the last truncate.
+	top, floor int
 
 	done tally
 	// growing holds the tables that may grow, and whether this call locks them to do so.
@@ -74,6 +76,9 @@ func (c *call) read(ctx context.Context, tx pgx.Tx, records []sink.Record, from 
 		if wait, ok := errors.AsType[waitError](err); ok {
 			return at, nil, wait.error
 		}
+		if errors.Is(err, errTruncate) {
+			return at, nil, errors.Join(append(rejections, sink.StopAt(at, err))...)
+		}
 		rejections = append(rejections, sink.Reject(at, err))
 	}
 	return at, nil, errors.Join(rejections...)
@@ -109,6 +114,7 @@ func reuse[T any](spare *[]*T) *T {
 
 func (c *call) dropPieces() {
 	c.sparePieces, c.pieces, c.passedOver = append(c.sparePieces, c.pieces...), c.pieces[:0], 0
+	c.top, c.floor = 0, 0
 	for _, m := range c.mappers {
 		m.last, m.trace, m.unknown = nil, nil, 0
 	}

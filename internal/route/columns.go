@@ -17,6 +17,7 @@ import (
 type growth struct {
 	plan    *plan
 	columns []table.NewColumn
+	key     []string // of a table that is to be created
 }
 
 func (*growth) Error() string { return "the table lacks columns" }
@@ -24,10 +25,15 @@ func (*growth) Error() string { return "the table lacks columns" }
 var rootTypes = map[decode.Root]string{
 	decode.RootHeader: "text", decode.RootHeaders: "jsonb", decode.RootTopic: "text", decode.RootPartition: "integer",
 	decode.RootOffset: "bigint", decode.RootTimestamp: "timestamptz", decode.RootIndex: "integer",
+	decode.RootOp: "text", decode.RootSource: "jsonb",
 }
 
-// typeFor returns the widest type for values like v, or "" if v does not tell.
+// typeFor returns the type that v's schema gives, else the widest for values like
+// v, or "" if v does not tell.
 func typeFor(v *decode.Value) string {
+	if v.Schema != nil && v.Schema.Type != "" {
+		return v.Schema.Type
+	}
 	switch v.Kind {
 	case decode.Bool:
 		return "boolean"
@@ -58,6 +64,10 @@ func (r *route) declaredType(name string) string {
 		return "time"
 	case rule.unit != decode.NoUnit, rule.layout != "":
 		return "timestamptz"
+	case r.Columns[name].Scale != nil, r.Columns[name].Encoding == "text":
+		return "numeric"
+	case r.Columns[name].Encoding != "":
+		return "bytea"
 	case rule.constant != nil:
 		return cmp.Or(typeFor(rule.constant), "text")
 	case rule.source == nil, len(rule.source.Path) > 0:
@@ -131,6 +141,9 @@ func (p *plan) awaitedType(in *input, name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if key.Kind != decode.Object && key.Schema != nil && typeFor(key) != "" {
+			return typeFor(key), nil
+		}
 		if key.Kind != decode.Object && typeFor(key) != "" {
 			return cmp.Or(r.keyType(), typeFor(key)), nil
 		}
@@ -177,6 +190,11 @@ func (p *plan) growthFor(in *input) error {
 		g.set(name, typeName)
 	}
 	g.columns = slices.DeleteFunc(g.columns, func(c table.NewColumn) bool { return c.Type == "" })
+	if g.key = r.KeyColumns; p.shape == nil && len(g.key) == 0 && r.mode != table.Insert {
+		if err := g.keyFromRecord(in); err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(g.columns) > max(room, 0):
 		return fmt.Errorf("its fields would take table %s past %d columns, where growth stops: add the columns by hand, or keep the value in a jsonb column", r.name, table.MaxColumns)

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/envelope"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -76,7 +77,7 @@ func (m *mapper) fillDelete(in *input) error {
 	p := m.plan
 	clear(m.values)
 	for i := range p.deletion.key {
-		if c := &p.deletion.key[i]; !c.byName() && (!c.from(decode.RootValue) || in.value.Kind != decode.Absent) {
+		if c := &p.deletion.key[i]; !c.byName() && !c.from(decode.RootValue) {
 			if err := m.follow(in, c); err != nil {
 				return err
 			}
@@ -86,21 +87,32 @@ func (m *mapper) fillDelete(in *input) error {
 		return err
 	}
 	for _, c := range p.deletion.key {
-		if v := m.values[c.cell]; v == nil || v.Kind == decode.Null {
+		if m.values[c.cell] == nil && in.event.Before.Kind == decode.Object && (c.byName() || c.from(decode.RootValue)) {
+			v := fieldOfKey(&in.event.Before, p.columns[c.cell].Name, c.source)
+			m.set(c.cell, &v)
+		}
+		switch v := m.values[c.cell]; {
+		case v != nil && v.Kind > decode.Null:
+		case in.event.Change == envelope.Delete:
+			return fmt.Errorf("a delete needs a key: %s is part of the table's, and neither the record's key nor before fills it: "+
+				"set REPLICA IDENTITY FULL on the source table", p.columns[c.cell])
+		case in.isDebezium():
+			return errEchoed
+		default:
 			return fmt.Errorf("a tombstone needs a key: %s is part of the table's, and the record's key does not fill it", p.columns[c.cell])
 		}
 	}
 	return nil
 }
 
-// addDelete adds what fillDelete has read to rows, or adds nothing and says why.
-func (m *mapper) addDelete(rows *table.Rows) error {
-	p := m.plan
-	if err := rows.Append(m.values, p.converters); err != nil || p.deletion.sweep != nil {
+// addDelete adds what fillDelete has read to a piece, or adds nothing and says why.
+func (m *mapper) addDelete(to *piece) error {
+	p, rows := m.plan, &to.rows
+	if err := m.appendRow(to); err != nil || p.deletion.sweep != nil {
 		return err
 	}
 	rows.MarkDelete()
-	err := p.writer.Check(rows)
+	err := to.writer().Check(rows)
 	if err != nil {
 		rows.Truncate(rows.Len() - 1)
 	}

@@ -81,7 +81,7 @@ func (c *call) grow(ctx context.Context, tx pgx.Tx, g *growth) (err error) {
 		return errStartOver
 	}
 	if g.plan.shape == nil {
-		err = table.Create(ctx, tx, r.name, g.columns, r.KeyColumns)
+		err = table.Create(ctx, tx, r.name, g.columns, g.key)
 	} else {
 		err = table.AddColumns(ctx, tx, r.name, g.columns)
 	}

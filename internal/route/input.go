@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/envelope"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -21,6 +22,7 @@ type input struct {
 	op              operation
 	value, key      decode.Value
 	opened, keyRead bool
+	unwrapping
 
 	// row is what names are matched against: the value, or under split the item
 	// at index.
@@ -35,6 +37,9 @@ type input struct {
 
 func (in *input) load(ctx context.Context, record *sink.Record) {
 	in.ctx = ctx
+	if in.isDebezium() {
+		in.event = envelope.Event{}
+	}
 	in.record, in.opened, in.keyRead, in.text = record, false, false, in.text[:0]
 }
 
@@ -73,6 +78,8 @@ func (in *input) read(source *decode.Source, asBytes bool) (decode.Value, error)
 		return in.value.At(source.Path), nil
 	case decode.RootItem:
 		return in.row.At(source.Path), nil
+	case decode.RootSource, decode.RootOp:
+		return in.readEvent(source)
 	case decode.RootIndex:
 		return in.number(int64(in.index), decode.NoUnit), nil
 	case decode.RootKey:

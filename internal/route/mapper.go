@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // maxRecent bounds the places in a record whose field is remembered.
@@ -31,6 +30,10 @@ type mapper struct {
 	slots  []slot
 	// mayGrow says that the row has a field that could become a column.
 	mayGrow bool
+	// kept is 1 for each cell that held a placeholder, and form is how to write the row.
+	kept  []byte
+	form  *form
+	forms map[string]*form // by kept
 
 	// recent holds the field last seen at each place in a record. Records mostly
 	// repeat their order, so a comparison stands in for a look-up.
@@ -52,15 +55,16 @@ type field struct {
 
 func (m *mapper) reset(p *plan) {
 	m.plan, m.unknown, m.last, m.recent = p, 0, nil, m.recent[:0]
+	m.form, m.forms = nil, nil
 	m.values = slices.Grow(m.values[:0], len(p.columns))[:len(p.columns)]
 	m.slots = append(m.slots[:0], make([]slot, len(p.columns))...)
 }
 
-// add adds the row that fill has read to rows, or says why the record is bad. It
-// returns a [growth] if the table lacks columns, and then rows must not be written.
-func (m *mapper) add(in *input, rows *table.Rows) error {
+// add adds the row that fill has read to a piece, or says why the record is bad. It
+// returns a [growth] if the table lacks columns, and then the piece must not be written.
+func (m *mapper) add(in *input, to *piece) error {
 	p := m.plan
-	if err := rows.Append(m.values, p.converters); err != nil {
+	if err := m.appendRow(to); err != nil {
 		return err
 	}
 	if m.mayGrow || p.awaits(in) {
@@ -75,7 +79,7 @@ func (m *mapper) add(in *input, rows *table.Rows) error {
 	if p.writer == nil {
 		return nil
 	}
-	return p.writer.Check(rows)
+	return to.writer().Check(&to.rows)
 }
 
 // fill reads in.row into the cells.
@@ -90,6 +94,9 @@ func (m *mapper) fill(in *input) error {
 	case rowRead, r.flat, m.plan.awaits(in):
 	default:
 		err = r.notAnObject(in.row.Kind)
+	}
+	if err == nil && in.isDebezium() {
+		err = m.dropPlaceholders(in)
 	}
 	if err != nil {
 		return err
@@ -162,7 +169,7 @@ func (m *mapper) fillByName(object *decode.Value) error {
 		}
 		switch {
 		case r.AddColumns && m.plan.mayAdd(unknown):
-			m.mayGrow = m.mayGrow || f.cell >= 0 || member.Value.Kind != decode.Null
+			m.mayGrow = m.mayGrow || f.cell >= 0 || typeFor(&member.Value) != ""
 		case f.cell < 0 && !f.unknown, f.cell >= 0 && !m.noteUnknown(unknown):
 		case r.RejectUnknown:
 			return fmt.Errorf("field %q has no column: add one, or set unknown_fields: ignore", shown(unknown))

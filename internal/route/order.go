@@ -20,17 +20,27 @@ type piece struct {
 	segment int
 	// sweep says that the rows are for the plan's deletion.sweep.
 	sweep bool
-	rows  table.Rows
+	// truncate says that the piece has no rows, and empties the table.
+	truncate bool
+	form     *form // nil for the plan's own columns and writer
+	rows     table.Rows
 }
 
 // pieceFor returns the piece for the row that the mapper has read.
 func (c *call) pieceFor(l *lane, m *mapper, op operation) *piece {
 	sweep := op == opDelete && m.plan.deletion.sweep != nil
+	form := m.form
+	if sweep {
+		form = nil
+	}
 	segment := 0
 	if m.last != nil {
-		if segment = m.last.segment; m.last.sweep != sweep {
+		if segment = m.last.segment; m.last.sweep != sweep || m.last.form != form {
 			segment++
 		}
+	}
+	if m.plan.writer != nil {
+		segment = max(segment, c.floor)
 	}
 	key := uint64(anyKey)
 	traced := m.plan.traceable && m.plan.route.sharesTable
@@ -59,12 +69,26 @@ func (c *call) pieceFor(l *lane, m *mapper, op operation) *piece {
 		m.trace[key] = segment
 	}
 	if m.last == nil || m.last.segment != segment {
-		m.last = reuse(&c.sparePieces)
-		m.last.mapper, m.last.segment, m.last.sweep = m, segment, sweep
-		m.last.rows.Reset(m.plan.columns)
-		c.pieces = append(c.pieces, m.last)
+		c.addPiece(m, segment, form).sweep = sweep
 	}
 	return m.last
+}
+
+func (c *call) addPiece(m *mapper, segment int, f *form) *piece {
+	p, columns := reuse(&c.sparePieces), m.plan.columns
+	if f != nil {
+		columns = f.columns
+	}
+	*p = piece{mapper: m, segment: segment, form: f, rows: p.rows}
+	p.rows.Reset(columns)
+	m.last, c.pieces, c.top = p, append(c.pieces, p), max(c.top, segment)
+	return p
+}
+
+// addTruncate gives a truncate a segment of its own, which no row overtakes.
+func (c *call) addTruncate(m *mapper) {
+	c.addPiece(m, c.top+1, nil).truncate = true
+	c.floor = c.top + 1
 }
 
 // follows reports whether op must come after the rows that q already has.
@@ -120,11 +144,13 @@ func (c *call) write(ctx context.Context, tx pgx.Tx) error {
 
 func (p *piece) write(ctx context.Context, tx pgx.Tx) (table.Result, error) {
 	switch plan := p.mapper.plan; {
+	case p.truncate:
+		return plan.writer.Truncate(ctx, tx)
 	case p.sweep:
 		return plan.deletion.sweep.Write(ctx, tx, &p.rows, plan.route.zone)
 	case plan.writer == nil:
 		return plan.route.batch.Write(ctx, tx, &p.rows, plan.route.zone)
 	default:
-		return plan.writer.Write(ctx, tx, &p.rows)
+		return p.writer().Write(ctx, tx, &p.rows)
 	}
 }

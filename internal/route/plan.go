@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/envelope"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -36,6 +37,8 @@ type plan struct {
 	deletion deletion
 	// awaited are the columns that the config names and the table is yet to get.
 	awaited []string
+	// unchanged is what Debezium sends for a value that is to be kept.
+	unchanged *envelope.Placeholder
 }
 
 // ruledCell is a cell with its entry of columns.
@@ -93,6 +96,10 @@ func (r *route) describe(ctx context.Context, tx pgx.Tx) (*table.Shape, error) {
 func compile(r *route, shape *table.Shape) (*plan, error) {
 	p := &plan{route: r, shape: shape, names: newNames()}
 	var problems []error
+	var err error
+	if p.unchanged, err = envelope.NewPlaceholder(r.Placeholder); err != nil {
+		return nil, err
+	}
 	var all []string
 	for i := range shape.Columns {
 		column := &shape.Columns[i]
@@ -133,9 +140,7 @@ func (p *plan) add(column *table.Column) error {
 		p.names.add(column.Name, skipped)
 		return nil
 	}
-	converter, err := table.NewConverter(column.Type, table.Options{
-		Zone: p.route.zone, Unit: r.unit, Layout: r.layout, ReplaceInvalidText: p.route.ReplaceInvalidText,
-	})
+	converter, err := table.NewConverter(column.Type, p.route.optionsFor(column.Name))
 	if err != nil {
 		return fmt.Errorf("%s: %w", column, err)
 	}

@@ -39,7 +39,7 @@ type route struct {
 	split   *decode.Source
 	rowRoot decode.Root // what names are matched against
 	// The conditions, by when they can be told.
-	onRecord, onValue, onItem []condition
+	onRecord, onEvent, onValue, onItem []condition
 
 	// pathFields are the row's fields that a column's source reads, and steering
 	// those that match or split reads. readsAll is set if a column takes it whole.

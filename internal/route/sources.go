@@ -17,6 +17,8 @@ func (r *route) parseSource(text string) (*decode.Source, error) {
 		return nil, err
 	case (s.Root == decode.RootItem || s.Root == decode.RootIndex) && r.split == nil:
 		return nil, fmt.Errorf("%s exists only under split: set split to the array, or read from value", text)
+	case (s.Root == decode.RootSource || s.Root == decode.RootOp) && !r.reading.isDebezium():
+		return nil, fmt.Errorf("%s exists only under envelope: debezium: set that, or write value.%[1]s", text)
 	case s.Root == decode.RootValue && parts && r.flat:
 		return nil, fmt.Errorf("%s cannot exist, since format %s has no parts: write value, or change format", text, r.Format)
 	case s.Root == decode.RootKey && parts && flatTypes[r.KeyFormat] != "":
@@ -58,6 +60,8 @@ func (r *route) parseMatch() error {
 		switch source.Root {
 		case decode.RootValue:
 			r.onValue = append(r.onValue, c)
+		case decode.RootSource, decode.RootOp:
+			r.onEvent = append(r.onEvent, c)
 		case decode.RootItem, decode.RootIndex:
 			r.onItem = append(r.onItem, c)
 		default:

@@ -33,7 +33,10 @@ func (c *call) take(ctx context.Context, tx pgx.Tx, l *lane, record *sink.Record
 				return l.blame(r, err)
 			}
 			taken = taken || wrote
-		case op == opDelete && r.deletes():
+		case op == opTruncate && r.OnTruncate == "ignore":
+		case op == opTruncate && (r.OnTruncate != "apply" || r.batch != nil):
+			return l.blame(r, errTruncate)
+		case op == opTruncate, op == opDelete && r.deletes():
 			deleting = append(deleting, r)
 		}
 	}
@@ -74,12 +77,19 @@ func (r *route) operationFor(in *input) (operation, error) {
 	if err := in.open(); err != nil {
 		return opNone, err
 	}
-	if in.value.Kind != decode.Absent {
+	op := in.op
+	if in.isDebezium() {
+		var err error
+		if op, err = r.operationOfEvent(in); err != nil {
+			return opNone, err
+		}
+	}
+	if op == opWrite {
 		if ok, err := holdAll(r.onValue, in); !ok {
 			return opNone, err
 		}
 	}
-	return in.op, nil
+	return op, nil
 }
 
 func (c *call) takeWrite(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) (wrote bool, err error) {
@@ -130,7 +140,7 @@ func (c *call) takeRow(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *in
 	if err := m.fill(in); err != nil {
 		return err
 	}
-	return m.add(in, &c.pieceFor(l, m, opWrite).rows)
+	return m.add(in, c.pieceFor(l, m, opWrite))
 }
 
 func (c *call) takeDelete(ctx context.Context, tx pgx.Tx, l *lane, r *route) (deleted bool, err error) {
@@ -139,13 +149,19 @@ func (c *call) takeDelete(ctx context.Context, tx pgx.Tx, l *lane, r *route) (de
 	switch {
 	case err != nil:
 		return false, err
-	case m.plan.shape == nil && in.record.Key == nil:
+	case in.op == opTruncate && m.plan.shape != nil:
+		c.addTruncate(m)
+		return true, nil
+	case m.plan.shape == nil && in.record.Key == nil && !in.isDebezium():
 		return false, errors.New("a tombstone needs a key, and the record has none")
 	case len(m.plan.deletion.key) == 0:
 		return false, nil
 	}
 	if err = m.fillDelete(in); err == nil {
-		err = m.addDelete(&c.pieceFor(l, m, opDelete).rows)
+		err = m.addDelete(c.pieceFor(l, m, opDelete))
+	}
+	if errors.Is(err, errEchoed) {
+		return false, nil
 	}
 	return err == nil, err
 }

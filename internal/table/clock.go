@@ -17,14 +17,11 @@ var (
 // appendTimeOfDay converts to a time or a timetz. A number counts from midnight.
 func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, error) {
 	var m moment
+	text = c.withoutFalseZone(text, v)
 	d, isNumber := parseDecimal(text)
 	switch unit := c.unit(v); {
-	case isNumber && unit != decode.NoUnit:
-		seconds, nanos, err := d.seconds(unit)
-		if err != nil || seconds < 0 || nanos < 0 || seconds > secondsPerDay {
-			return dst, errRange
-		}
-		return appendClock(dst, int(seconds), int(nanos)), nil
+	case isNumber && (unit != decode.NoUnit || c.Layout == "" && c.countsBlindly(v)):
+		return c.appendCountedClock(dst, &d, v)
 	case c.Layout != "":
 		if !c.Layout.parse(text, &m) {
 			return dst, errLayout

@@ -23,7 +23,7 @@ func newAttribute(name string, t *Type) attribute {
 // for it, of which there must be one.
 func attributeConverters(attributes []attribute, options Options) ([]*Converter, error) {
 	plain := options
-	plain.Unit, plain.Layout = decode.NoUnit, ""
+	plain.Unit, plain.Layout, plain.Encoding, plain.Scale = decode.NoUnit, "", "", nil
 	used := plain == options
 	converters := make([]*Converter, len(attributes))
 	for i, a := range attributes {
@@ -35,7 +35,7 @@ func attributeConverters(attributes []attribute, options Options) ([]*Converter,
 		}
 	}
 	if !used {
-		return nil, errors.New("no attribute of the type has a use for this unit or layout: remove it")
+		return nil, errors.New("no attribute of the type has a use for this unit, layout, encoding or scale: remove it")
 	}
 	return converters, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/envelope"
 )
 
 // Options are the settings that say how a column's values are to be read.
@@ -22,6 +23,12 @@ type Options struct {
 	Layout Layout
 	// ReplaceInvalidText stores U+FFFD for what text cannot hold.
 	ReplaceInvalidText bool
+	// Encoding is how a string holds bytes or a number: base64, hex or text.
+	Encoding string
+	// Scale, if set, is the number of decimal places of an unscaled number.
+	Scale *int
+	// Debezium says that the values are spelled as Debezium spells a row's.
+	Debezium bool
 }
 
 // Converter turns values into the text that one type takes. It is safe for
@@ -34,7 +41,7 @@ type Converter struct {
 }
 
 // NewConverter returns the converter for t, or an error if t has no use for a
-// unit or a layout in options.
+// unit, a layout, an encoding or a scale in options.
 func NewConverter(t *Type, options Options) (*Converter, error) {
 	c := &Converter{Type: *t, Options: options}
 	var err error
@@ -49,6 +56,8 @@ func NewConverter(t *Type, options Options) (*Converter, error) {
 		err = errors.New("layout is for dates and times: remove it")
 	case options.Layout != "" && t.family <= familyTimestampTZ && !options.Layout.hasDate():
 		err = errors.New("the layout must hold a year, a month and a day")
+	default:
+		err = c.checkEncoding()
 	}
 	return c, err
 }
@@ -59,13 +68,16 @@ func (t *Type) temporal() bool { return t.family >= familyDate }
 func (c *Converter) TakesBytes() bool { return c.family == familyBytea }
 
 func (c *Converter) isNull(v *decode.Value) bool {
-	return v.Kind == decode.Null || len(v.Text) == 0 && !c.hasEmpty
+	return v.Kind == decode.Null || len(v.Text) == 0 && !c.hasEmpty && !c.packsBits(v)
 }
 
 // append appends the text of v, which is neither absent nor NULL.
 func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 	switch c.family {
 	case familyText:
+		if v.Time != decode.NoTime {
+			v = spelled(v)
+		}
 		start := len(dst)
 		dst, err := v.AppendText(dst, c.ReplaceInvalidText)
 		if err == nil && c.maxBytes > 0 && len(dst)-start > c.maxBytes {
@@ -73,10 +85,20 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		}
 		return dst, err
 	case familyJSON:
+		switch {
+		case v.Kind == decode.String && (c.Debezium || envelope.IsDocument(v)):
+			return c.appendDocument(dst, v)
+		case v.Time != decode.NoTime, v.Kind == decode.Bytes && v.Schema != nil:
+			v = spelled(v)
+		}
 		return v.AppendJSON(dst, c.ReplaceInvalidText)
 	case familyArray:
 		return c.appendArray(dst, v)
 	case familyBytea:
+		if c.Encoding == "hex" && v.Kind == decode.String {
+			data, err := c.binary(v)
+			return hex.AppendEncode(append(dst, `\x`...), data), err
+		}
 		return appendBytea(dst, v)
 	case familyGeometry, familyGeography:
 		return c.appendShape(dst, v)
@@ -90,6 +112,12 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 	text := v.Text
 	if v.Kind >= decode.String {
 		text = bytes.TrimSpace(v.Content())
+	}
+	if (c.Scale != nil || v.Kind >= decode.String && (c.Debezium || c.Encoding != "" || v.Schema != nil)) && c.numeric() {
+		var err error
+		if text, err = c.digitsOf(text, v); err != nil {
+			return dst, err
+		}
 	}
 	switch c.family {
 	case familyInteger:
@@ -108,8 +136,30 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		return c.currency.append(dst, text)
 	case familyBits:
 		return c.appendBits(dst, v)
+	case familyHstore:
+		if (c.Debezium || envelope.IsDocument(v)) && bytes.HasPrefix(text, []byte("{")) {
+			object, err := new(decode.Decoder).JSON(text)
+			if err != nil {
+				return dst, err
+			}
+			return c.appendHstore(dst, &object)
+		}
 	}
 	return c.appendLiteral(dst, text, v)
+}
+
+// appendDocument converts a string that holds JSON text.
+func (c *Converter) appendDocument(dst []byte, v *decode.Value) ([]byte, error) {
+	text := v.Content()
+	document, err := new(decode.Decoder).JSON(text)
+	if err != nil {
+		return dst, fmt.Errorf("a string stands for a document's text here, and it is %w", err)
+	}
+	// The type json keeps the space around a document.
+	const space = " \t\r\n"
+	dst = append(dst, text[:len(text)-len(bytes.TrimLeft(text, space))]...)
+	dst, err = document.AppendJSON(dst, c.ReplaceInvalidText)
+	return append(dst, text[len(bytes.TrimRight(text, space)):]...), err
 }
 
 // appendContainer converts an array or an object.
@@ -127,6 +177,8 @@ func (c *Converter) appendContainer(dst []byte, v *decode.Value) ([]byte, error)
 		return appendVector(dst, v, c.family == familySparseVector)
 	case isArray && c.temporal() && c.family != familyInterval:
 		return c.appendParts(dst, v)
+	case !isArray:
+		return c.appendStruct(dst, v)
 	}
 	return dst, wrongKind(v)
 }
@@ -206,7 +258,10 @@ func appendBool(dst, text []byte) ([]byte, error) {
 
 // appendBits refuses a number such as 10, which may be meant as two bits or four.
 func (c *Converter) appendBits(dst []byte, v *decode.Value) ([]byte, error) {
-	if v.Kind >= decode.String {
+	switch {
+	case c.packsBits(v):
+		return c.appendPackedBits(dst, v)
+	case v.Kind >= decode.String:
 		return v.AppendText(dst, c.ReplaceInvalidText)
 	}
 	switch string(v.Text) {

@@ -39,6 +39,8 @@ func (c *Converter) appendShape(dst []byte, v *decode.Value) ([]byte, error) {
 	switch {
 	case v.Kind == decode.Bytes && v.Text[0] <= 1: // WKB starts with its byte order
 		return hex.AppendEncode(dst, v.Text), nil
+	case v.Kind == decode.Object && fieldAt(v, "wkb").Kind > decode.Null:
+		return appendEWKB(dst, v)
 	case v.Kind == decode.Object:
 		dst, err = appendGeoJSON(dst, v)
 	case v.Kind != decode.String && v.Kind != decode.Bytes:

@@ -11,7 +11,14 @@ import (
 // take a bare number for seconds, and the sign of -1h30m for the hour's alone.
 func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, error) {
 	if d, isNumber := parseDecimal(text); isNumber {
-		return appendSpan(dst, &d, c.unit(v))
+		unit := c.unit(v)
+		switch {
+		case v.Time == decode.Instant, v.Time == decode.LocalTimestamp, v.Time == decode.Date:
+			return dst, errOtherTime
+		case unit == decode.NoUnit && c.countsBlindly(v):
+			unit = decode.Micros
+		}
+		return appendSpan(dst, &d, unit)
 	}
 	negative, unsigned := cutSign(text)
 	// As in 1h30m, where one sign stands for all the parts.

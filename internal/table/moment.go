@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/envelope"
 )
 
 const (
@@ -82,6 +83,13 @@ func (c *Converter) unit(v *decode.Value) decode.Unit {
 
 // appendMoment converts to a date, a timestamp or a timestamptz.
 func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, error) {
+	if c.Debezium {
+		days := c.unit(v) == decode.Days || c.unit(v) == decode.NoUnit && c.family == familyDate
+		if word := envelope.Infinity(text, days); word != "" {
+			return append(dst, word...), nil
+		}
+		text = c.withoutFalseZone(text, v)
+	}
 	var m moment
 	unit := c.unit(v)
 	laidOut := c.Layout != "" && v.Unit == decode.NoUnit
@@ -90,7 +98,7 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	}
 	// Eight digits in a string are a date in ISO 8601's basic form.
 	if d, ok := parseDecimal(text); ok && (unit != decode.NoUnit || !laidOut && (v.Kind == decode.Number || len(text) != 8)) {
-		return c.appendEpoch(dst, &d, unit)
+		return c.appendEpoch(dst, &d, v)
 	}
 	switch {
 	case !laidOut && parseISO(text, &m):
@@ -133,22 +141,18 @@ func (c *Converter) appendWritten(dst []byte, m *moment) ([]byte, error) {
 	return c.appendInstant(dst, m.instant(c.Zone)), nil
 }
 
-func (c *Converter) appendEpoch(dst []byte, d *decimal, unit decode.Unit) ([]byte, error) {
-	for guess := decode.Seconds; unit == decode.NoUnit; guess++ {
-		if guess > decode.Nanos {
-			return dst, errNoUnit
-		}
-		if seconds, _, err := d.seconds(guess); err == nil && seconds >= epochMin && seconds < epochMax {
-			unit = guess
-		}
+func (c *Converter) appendEpoch(dst []byte, d *decimal, v *decode.Value) ([]byte, error) {
+	unit, kind, err := c.meaning(d, v)
+	if err != nil {
+		return dst, err
 	}
 	seconds, nanos, err := d.seconds(unit)
 	if err != nil {
 		return dst, err
 	}
 	t := time.Unix(seconds, nanos).UTC()
-	if unit == decode.Days { // a day of the calendar, in whatever zone
-		return c.appendWritten(dst, &moment{year: t.Year(), month: int(t.Month()), day: t.Day()})
+	if unit == decode.Days || kind == decode.LocalTimestamp { // the same in whatever zone
+		return c.appendWritten(dst, wallMoment(t))
 	}
 	return c.appendInstant(dst, t), nil
 }

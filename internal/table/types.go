@@ -28,6 +28,8 @@ const (
 	familyBits
 	familyMoney
 	familyPoint
+	familyCircle
+	familyLine
 	familyHstore
 	familyVector
 	familySparseVector
@@ -47,8 +49,11 @@ type Type struct {
 	family family
 	// hasEmpty says that the empty string is a value of the type.
 	hasEmpty bool
-	// bits is the width of an integer.
+	// bits is the width of an integer, or of a bit string that has a fixed one.
 	bits int
+	// scaled says that a numeric or a time declares its decimal places.
+	scaled bool
+	places int
 	// whole is set for a numeric that holds no fraction.
 	whole bool
 	// maxBytes is set for a type that would cut longer text without a word.
@@ -82,6 +87,8 @@ var builtinTypes = map[uint32]Type{
 	pgtype.BitOID:         {family: familyBits},
 	pgtype.VarbitOID:      {family: familyBits, hasEmpty: true},
 	pgtype.PointOID:       {family: familyPoint},
+	pgtype.CircleOID:      {family: familyCircle},
+	pgtype.LineOID:        {family: familyLine},
 }
 
 // namedTypes go by name, since the types of extensions have no fixed OID.
@@ -175,8 +182,16 @@ func (c catalog) resolve(ref typeRef) *Type {
 	t, builtin := builtinTypes[ref.oid]
 	switch {
 	case builtin:
-		// A numeric's scale is the low 11 bits, signed, of the modifier less 4.
-		t.whole = t.family == familyNumeric && ref.modifier >= 4 && (ref.modifier-4)<<21 <= 0
+		switch {
+		case t.family == familyNumeric && ref.modifier >= 4:
+			// The scale is the low 11 bits, signed, of the modifier less 4.
+			t.scaled, t.places = true, int((ref.modifier-4)<<21>>21)
+			t.whole = t.places <= 0
+		case t.temporal() && t.family != familyInterval && ref.modifier >= 0:
+			t.scaled, t.places = true, int(ref.modifier)
+		case ref.oid == pgtype.BitOID:
+			t.bits = int(ref.modifier)
+		}
 	case row.Base != 0:
 		return c.resolve(typeRef{row.Base, row.Modifier})
 	case row.Money != "":

@@ -53,6 +53,9 @@ func appendPoint(dst []byte, v *decode.Value) ([]byte, error) {
 	var xy [2][]byte
 	members := v.Members()
 	for i, m := 0, members.Next(); m != nil; i, m = i+1, members.Next() {
+		if string(m.Name) == "wkb" || string(m.Name) == "srid" { // Debezium adds them
+			continue
+		}
 		axis := i
 		if v.Kind == decode.Object {
 			if axis = -1; len(m.Name) == 1 {
