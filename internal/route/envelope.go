@@ -18,7 +18,7 @@ var (
 	errLooksLikeEvent = errors.New("a Debezium event: set envelope: debezium to apply it, or envelope: none to store it as it is")
 	errTruncate       = errors.New("the source table was truncated: set on_truncate to apply, which empties this route's table, or to ignore")
 	errKeptKey        = errors.New("a column of the key, or the version_column, holds Debezium's placeholder: set REPLICA IDENTITY FULL on the source table")
-	errKeyChange      = errors.New("Debezium sent a placeholder for a new row, as it does when a key changes, so the value is in no event: " +
+	errKeyChange      = errors.New("a new row has Debezium's placeholder, as happens when a key changes, so the value is in no event: " +
 		"set REPLICA IDENTITY FULL on the source table")
 	// errEchoed says that a tombstone names no row. It only repeats a delete that did.
 	errEchoed = errors.New("the tombstone has no key")

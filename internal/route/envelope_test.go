@@ -1,7 +1,10 @@
 package route
 
 import (
+	"encoding/binary"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -142,7 +145,7 @@ func TestEnvelopePlaceholdersKeepTheStoredValueUnderReplace(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id int primary key, big text, ns int[], us uuid[], n int default 7)", config.Route{Envelope: "debezium", Mode: "replace"})
 	const word = "__debezium_unavailable_value"
-	kept := fmt.Sprintf(`,"big":%q,"ns":%s,"us":["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`, word, strings.ReplaceAll(fmt.Sprint([]byte(word)), " ", ","))
+	kept := fmt.Sprintf(`,"big":%q,"ns":%s,"us":["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`, word, strings.ReplaceAll(fmt.Sprintf("%d", []byte(word)), " ", ","))
 	lines := []string{rowEvent("c", 1, `,"big":"a","ns":[1],"us":[],"n":1`), rowEvent("c", 2, `,"big":"b","n":1`), rowEvent("c", 3, `,"big":"c"`)}
 	for i := range 40 {
 		lines = append(lines, rowEvent("u", 1, fmt.Sprintf(`%s,"n":%d`, kept, i)))
@@ -186,4 +189,38 @@ func TestEnvelopeSchemaGivesACreatedTableItsTypesAndKey(t *testing.T) {
 	f.want("select attname, format_type(atttypid, atttypmod), attnotnull from pg_attribute where attrelid = 't'::regclass and attnum > 0 order by attnum",
 		"id | bigint | t", "fee | numeric(8,2) | f", "days | date[] | f")
 	f.want("select count(*) from t", "1")
+}
+
+func TestEnvelopeInAvroGoesByConnectsNames(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "event.avsc")
+	const schema = `{"type":"record","name":"Envelope","fields":[{"name":"op","type":"string"},{"name":"after","type":["null",
+		{"type":"record","name":"Value","fields":[
+			{"name":"id","type":"int"},
+			{"name":"at","type":["null",{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}]},
+			{"name":"day","type":["null",{"type":"int","connect.name":"io.debezium.time.Date"}]},
+			{"name":"amount","type":{"type":"record","name":"VariableScaleDecimal","connect.name":"io.debezium.data.VariableScaleDecimal",
+				"fields":[{"name":"scale","type":"int"},{"name":"value","type":"bytes"}]}},
+			{"name":"raw","type":"bytes"}]}]}]}`
+	if err := os.WriteFile(path, []byte(schema), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	encode := func(parts ...any) string {
+		var data []byte
+		for _, part := range parts {
+			switch part := part.(type) {
+			case int:
+				data = binary.AppendVarint(data, int64(part))
+			case string:
+				data = append(binary.AppendVarint(data, int64(len(part))), part...)
+			}
+		}
+		return string(data)
+	}
+	f := setUp(t, "select", config.Route{Envelope: "debezium", Format: "avro", SchemaFile: path, CreateTable: true, KeyColumns: []string{"id"}, TimeZone: "Asia/Tokyo"})
+	if err := f.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	f.write(records(encode("c", 1, 7, 0, 0, 0, "\x01", "\x00\xff"), encode("u", 1, 7, 1, 1500000, 0, 2, "\xfb\x2e", "__debezium_unavailable_value")))
+	f.want("select *, pg_typeof(at), pg_typeof(day) from t", `7 | 1970-01-01 00:00:01.5 | NULL | -12.34 | \x00ff | timestamp without time zone | date`)
 }
