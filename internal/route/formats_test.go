@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
@@ -123,16 +122,9 @@ func TestARecordThatIsNotAvroSaysWhatItLooksLike(t *testing.T) {
 
 func TestLocalAvroSchemasNeedNoRegistry(t *testing.T) {
 	t.Parallel()
-	file := func(schema string) string {
-		path := filepath.Join(t.TempDir(), "schema.avsc")
-		if err := os.WriteFile(path, []byte(schema), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
 	f := setUp(t, "create table t(id int primary key, name text)", config.Route{
-		Mode: "upsert", Format: "avro", KeyFormat: "avro", KeySchemaFile: file(`"int"`),
-		SchemaFile: file(`{"type":"record","name":"User","fields":[{"name":"name","type":"string"}]}`),
+		Mode: "upsert", Format: "avro", KeyFormat: "avro", KeySchemaFile: avroFile(t, `"int"`),
+		SchemaFile: avroFile(t, `{"type":"record","name":"User","fields":[{"name":"name","type":"string"}]}`),
 	})
 	all := serialized("first")
 	wantError(t, f.handle(all), "schema registry prefix")
@@ -140,6 +132,36 @@ func TestLocalAvroSchemasNeedNoRegistry(t *testing.T) {
 	f.write(all)
 	f.want("select * from t", "1 | a")
 
-	_, err := New([]config.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: file(strings.Repeat("{", 3))}}, f.pool, f.Router.log)
+	_, err := New([]config.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: avroFile(t, "{")}}, f.pool, f.Router.log)
 	wantError(t, err, "schema.avsc", "not an Avro schema")
+}
+
+func TestDebeziumInAvroIsReadByConnectsNames(t *testing.T) {
+	t.Parallel()
+	key := avroFile(t, `{"type":"record","name":"Key","fields":[{"name":"id","type":"int"}]}`)
+	value := avroFile(t, `{"type":"record","name":"Envelope","namespace":"db.t","connect.name":"db.t.Envelope","fields":[
+		{"name":"before","type":["null",{"type":"record","name":"Value","fields":[
+			{"name":"id","type":"int"},
+			{"name":"day","type":["null",{"type":"int","connect.name":"io.debezium.time.Date"}]},
+			{"name":"fee","type":{"type":"bytes","logicalType":"decimal","precision":8,"scale":2,
+				"connect.name":"org.apache.kafka.connect.data.Decimal","connect.parameters":{"scale":"2"}}}]}]},
+		{"name":"after","type":["null","Value"]},
+		{"name":"source","type":{"type":"record","name":"Source","fields":[]}},
+		{"name":"op","type":"string"}]}`)
+	f := setUp(t, "", config.Route{
+		Envelope: "debezium", CreateTable: true, Format: "avro", SchemaFile: value, KeyFormat: "avro", KeySchemaFile: key,
+	})
+	events := records("\x00\x02\x02\x02\x02\x02\x7b\x02c", "\x00\x02\x04\x00\x02\x00\x02c", "\x02\x04\x00\x02\x00\x00\x02d")
+	events[0].Key, events[1].Key, events[2].Key = []byte{2}, []byte{4}, []byte{4}
+	f.write(events)
+	f.want("select id, day, fee from t", "1 | 1970-01-02 | 1.23")
+}
+
+func avroFile(t *testing.T, schema string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "schema.avsc")
+	if err := os.WriteFile(path, []byte(schema), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
