@@ -1,16 +1,17 @@
 # RACE=1 adds the race detector, to the sink binary under test as well.
-# TESTFLAGS, TORTUREFLAGS and BENCHFLAGS are passed on, for example
+# TESTFLAGS, TORTUREFLAGS, BENCHFLAGS and DEBEZIUMFLAGS are passed on, for example
 # TESTFLAGS='-run Smoke' or TORTUREFLAGS='-seed 7 -faults 50 -records 500000'.
-RACE         ?=
-PACKAGES     ?= ./...
-TESTFLAGS    ?=
-TORTUREFLAGS ?=
-BENCHFLAGS   ?=
+RACE          ?=
+PACKAGES      ?= ./...
+TESTFLAGS     ?=
+TORTUREFLAGS  ?=
+BENCHFLAGS    ?=
+DEBEZIUMFLAGS ?=
 
 LINT_VERSION := v2.15.0
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo test torture bench lint setup
+.PHONY: build demo test test-debezium torture bench lint setup
 
 build:
 	go build -o bin/sink ./cmd/sink
@@ -22,6 +23,9 @@ demo: setup
 # few packages at a time, with more tests in each than there are cores.
 test: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+test-debezium: setup
+	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 30m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
 
 torture: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 0 -v -run '^TestTorture$$' ./integration/faults -torture $(TORTUREFLAGS)

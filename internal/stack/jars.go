@@ -19,14 +19,25 @@ const fetchTimeout = 10 * time.Minute
 //go:embed pom.xml
 var pom []byte
 
-// jarsDir is named after the pom's content, so a changed version is fetched anew.
-func jarsDir() (string, error) {
+// jarsDir returns where the broker's jars are, or will be.
+func jarsDir() (string, error) { return brokerJars.dir() }
+
+// jarSet is the dependencies of one pom.
+type jarSet struct {
+	name string
+	pom  []byte
+}
+
+var brokerJars = jarSet{"kafka", pom}
+
+// dir is named after the pom's content, so a changed version is fetched anew.
+func (j jarSet) dir() (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("find a folder for Kafka's jars: %w", err)
+		return "", fmt.Errorf("find a folder for jars: %w", err)
 	}
-	sum := sha256.Sum256(pom)
-	return filepath.Join(cache, "lockstep", fmt.Sprintf("kafka-%x", sum[:6])), nil
+	sum := sha256.Sum256(j.pom)
+	return filepath.Join(cache, "lockstep", fmt.Sprintf("%s-%x", j.name, sum[:6])), nil
 }
 
 func exists(path string) bool {
@@ -35,10 +46,19 @@ func exists(path string) bool {
 }
 
 // KafkaJars returns the folder of the broker's jars, which Maven fills on first
-// use. The folder appears only when it is complete, and one process at a time
-// fetches, since Maven's own repository is not safe for several.
+// use.
 func KafkaJars(ctx context.Context) (string, error) {
-	dir, err := jarsDir()
+	dir, err := brokerJars.fetch(ctx)
+	if err != nil {
+		return "", fmt.Errorf("get Kafka's jars (LOCKSTEP_STACK=embedded needs none): %w", err)
+	}
+	return dir, nil
+}
+
+// fetch returns the set's folder. It appears only when it is complete, and one
+// process at a time fetches, since Maven's own repository is not safe for several.
+func (j jarSet) fetch(ctx context.Context) (string, error) {
+	dir, err := j.dir()
 	if err != nil || exists(dir) {
 		return dir, err
 	}
@@ -46,17 +66,17 @@ func KafkaJars(ctx context.Context) (string, error) {
 	defer cancel()
 	lock, err := lockFile(ctx, filepath.Join(filepath.Dir(dir), "lock"))
 	if err != nil {
-		return "", fmt.Errorf("lock the folder of Kafka's jars: %w", err)
+		return "", fmt.Errorf("lock the folder of jars: %w", err)
 	}
 	defer lock.Close()
 	if exists(dir) {
 		return dir, nil
 	}
 
-	fmt.Fprintf(os.Stderr, "stack: fetching Apache Kafka with Maven, once, into %s\n", dir)
+	fmt.Fprintf(os.Stderr, "stack: fetching the %s jars with Maven, once, into %s\n", j.name, dir)
 	work := dir + ".partial"
 	defer os.RemoveAll(work)
-	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o755), os.WriteFile(filepath.Join(work, "pom.xml"), pom, 0o644)); err != nil {
+	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o755), os.WriteFile(filepath.Join(work, "pom.xml"), j.pom, 0o644)); err != nil {
 		return "", err
 	}
 	var out bytes.Buffer
@@ -67,7 +87,7 @@ func KafkaJars(ctx context.Context) (string, error) {
 		err = process.Wait()
 	}
 	if err != nil {
-		return "", fmt.Errorf("fetch Kafka's jars with Maven (LOCKSTEP_STACK=embedded needs none): %w\n%s", err, tail(out.Bytes()))
+		return "", fmt.Errorf("fetch the %s jars with Maven: %w\n%s", j.name, err, tail(out.Bytes()))
 	}
 	return dir, os.Rename(filepath.Join(work, "jars"), dir)
 }
