@@ -17,6 +17,7 @@
 //
 // A record that the handler names with [Reject], or that PostgreSQL refuses,
 // goes whole into the table lockstep.dead_letters, in the same transaction.
+// [StopAt] is for a record that a person must see first.
 //
 // # Outages
 //

@@ -32,7 +32,7 @@ func (s *Sink) report(b *batch, how outcome, err error) {
 
 func (s *Sink) reportPiece(p *piece) {
 	if p.dead > 0 {
-		s.waits.note("bad records became dead letters; see lockstep.dead_letters", fmt.Errorf("topic %q", p.id.Topic))
+		s.waits.note("bad records became dead letters; see lockstep.dead_letters", fmt.Errorf("records of topic %s could not be stored", p.id.Topic))
 	}
 	if p.held == nil {
 		s.waits.end(p.id.String())
