@@ -61,6 +61,12 @@ func TestEdgesOfTheEncoding(t *testing.T) {
 		{`{"type":"record","name":"R","fields":[{"name":"a-b","type":["null","int"],"default":"x"}]}`, "\x02\x02", `{"a-b":1}`},
 		{`{"type":"bytes","logicalType":"decimal","precision":2,"scale":3}`, "\x02\x01", `"AQ=="`},
 		{`{"type":"bytes","logicalType":"decimal","precision":2,"scale":2}`, "\x00", "0.00"},
+		{`{"type":"bytes","logicalType":"decimal","precision":131089,"scale":1}`, "\x02\xff", "-0.1"},
+		{`{"type":"bytes","logicalType":"decimal","precision":4,"scale":"2"}`, "\x02\x01", `"AQ=="`},
+		{`{"type":"fixed","name":"F","size":1,"logicalType":"decimal","precision":3}`, "\x01", `"AQ=="`},
+		{`{"type":"fixed","name":"F","size":1,"logicalType":"decimal","precision":2}`, "\x01", "1"},
+		{`{"type":"record","name":"R","namespace":null,"fields":[{"name":"a","type":"int","aliases":["b"]},
+			{"name":"b","type":"int","order":"IGNORE"}]}`, "\x02\x04", `{"a":1,"b":2}`},
 		{`{"type":"bytes","logicalType":"big-decimal"}`, "\x06\x02\x07\x03", "7e2"},
 		{`{"type":"bytes","logicalType":"big-decimal"}`, "\x02\x7e", "too soon"},
 		{`{"type":"array","items":{"type":"long","logicalType":"timestamp-millis"}}`, "\x02" + huge + "\x00", "[4611686018427387903]"},
@@ -73,6 +79,13 @@ func TestEdgesOfTheEncoding(t *testing.T) {
 		if err == nil && string(got) != c.want || !strings.Contains(string(got), c.want) {
 			t.Errorf("%s: got %s, want %s", c.schema, got, c.want)
 		}
+	}
+}
+
+func TestAFramedDecimalHasNoLength(t *testing.T) {
+	s := compile(t, `{"type":"bytes","logicalType":"decimal","precision":5,"scale":2}`)
+	if v, err := s.DecodeFramed(new(decode.Builder), []byte{2, 5}); err != nil || string(v.Text) != "5.17" {
+		t.Errorf("got %s and %v, want 5.17", v.Text, err)
 	}
 }
 

@@ -41,10 +41,13 @@ func (s *Schema) Decode(b *decode.Builder, data []byte) (decode.Value, error) {
 }
 
 // DecodeFramed is Decode for what follows a registry's id. There, Confluent's
-// serializers write a schema of plain bytes with no length.
+// serializers write a schema of bytes with no length, be it a decimal.
 func (s *Schema) DecodeFramed(b *decode.Builder, data []byte) (decode.Value, error) {
-	if s.root.kind != kindBytes || s.root.logical != logicalNone {
+	switch {
+	case s.root.kind != kindBytes:
 		return s.Decode(b, data)
+	case s.root.logical != logicalNone:
+		return s.Decode(b, append(binary.AppendVarint(nil, int64(len(data))), data...))
 	}
 	v, err := decode.Raw(data)
 	v.Schema = s.root.info

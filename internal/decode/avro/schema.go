@@ -8,6 +8,8 @@ package avro
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math"
 	"strings"
 
 	"github.com/twmb/avro"
@@ -85,9 +87,8 @@ func Compile(text string, references ...string) (*Schema, error) {
 }
 
 // forWriter removes what the parser would refuse, though registries hold it and
-// data is written under it: defaults, which only a reader's schema needs and
-// which often do not fit their type, and impossible decimals, which the
-// specification says to read as their base type.
+// data is written under it: defaults, aliases and orders, which only a reader's
+// schema needs and which often break its rules, and impossible decimals.
 func forWriter(text string) string {
 	var tree any
 	if json.Unmarshal([]byte(text), &tree) != nil {
@@ -105,14 +106,31 @@ func prune(tree any) {
 			prune(item)
 		}
 	case map[string]any:
-		delete(tree, "default")
-		precision, _ := tree["precision"].(float64)
-		if scale, _ := tree["scale"].(float64); tree["logicalType"] == "decimal" && (precision < 1 || scale < 0 || scale > precision) {
-			delete(tree, "logicalType")
+		maps.DeleteFunc(tree, func(key string, value any) bool {
+			return value == nil || key == "default" || key == "aliases" || key == "order"
+		})
+		if tree["logicalType"] == "decimal" {
+			pruneDecimal(tree)
 		}
 		for _, key := range []string{"type", "fields", "items", "values"} {
 			prune(tree[key])
 		}
+	}
+}
+
+// pruneDecimal leaves an impossible decimal its base type, as the specification
+// asks. It lowers a precision that stands for no limit, as JDBC's 131089 does.
+func pruneDecimal(tree map[string]any) {
+	precision, _ := tree["precision"].(float64)
+	scale, isNumber := tree["scale"].(float64)
+	size, _ := tree["size"].(float64)
+	overflows := tree["type"] == "fixed" && precision > (8*size-1)*math.Log10(2)
+	if precision < 1 || scale < 0 || scale > precision || !isNumber && tree["scale"] != nil || overflows {
+		delete(tree, "logicalType")
+		delete(tree, "precision")
+		delete(tree, "scale")
+	} else if precision > maxPrecision {
+		tree["precision"] = max(scale, maxPrecision+1)
 	}
 }
 
