@@ -121,8 +121,12 @@ func (r *Reader) schemaOf(v *decode.Value, s *decode.Schema) *decode.Schema {
 			r.refined[v.Schema] = s
 		}
 	}
-	if r.debezium && s != nil && s.Name == timestampName {
+	switch {
+	case !r.debezium || s == nil:
+	case s.Name == timestampName:
 		return wallClock
+	case s.Type == "timestamptz[]" && s.Items != nil && s.Items.Name == timestampName:
+		return wallClocks
 	}
 	return s
 }

@@ -53,6 +53,21 @@ func FuzzDecimalsAreExact(f *testing.F) {
 	})
 }
 
+func TestAnArrayOfConnectsTimestampsHasNoZoneUnderDebezium(t *testing.T) {
+	for debezium, want := range map[bool]string{true: `timestamp[] ["1970-01-01T00:00:01"]`, false: `timestamptz[] ["1970-01-01T00:00:01Z"]`} {
+		v, err := new(decode.Decoder).JSON([]byte(`{"schema":{"type":"array","items":{"type":"int64","name":"` + timestampName + `"}},"payload":[1000]}`))
+		if err == nil {
+			v, err = new(Reader).Read(&v, debezium)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := v.Schema.Type + " " + string(v.Text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestASchemaIsCompiledOnceInABoundedCache(t *testing.T) {
 	text := []byte(`{"type":"int32"}`)
 	first, _ := compileSchema(text)

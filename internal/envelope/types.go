@@ -80,6 +80,8 @@ var logicals = map[string]logical{
 // a column with no zone.
 var wallClock = &decode.Schema{Type: "timestamp", Name: debeziumPrefix + "time.Timestamp", Time: decode.LocalTimestamp, Unit: decode.Millis}
 
+var wallClocks = &decode.Schema{Type: "timestamp[]", Items: wallClock}
+
 // refine returns s with what its name, or its elements' name, adds to it.
 func refine(s *decode.Schema) *decode.Schema {
 	l, named := logicals[s.Name]
