@@ -41,7 +41,7 @@ func (m *mapper) fillFromKey(in *input, fill *keyFill) error {
 		var v decode.Value
 		switch {
 		case key.Kind != decode.Object && fill.scalar:
-			v, _ = in.read(&wholeKey, m.plan.converters[c.cell].TakesBytes()) // the key is read
+			v, _ = in.read(&wholeKey, key.Schema == nil && m.plan.converters[c.cell].TakesBytes()) // the key is read
 		case key.Kind != decode.Object:
 		case !c.byName():
 			v = fieldOfKey(key, m.plan.columns[c.cell].Name, c.source)
