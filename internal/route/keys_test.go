@@ -1,0 +1,16 @@
+package route
+
+import (
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+)
+
+func TestAKeyWithASchemaFillsAByteaKeyWithoutItsFraming(t *testing.T) {
+	t.Parallel()
+	f := withRecordedRegistry(t, "create table t(id bytea primary key, name text)", config.Route{Format: "avro", Mode: "upsert"})
+	all := serialized("first")
+	all[0].Key = serialized("bytes")[0].Value
+	f.write(all)
+	f.want("select id::text, name from t", `\x00ff | a`)
+}
