@@ -77,7 +77,9 @@ func (c *call) reserve(ctx context.Context, tx pgx.Tx) (err error) {
 func (c *call) grow(ctx context.Context, tx pgx.Tx, g *growth) (err error) {
 	r := g.plan.route
 	if !c.growing[r.name] {
-		c.growing[r.name] = true
+		for name := range c.growing { // all, so that none of them appears meanwhile
+			c.growing[name] = true
+		}
 		return errStartOver
 	}
 	if g.plan.shape == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -66,29 +67,29 @@ func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Nam
 	}
 	slices.SortFunc(order, func(a, b Name) int { return cmp.Or(cmp.Compare(a.bare(), b.bare()), cmp.Compare(a.sql, b.sql)) })
 	var block strings.Builder
-	var found []string
-	for _, name := range order {
-		// LOCK also makes the session see a table that has just been created, which
-		// to_regclass alone might not.
+	for i, name := range order {
+		// Missing is what LOCK did not find. A table that appears a moment later
+		// could only be locked out of turn.
 		const try = "begin lock table only %s in %s mode; exception when undefined_table or invalid_schema_name then %s end; "
+		note := fmt.Sprintf("missing := missing || ' %d';", i)
 		if names[name] {
 			key := fnv.New64a()
 			key.Write([]byte("lockstep creates " + name.bare()))
-			queue := fmt.Sprintf("perform pg_advisory_xact_lock(%d); ", key.Sum64()>>1) + fmt.Sprintf(try, name, "access exclusive", "null;")
+			queue := fmt.Sprintf("perform pg_advisory_xact_lock(%d); ", key.Sum64()>>1) + fmt.Sprintf(try, name, "access exclusive", note)
 			fmt.Fprintf(&block, try, name, "access exclusive", queue)
 		} else {
-			fmt.Fprintf(&block, try, name, "row exclusive", "null;")
+			fmt.Fprintf(&block, try, name, "row exclusive", note)
 		}
-		found = append(found, "to_regclass("+quoteLiteral(name.sql)+")")
 	}
-	sql := "do " + quoteLiteral("begin "+block.String()+"end") + "; select unnest(array[" + strings.Join(found, ", ") + "])"
-	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
+	body := "declare missing text := ''; begin " + block.String() + "perform set_config('lockstep.missing', missing, true); end"
+	results, err := tx.Conn().PgConn().Exec(ctx, "do "+quoteLiteral(body)+"; select current_setting('lockstep.missing')").ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("lock the tables that may grow: %w", err)
 	}
-	for i, row := range results[1].Rows {
-		if row[0] == nil {
-			missing = append(missing, order[i])
+	places := strings.Fields(string(results[1].Rows[0][0]))
+	for i, name := range order {
+		if slices.Contains(places, strconv.Itoa(i)) {
+			missing = append(missing, name)
 		}
 	}
 	return missing, nil
