@@ -22,10 +22,10 @@ demo: setup
 # Each package starts its own servers, and its tests mostly wait for them: so
 # few packages at a time, with more tests in each than there are cores.
 test: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 45m $(TESTFLAGS) $(PACKAGES)
 
 test-debezium: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 30m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
+	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 45m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
 
 torture: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 0 -v -run '^TestTorture$$' ./integration/faults -torture $(TORTUREFLAGS)

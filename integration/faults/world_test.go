@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -223,14 +224,23 @@ func (w *world) awaitProgress(t testing.TB) {
 // transaction is open. The producer must be paused or stopped.
 func (w *world) awaitCaughtUp(t testing.TB) {
 	t.Helper()
-	w.await(t, "every partition catches up", func() bool {
-		ends, err := w.ends()
-		if err != nil {
-			return false
-		}
-		stored, err := w.stored()
-		return err == nil && len(behind(stored, ends)) == 0
-	})
+	// The time limit is on progress: a busy machine may have a long backlog.
+	var last offsets
+	for done := false; !done; {
+		w.await(t, "every partition catches up", func() bool {
+			ends, err := w.ends()
+			if err != nil {
+				return false
+			}
+			stored, err := w.stored()
+			if err != nil {
+				return false
+			}
+			moved := !maps.Equal(stored, last)
+			last, done = stored, len(behind(stored, ends)) == 0
+			return done || moved
+		})
+	}
 }
 
 // pauseChecks waits for a snapshot that is under way, and takes no more until

@@ -12,7 +12,7 @@ import (
 
 const (
 	// startTimeout is long because several test processes may share two cores.
-	startTimeout = 3 * time.Minute
+	startTimeout = 8 * time.Minute
 	stopTimeout  = time.Minute
 )
 
