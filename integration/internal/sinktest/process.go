@@ -76,6 +76,19 @@ func (p *Process) Signal(signal syscall.Signal) {
 	if err := p.Cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		p.t.Errorf("send %v to the sink: %v", signal, err)
 	}
+	// The other threads run on until the one that got the signal is scheduled.
+	if signal == syscall.SIGSTOP {
+		stacktest.Eventually(p.t, "the sink is stopped", func() bool { return p.Exited() || p.stopped() })
+	}
+}
+
+func (p *Process) stopped() bool {
+	pid := strconv.Itoa(p.Cmd.Process.Pid)
+	if stat, err := os.ReadFile("/proc/" + pid + "/stat"); err == nil {
+		return bytes.Contains(stat, []byte(") T "))
+	}
+	state, _ := exec.Command("ps", "-o", "state=", "-p", pid).Output() // no output is not stopped
+	return bytes.HasPrefix(state, []byte("T"))
 }
 
 // Kill sends SIGKILL, and returns when the process is gone.
