@@ -19,8 +19,8 @@ type batch struct {
 	// Set by the writer.
 	dead        []store.DeadLetter
 	afterCommit []func()
-	handled     int           // records in the handler's calls that succeeded
-	handling    time.Duration // the time those calls took
+	handled     int           // records that are written or dead letters
+	handling    time.Duration // the time of the handler's calls that succeeded
 	once        sync.Once
 }
 

@@ -138,6 +138,7 @@ func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 			steps++
 		}
 		split.succeeded(st)
+		b.handled += len(st.dead) // or a batch of nothing but bad records would never grow
 		for _, v := range st.dead {
 			b.dead = append(b.dead, v.deadLetter())
 		}

@@ -64,7 +64,7 @@ func limits(ctx context.Context, rig *orders.Rig) (err error) {
 	}
 
 	fmt.Fprintln(out, "\nEvery record bad\trecords a second")
-	for _, bad := range [][2]string{{"cannot be mapped", "id uuid"}, {"refused by a constraint", "id bigint CHECK (id < 0)"}} {
+	for _, bad := range [][2]string{{"cannot be mapped", "id boolean"}, {"refused by a constraint", "id bigint CHECK (id < 0)"}} {
 		perSecond, _, loadErr := backlog{bad[0], 8, 100_000, noise(180)}.load(ctx, rig, bad[1])
 		if loadErr != nil {
 			return fmt.Errorf("%s: %w", bad[0], loadErr)
