@@ -44,7 +44,12 @@ var _ = register(fault{
 func TestANewNotNullColumnHoldsTheSinkUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, options{yaml: "max_bad_in_a_row: 20"})
-	resume := w.pauseChecks() // good records are about to become dead letters
+	// A partition that is held at a record which is bad in itself would rightly stay so.
+	resume := w.producer.pause()
+	w.producer.onlyGood.Store(true)
+	w.awaitCaughtUp(t)
+	resume()
+	resume = w.pauseChecks() // good records are about to become dead letters
 	w.exec(t, `ALTER TABLE events ADD region text NOT NULL DEFAULT 'old'; ALTER TABLE events ALTER region DROP DEFAULT`)
 	w.awaitCause(t, "max_bad_in_a_row")
 	w.awaitCause(t, `column "region"`)
@@ -57,12 +62,13 @@ func TestANewNotNullColumnHoldsTheSinkUntilItIsMended(t *testing.T) {
 
 	// The good ones are whole, so they can become the rows that the checker expects.
 	w.exec(t, `ALTER TABLE events ALTER region SET DEFAULT 'new';
-		WITH mended AS (DELETE FROM lockstep.dead_letters WHERE error LIKE '%"region"%' AND encode(value, 'escape') NOT LIKE '%-1}' RETURNING *)
+		WITH mended AS (DELETE FROM lockstep.dead_letters WHERE error LIKE '%"region"%' RETURNING *)
 		INSERT INTO events (part, off, id, account, amount)
 		SELECT partition, record_offset, r.* FROM mended,
 			json_to_record(encode(value, 'escape')::json) r (id bigint, account integer, amount bigint)
 		ORDER BY record_offset`)
 	resume()
 	w.awaitProgress(t)
+	w.producer.onlyGood.Store(false)
 	w.finish()
 }

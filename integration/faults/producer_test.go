@@ -19,6 +19,8 @@ type producer struct {
 	// rate is in records a second, and spread is how many partitions get records.
 	// A test may change both.
 	rate, spread atomic.Int64
+	// onlyGood leaves out the records that are bad on purpose.
+	onlyGood atomic.Bool
 
 	gate                 gate
 	halt                 func()
@@ -63,6 +65,9 @@ func (p *producer) stop() {
 }
 
 func (p *producer) round(ctx context.Context, round, n int) {
+	if p.onlyGood.Load() {
+		n = p.sent.goodRun(n)
+	}
 	if p.connect(ctx) != nil {
 		return
 	}

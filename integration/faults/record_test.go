@@ -61,6 +61,18 @@ func (s *sends) open(n int) id {
 	return id(len(s.fates) - n)
 }
 
+// goodRun gives up the next ids as far as they are bad, and returns how many good
+// ones follow, up to most.
+func (s *sends) goodRun(most int) (n int) {
+	for id(s.total()).bad() {
+		s.settle(s.open(1), failed)
+	}
+	for n < most && !id(s.total()+n).bad() {
+		n++
+	}
+	return n
+}
+
 func (s *sends) settle(i id, f fate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
