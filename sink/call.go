@@ -30,7 +30,7 @@ const hangGrace = 3 * time.Second
 func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (afterCommit []func(), err error) {
 	var mu sync.Mutex
 	var registered []func()
-	callCtx := context.WithValue(ctx, afterCommitKey{}, func(f func()) {
+	callCtx := context.WithValue(tx.Context(ctx), afterCommitKey{}, func(f func()) {
 		mu.Lock()
 		defer mu.Unlock()
 		registered = append(registered, f)

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -184,4 +185,30 @@ func TestARecordThatLosesARaceToInsertItsKeyIsTriedAgain(t *testing.T) {
 	f.await(nextOffsets, "1")
 	f.want(deadOffsets)
 	r.stop()
+}
+
+func TestRetainedGroundworkOutlastsTheStepsThatAreUndone(t *testing.T) {
+	f := newFixture(t, 1)
+	f.produce(0, numbered("bad", 40)...)
+	f.produce(0, "good")
+	var recalled atomic.Int64
+	f.catchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		if _, ok := store.Recall(ctx, "lock"); ok {
+			recalled.Add(1)
+		} else if _, err := tx.Exec(ctx, `set local test.groundwork = done`); err != nil {
+			return err
+		} else if err := store.Retain(ctx, "", "lock"); err != nil {
+			return err
+		}
+		var groundwork string
+		if err := tx.QueryRow(ctx, `show test.groundwork`).Scan(&groundwork); groundwork != "done" {
+			t.Errorf("the groundwork is %q: %v", groundwork, err)
+		}
+		return insert(ctx, tx, records)
+	})
+	f.want(written, "good")
+	f.want(`select count(*) from lockstep.dead_letters`, "40")
+	if recalled.Load() == 0 {
+		t.Error("no step recalled anything")
+	}
 }

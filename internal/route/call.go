@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -93,13 +94,32 @@ func (c *call) mapperFor(ctx context.Context, tx pgx.Tx, l *lane, r *route) (*ma
 	var err error
 	if r.CreateTable && slices.Contains(c.missing, r.name) {
 		p = planCreation(r)
-	} else if p, err = r.lock(ctx, tx); err != nil {
+	} else if p, err = c.lock(ctx, tx, r); err != nil {
 		return nil, waitError{err}
 	}
 	m := reuse(&c.spareMappers)
 	m.reset(p)
 	c.mappers, l.mappers[r.place] = append(c.mappers, m), m
 	return m, nil
+}
+
+// lock is [route.lock], but once in a transaction whose batch is being split.
+func (c *call) lock(ctx context.Context, tx pgx.Tx, r *route) (*plan, error) {
+	// A call that may grow a table must be able to let go of its locks.
+	if len(c.growing) > 0 || r.batch != nil {
+		return r.lock(ctx, tx)
+	}
+	question := r.name.String()
+	if version, ok := store.Recall(ctx, question); ok {
+		if known := r.plan.Load(); known != nil && string(known.version) == version {
+			return known, nil
+		}
+	}
+	p, err := r.lock(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return p, store.Retain(ctx, string(p.version), question)
 }
 
 func reuse[T any](spare *[]*T) *T {

@@ -52,7 +52,8 @@ func (f *Feeds) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) er
 	f.mu.Lock()
 	maps.DeleteFunc(first, func(id address.Partition, offset int64) bool {
 		expected, known := f.after[id]
-		return known && offset == expected
+		_, compared := store.Recall(ctx, id.String())
+		return compared || known && offset == expected
 	})
 	f.mu.Unlock()
 	if len(first) > 0 {
@@ -104,21 +105,30 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 		return err
 	}
 	var changed []store.Feed
+	var names []string
+	news := false
 	for _, id := range ids {
+		names = append(names, id.String())
 		old := slices.DeleteFunc(slices.Clone(stored), func(feed store.Feed) bool { return feed.Partition != id })
 		changes := revise(old, origins(targets[id.Topic], tables), id, offsets[id])
 		if len(changes) > 0 && len(old) > 0 {
+			news = true
 			sink.AfterCommit(ctx, func() { f.announce(old, changes) })
 		}
 		changed = append(changed, changes...)
 	}
-	if len(changed) == 0 {
+	if len(changed) > 0 {
+		if err := f.reserve(ctx, tx, changed, tables); err != nil {
+			return err
+		}
+		if err := f.group.SetFeeds(ctx, tx, changed); err != nil {
+			return err
+		}
+	}
+	if news { // which is told only if this step commits
 		return nil
 	}
-	if err := f.reserve(ctx, tx, changed, tables); err != nil {
-		return err
-	}
-	return f.group.SetFeeds(ctx, tx, changed)
+	return store.Retain(ctx, "", names...)
 }
 
 // addTables adds the names that the database must qualify for the targets.

@@ -127,7 +127,7 @@ func (c *call) write(ctx context.Context, tx pgx.Tx) error {
 	for _, p := range c.pieces {
 		result, err := p.write(ctx, tx)
 		if err != nil {
-			c.spoiled = true
+			c.spoiled = tx.Conn().IsClosed()
 			p.mapper.plan.route.noteFailure(err)
 			return err
 		}

@@ -47,6 +47,8 @@ type Tx struct {
 	conn  *pgxpool.Conn
 	// Tx is for the work. Only [Tx.Finish] can commit it.
 	Tx pgx.Tx
+
+	retained map[string]string // nil until a step is undone
 }
 
 // Begin opens a transaction and moves the offset rows, in one round trip.
@@ -141,6 +143,9 @@ func (t *Tx) Keep(ctx context.Context, more bool) error {
 
 // Undo takes back the current step and starts it again.
 func (t *Tx) Undo(ctx context.Context) error {
+	if t.retained == nil {
+		t.retained = map[string]string{}
+	}
 	return t.run(ctx, `ROLLBACK TO lockstep_step`)
 }
 

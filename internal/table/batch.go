@@ -113,8 +113,8 @@ func asUnfit(where string, err error) error {
 	return fmt.Errorf("%s: %w", where, err)
 }
 
-// Write runs the statements over rows, which have a cell for each column. After
-// an error, rows may still be being read and must not be reused.
+// Write runs the statements over rows, which have a cell for each column. After an
+// error that closes the connection, rows may still be being read.
 func (b *Batch) Write(ctx context.Context, tx pgx.Tx, rows *Rows, zone *time.Location) (Result, error) {
 	if rows.count == 0 {
 		return Result{}, nil

@@ -36,8 +36,8 @@ func CheckZone(ctx context.Context, tx pgx.Tx, zone *time.Location) error {
 }
 
 // Insert writes rows to the table in their order with one COPY, and returns how
-// many it took. An absent cell takes its column's default. After an error, rows
-// may still be being read and must not be reused.
+// many it took. An absent cell takes its column's default. After an error that
+// closes the connection, rows may still be being read and must not be reused.
 func (s *Shape) Insert(ctx context.Context, tx pgx.Tx, rows *Rows, zone *time.Location) (int64, error) {
 	if rows.count == 0 {
 		return 0, nil

@@ -208,7 +208,7 @@ type Result struct {
 }
 
 // Write applies rows, each of which has passed [Writer.Check]. tx must hold
-// [Lock]. After an error, rows may still be being read and must not be reused.
+// [Lock]. After an error that closes the connection, rows may still be being read.
 func (w *Writer) Write(ctx context.Context, tx pgx.Tx, rows *Rows) (Result, error) {
 	var ignored int64
 	var err error
