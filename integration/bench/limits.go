@@ -64,8 +64,12 @@ func limits(ctx context.Context, rig *orders.Rig) (err error) {
 	}
 
 	fmt.Fprintln(out, "\nEvery record bad\trecords a second")
-	for _, bad := range [][2]string{{"cannot be mapped", "id boolean"}, {"refused by a constraint", "id bigint CHECK (id < 0)"}} {
-		perSecond, _, loadErr := backlog{bad[0], 8, 100_000, noise(180)}.load(ctx, rig, bad[1])
+	for _, bad := range [][3]string{
+		{"cannot be mapped", "id boolean", "insert"},
+		{"refused by a constraint", "id bigint CHECK (id < 0)", "insert"},
+		{"refused by a constraint, under upsert", "id bigint PRIMARY KEY CHECK (id < 0)", "upsert"},
+	} {
+		perSecond, _, loadErr := backlog{bad[0], 8, 50_000, noise(180)}.load(ctx, rig, bad[1], "--mode", bad[2])
 		if loadErr != nil {
 			return fmt.Errorf("%s: %w", bad[0], loadErr)
 		}
@@ -75,7 +79,7 @@ func limits(ctx context.Context, rig *orders.Rig) (err error) {
 }
 
 // load produces the backlog and has one sink work it off.
-func (b backlog) load(ctx context.Context, rig *orders.Rig, columns string) (perSecond float64, u usage, err error) {
+func (b backlog) load(ctx context.Context, rig *orders.Rig, columns string, flags ...string) (perSecond float64, u usage, err error) {
 	fmt.Fprintf(os.Stderr, "Loading %s records: %s\n", orders.Commas(b.records), b.name)
 	topic := fmt.Sprint("backlog-", rand.Uint64())
 	if err := rig.Kafka.CreateTopic(ctx, topic, b.partitions, nil); err != nil {
@@ -107,7 +111,7 @@ func (b backlog) load(ctx context.Context, rig *orders.Rig, columns string) (per
 	}
 
 	began := time.Now()
-	l, err := lockstep(rig, topic, "-c", config).start(ctx)
+	l, err := lockstep(rig, topic, append(flags, "-c", config)...).start(ctx)
 	if err == nil {
 		err = orders.Await(ctx, b.records, l.loaded)
 	}

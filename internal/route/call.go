@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -106,16 +107,24 @@ func (c *call) mapperFor(ctx context.Context, tx pgx.Tx, l *lane, r *route) (*ma
 // lock is [route.lock], but once in a transaction whose batch is being split.
 func (c *call) lock(ctx context.Context, tx pgx.Tx, r *route) (*plan, error) {
 	// A call that may grow a table must be able to let go of its locks.
-	if len(c.growing) > 0 || r.batch != nil {
+	if len(c.growing) > 0 || !store.Retains(ctx) {
 		return r.lock(ctx, tx)
 	}
-	question := r.name.String()
+	question := fmt.Sprint("route ", r.place, " of ", r.Topic)
 	if version, ok := store.Recall(ctx, question); ok {
 		if known := r.plan.Load(); known != nil && string(known.version) == version {
 			return known, nil
 		}
 	}
 	p, err := r.lock(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	if r.batch != nil {
+		err = r.batch.Prepare(ctx, tx)
+	} else {
+		err = p.writer.Prepare(ctx, tx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,10 @@ func (t *Tx) Context(ctx context.Context) context.Context { return context.WithV
 // That costs a round trip, so it does nothing until a step has been undone: most
 // transactions have but one. Nor does it outside a step.
 func Retain(ctx context.Context, answer string, questions ...string) error {
-	t, _ := ctx.Value(txKey{}).(*Tx)
-	if t == nil || t.retained == nil {
+	if !Retains(ctx) {
 		return nil
 	}
+	t, _ := ctx.Value(txKey{}).(*Tx)
 	if err := t.run(ctx, `RELEASE lockstep_step; SAVEPOINT lockstep_step`); err != nil {
 		return err
 	}
@@ -26,6 +26,12 @@ func Retain(ctx context.Context, answer string, questions ...string) error {
 		t.retained[question] = answer
 	}
 	return nil
+}
+
+// Retains reports whether [Retain] would do anything.
+func Retains(ctx context.Context) bool {
+	t, _ := ctx.Value(txKey{}).(*Tx)
+	return t != nil && t.retained != nil
 }
 
 // Recall returns an answer that this transaction has retained.

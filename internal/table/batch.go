@@ -113,6 +113,11 @@ func asUnfit(where string, err error) error {
 	return fmt.Errorf("%s: %w", where, err)
 }
 
+// Prepare is like [Writer.Prepare].
+func (b *Batch) Prepare(ctx context.Context, tx pgx.Tx) error {
+	return tx.Conn().PgConn().Exec(ctx, b.prepare).Close()
+}
+
 // Write runs the statements over rows, which have a cell for each column. After an
 // error that closes the connection, rows may still be being read.
 func (b *Batch) Write(ctx context.Context, tx pgx.Tx, rows *Rows, zone *time.Location) (Result, error) {

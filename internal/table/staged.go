@@ -33,9 +33,13 @@ type staging struct {
 
 const always, never = -1, -2
 
+func (w *Writer) newStaging(rows *Rows) *staging {
+	return &staging{Writer: w, rows: rows, step: w.spareName("step"), deletes: w.spareName("deletes"), has: w.spareName("has")}
+}
+
 // writeStaged returns how many rows had no effect.
 func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Rows) (ignored int64, err error) {
-	s := &staging{Writer: w, rows: rows, step: w.spareName("step"), deletes: w.spareName("deletes"), has: w.spareName("has")}
+	s := w.newStaging(rows)
 	s.plan = newSchedule(w, rows)
 	switch {
 	case w.shape.watchesItself:
@@ -50,7 +54,7 @@ func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Row
 		s.plan.oneStep()
 	}
 	s.findBits()
-	s.stage = s.defineStage()
+	s.stage = s.defineStage(len(s.plan.steps) >= indexFrom)
 	if err := s.stage.load(ctx, conn, settingsSQL(w.Zone), len(s.plan.lines), s.appendLine); err != nil {
 		return 0, err
 	}
@@ -85,7 +89,7 @@ func (w *Writer) spareName(name string) string {
 
 // defineStage gives a domain's column its base type, since an absent cell is
 // NULL in the stage.
-func (s *staging) defineStage() stage {
+func (s *staging) defineStage(withIndex bool) stage {
 	columns := []string{s.step + " integer", s.deletes + " boolean", s.has + " bit varying"}
 	var identity strings.Builder
 	for _, c := range s.columns {
@@ -93,7 +97,7 @@ func (s *staging) defineStage() stage {
 		fmt.Fprint(&identity, c.typeOID, " ") // a type may be made anew under its old name
 	}
 	indexed := ""
-	if len(s.plan.steps) >= indexFrom {
+	if withIndex {
 		indexed = s.step
 	}
 	return newStage(columns, indexed, identity.String())

@@ -207,6 +207,20 @@ type Result struct {
 	Ignored int64
 }
 
+// copiesStraight reports whether rows need no stage. COPY refuses a table with policies.
+func (w *Writer) copiesStraight() bool {
+	return w.Mode == Insert && !w.shape.watchesItself && !w.shape.RowSecurity
+}
+
+// Prepare makes the stage that a write of few rows needs, which such a write would
+// otherwise make anew after each rollback.
+func (w *Writer) Prepare(ctx context.Context, tx pgx.Tx) error {
+	if w.copiesStraight() {
+		return nil
+	}
+	return tx.Conn().PgConn().Exec(ctx, w.newStaging(nil).defineStage(false).prepare).Close()
+}
+
 // Write applies rows, each of which has passed [Writer.Check]. tx must hold
 // [Lock]. After an error that closes the connection, rows may still be being read.
 func (w *Writer) Write(ctx context.Context, tx pgx.Tx, rows *Rows) (Result, error) {
@@ -214,7 +228,7 @@ func (w *Writer) Write(ctx context.Context, tx pgx.Tx, rows *Rows) (Result, erro
 	var err error
 	switch {
 	case rows.count == 0:
-	case w.Mode == Insert && !w.shape.watchesItself && !w.shape.RowSecurity: // COPY refuses a table with policies
+	case w.copiesStraight():
 		var n int64
 		n, err = w.shape.Insert(ctx, tx, rows, w.Zone)
 		ignored = int64(rows.count) - n
