@@ -1,16 +1,13 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"strings"
 	"sync/atomic"
-	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
@@ -72,24 +69,4 @@ func (r *reporter) print(result fmt.Stringer) error {
 	}
 	_, err := fmt.Fprintln(r.out, result)
 	return err
-}
-
-// openPool returns a pool that connects on first use, and the way to close it.
-func openPool(ctx context.Context, c *config.Config) (pool *pgxpool.Pool, closePool func(), err error) {
-	pool, err = pgxpool.NewWithConfig(ctx, c.Pool)
-	if err != nil {
-		return nil, nil, badInput(err)
-	}
-	return pool, func() {
-		// Close waits for a server that does not answer, and the exit must not.
-		closed := make(chan struct{})
-		go func() {
-			pool.Close()
-			close(closed)
-		}()
-		select {
-		case <-closed:
-		case <-time.After(time.Second):
-		}
-	}, nil
 }

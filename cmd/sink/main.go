@@ -47,8 +47,13 @@ func newRoot(a *app) *cobra.Command {
 		newVersionCommand(a),
 		newCompletionCommand(),
 	)
+	for _, newCommand := range moreCommands {
+		root.AddCommand(newCommand(a))
+	}
 	return root
 }
+
+var moreCommands []func(*app) *cobra.Command
 
 // execute runs one command line, and returns its exit status.
 func (a *app) execute(ctx context.Context, args []string) int {

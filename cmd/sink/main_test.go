@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -72,13 +73,18 @@ func TestVersionPrintsOneObject(t *testing.T) {
 }
 
 func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
+	pages, _ := filepath.Glob("../../docs/*.md")
+	var manual []byte
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	need := func(text string) {
 		if !strings.Contains(string(manual), "`"+text) {
-			t.Errorf("docs/commands.md lacks %s", text)
+			t.Errorf("the manual lacks %s", text)
 		}
 	}
 	var visit func(*cobra.Command)

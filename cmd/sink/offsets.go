@@ -7,19 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/offsets"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
-
-// commandTimeout bounds a command that only asks the servers a few things.
-const commandTimeout = time.Minute
 
 func newOffsetsCommand(a *app) *cobra.Command {
 	parent := &cobra.Command{
@@ -114,36 +109,6 @@ func (a *app) resetOffsets(ctx context.Context, c *config.Config, topics []strin
 		return err
 	}
 	return out.print(newOffsetChanges(plan, selection, true))
-}
-
-// allTopics returns the topics that the config names, and those that its
-// patterns match now.
-func allTopics(ctx context.Context, kafka *cluster.Client, c *config.Config, selection *config.Selection) ([]string, error) {
-	topics := selection.Named()
-	if len(c.Sink.TopicPatterns) > 0 {
-		existing, err := kafka.Topics(ctx)
-		if err != nil {
-			return nil, err
-		}
-		topics = append(topics, slices.DeleteFunc(existing, func(topic string) bool { return !selection.Reads(topic) })...)
-	}
-	if len(topics) == 0 {
-		return nil, badInput(errors.New("no topic matches a topic_pattern of the config"))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(topics))), nil
-}
-
-func (a *app) openKafka(c *config.Config) (*cluster.Client, error) {
-	kafka, err := cluster.Open(cluster.Settings{Brokers: c.Sink.Brokers, Group: c.Sink.Group, Properties: c.Sink.Properties}, a.log())
-	if err != nil {
-		return nil, badInput(err)
-	}
-	kafka.UseTokens(c.Sink.Token, func(err error) {
-		if err != nil {
-			a.log().Warn("cannot get a token for Kafka", "cause", err)
-		}
-	})
-	return kafka, nil
 }
 
 type offsetChanges struct {

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -56,32 +55,9 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 		return err
 	}
 	defer closePool()
-	router, err := route.New(c.Routes, pool, a.log())
+	engine, router, err := a.newEngine(c, pool)
 	if err != nil {
-		return badInput(err)
-	}
-	router.Settings = c.Sink.Settings
-	if c.Registry.URL != "" {
-		client, err := registry.New(c.Registry)
-		if err != nil {
-			return badInput(err)
-		}
-		router.UseRegistry(client)
-	}
-	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, pool, a.log())
-	if err != nil {
-		return badInput(err)
-	}
-	c.Sink.Logger = a.log()
-	c.Sink.OnStart = func(ctx context.Context) error {
-		if err := router.Start(ctx); err != nil {
-			return err
-		}
-		return feeds.Start(ctx)
-	}
-	engine, err := sink.New(pool, feeds, c.Sink)
-	if err != nil {
-		return badInput(err)
+		return err
 	}
 
 	stopProgress := func() {}

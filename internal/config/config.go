@@ -25,6 +25,8 @@ type Config struct {
 	Log      Log
 	Routes   []Route
 	Registry Registry
+	// Listen is the address of the HTTP server, or empty for none.
+	Listen string
 }
 
 // Log says what is logged, and how.
@@ -68,6 +70,7 @@ func Load(in Input) (*Config, error) {
 	return load(in, func(top *section, c *Config) {
 		readEngine(top, &c.Sink)
 		c.Registry = readRegistry(top.get("schema_registry").section())
+		c.Listen = readHTTP(top.get("http").section())
 		c.Routes = readRoutes(top.get("routes"))
 		for _, route := range c.Routes {
 			if route.TopicPattern != "" {
