@@ -11,10 +11,21 @@ DEBEZIUMFLAGS ?=
 LINT_VERSION := v2.15.0
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo test test-debezium torture bench lint setup
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST     = lockstep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+.PHONY: build dist demo test test-debezium torture bench lint setup
 
 build:
 	go build -o bin/sink ./cmd/sink
+
+dist:
+	rm -rf 'dist/$(DIST)'
+	go build -trimpath -ldflags '-X main.version=$(VERSION)' -o 'dist/$(DIST)/sink' ./cmd/sink
+	echo '$(VERSION)' >'dist/$(DIST)/VERSION'
+	cp -R LICENSE README.md configs docs 'dist/$(DIST)'
+	cd dist && tar -czf '$(DIST).tar.gz' '$(DIST)' && \
+		$(if $(shell command -v sha256sum),sha256sum,shasum -a 256) '$(DIST).tar.gz' >'$(DIST).tar.gz.sha256'
 
 demo: setup
 	@go run ./integration/demo
