@@ -17,7 +17,8 @@
 //
 // A record that the handler names with [Reject], or that PostgreSQL refuses,
 // goes whole into the table lockstep.dead_letters, in the same transaction.
-// [StopAt] is for a record that a person must see first.
+// [StopAt] is for a record that a person must see first. Once the cause is
+// mended, [Sink.Replay] gives the dead letters to the handler again.
 //
 // # Outages
 //

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -38,6 +39,34 @@ func Example() {
 	if err == nil {
 		err = s.Run(ctx)
 	}
+	if err != nil {
+		log.Print(err)
+	}
+}
+
+// Once the handler or its table is mended, the last day's dead letters go in.
+func ExampleSink_Replay() {
+	handler := sink.HandlerFunc(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		var batch pgx.Batch
+		for _, record := range records {
+			batch.Queue(`INSERT INTO payments (document) VALUES ($1::text::jsonb)`, string(record.Value))
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, "postgres://localhost/shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+	s, err := sink.New(pool, handler, sink.Config{Brokers: []string{"localhost:9092"}, Group: "ledger", Topics: []string{"payments"}})
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	result, err := s.Replay(ctx, sink.ReplayOptions{Since: time.Now().Add(-24 * time.Hour)})
+	log.Printf("%d went in, and %d still fail", result.Replayed, result.Failed)
 	if err != nil {
 		log.Print(err)
 	}

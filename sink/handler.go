@@ -41,7 +41,8 @@ type Header struct {
 //   - Handle may run again for the same records, alone or among others, after
 //     its writes were undone. An effect outside tx may therefore happen twice.
 //   - The records of one partition come in order, and calls for one partition
-//     never overlap. Calls for different partitions may.
+//     never overlap. Calls for different partitions may. Only [Sink.Replay]
+//     brings a record after later ones.
 //   - The records are valid only during the call, and their bytes must not be
 //     changed.
 //   - Handle must not end the transaction, hide a failed statement, panic, or

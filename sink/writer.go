@@ -39,16 +39,28 @@ func (s *Sink) write(ctx context.Context, b *batch) (outcome, error) {
 	if how, err := s.checkIdentity(ctx, b); err != nil {
 		return how, err
 	}
+	return s.transact(ctx, b,
+		func(ctx context.Context, options store.TxOptions) (*store.Tx, error) {
+			return s.group.Begin(ctx, options, b.moves())
+		},
+		func(ctx context.Context, tx *store.Tx) error { return tx.Finish(ctx, b.corrections(), b.dead) })
+}
+
+// transact takes a batch through the handler in one transaction. Only how that
+// begins and finishes differs between records from Kafka and those of a replay.
+func (s *Sink) transact(ctx context.Context, b *batch,
+	begin func(context.Context, store.TxOptions) (*store.Tx, error), finish func(context.Context, *store.Tx) error,
+) (outcome, error) {
 	limits := s.config.Batch
 	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
 	defer cancel()
-	tx, err := s.group.Begin(ctx, store.TxOptions{
+	tx, err := begin(ctx, store.TxOptions{
 		Alone: b.alone,
 		// Long enough to queue behind each of the other writers.
 		LockTimeout: max(5*time.Second, time.Duration(s.config.Writers+1)*limits.TargetTime),
 		Timeout:     limits.Timeout + time.Second,
 		Settings:    s.config.Settings,
-	}, b.moves())
+	})
 	if errors.Is(err, store.ErrUnsettled) {
 		return unsettled, err
 	} else if err != nil {
@@ -77,7 +89,7 @@ func (s *Sink) write(ctx context.Context, b *batch) (outcome, error) {
 		return failed, err
 	}
 
-	if err := tx.Finish(ctx, b.corrections(), b.dead); faultOf(err) == conflict {
+	if err := finish(ctx, tx); faultOf(err) == conflict {
 		return conflicted, err
 	} else if err != nil {
 		return unanswered, err

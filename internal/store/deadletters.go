@@ -47,8 +47,7 @@ func (t *Tx) writeDeadLetters(ctx context.Context, dead []DeadLetter) error {
 	if len(dead) == 0 {
 		return nil
 	}
-	conn := t.conn.Conn()
-	unicodeOK := conn.PgConn().ParameterStatus("server_encoding") == "UTF8"
+	conn, unicodeOK := t.conn.Conn(), t.storesUnicode()
 	columns := []string{"consumer_group", "topic", "partition", "record_offset", "record_time", "key", "value", "headers", "error"}
 	_, err := conn.CopyFrom(ctx, pgx.Identifier{"lockstep", "dead_letters"}, columns, pgx.CopyFromSlice(len(dead), func(i int) ([]any, error) {
 		d := dead[i]
@@ -57,6 +56,10 @@ func (t *Tx) writeDeadLetters(ctx context.Context, dead []DeadLetter) error {
 			d.Key, d.Value, headers, storableError(d.Error, unicodeOK)}, err
 	}))
 	return err
+}
+
+func (t *Tx) storesUnicode() bool {
+	return t.conn.Conn().PgConn().ParameterStatus("server_encoding") == "UTF8"
 }
 
 func storableTime(t time.Time) *time.Time {

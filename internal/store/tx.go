@@ -53,6 +53,11 @@ type Tx struct {
 
 // Begin opens a transaction and moves the offset rows, in one round trip.
 func (g *Group) Begin(ctx context.Context, options TxOptions, moves []Move) (*Tx, error) {
+	return g.begin(ctx, options, func(b *pgx.Batch) { g.queueMoves(b, moves) })
+}
+
+// begin opens a transaction in which lockRows takes the offset rows.
+func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx.Batch)) (*Tx, error) {
 	conn, err := g.pool.Acquire(ctx)
 	if err != nil {
 		return nil, g.noting(err)
@@ -65,7 +70,7 @@ func (g *Group) Begin(ctx context.Context, options TxOptions, moves []Move) (*Tx
 	// The rows come before the advisory lock, and a mismatch aborts on the
 	// server: whatever a frozen process holds, it holds its offset rows too, and
 	// by those its successor finds it.
-	g.queueMoves(&b, moves)
+	lockRows(&b)
 	b.Queue(`SELECT set_config('lock_timeout', '0', true)`)
 	if options.Alone {
 		b.Queue(`SELECT pg_advisory_xact_lock($1::bigint)`, g.lock)
@@ -164,9 +169,14 @@ func (t *Tx) Finish(ctx context.Context, corrections []Move, dead []DeadLetter) 
 	if len(corrections) > 0 {
 		t.group.queueMoves(&b, corrections)
 	}
+	return t.commit(ctx, &b)
+}
+
+// commit runs the transaction's last statements, and commits.
+func (t *Tx) commit(ctx context.Context, b *pgx.Batch) error {
 	b.Queue(`CLOSE lockstep_guard`) // fails in a failed transaction, where COMMIT would not
 	b.Queue(`COMMIT`)
-	return wrap("commit", t.conn.SendBatch(ctx, &b).Close())
+	return wrap("commit", t.conn.SendBatch(ctx, b).Close())
 }
 
 // Close rolls back what is not committed, and gives the connection back.

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// LetterPage names the next dead letters of one partition to replay.
+type LetterPage struct {
+	Filter    LetterFilter
+	Partition address.Partition
+	// The page begins after this offset and id.
+	AfterOffset, AfterID int64
+	// AllowRewound takes in rewound dead letters, but for those with a later copy.
+	AllowRewound         bool
+	MaxRecords, MaxBytes int
+}
+
+// BeginReplay opens a batch's transaction that moves no offset, and returns a
+// page of dead letters, locked, by offset. It holds the partition's offset row as
+// any batch does: so it takes turns with the partition's owner, a reset and
+// another replay, and the owner can end it if it freezes.
+func (g *Group) BeginReplay(ctx context.Context, options TxOptions, page LetterPage) (*Tx, []StoredLetter, error) {
+	var letters []StoredLetter
+	id := page.Partition
+	tx, err := g.begin(ctx, options, func(b *pgx.Batch) {
+		b.Queue(`SELECT set_config('lock_timeout', $1, true)`, millis(options.LockTimeout))
+		b.Queue(`SELECT FROM lockstep.offsets WHERE consumer_group = $1 AND topic = $2 AND partition = $3 FOR UPDATE`, g.name, id.Topic, id.Number)
+		b.Queue(`WITH locked AS (
+				SELECT d.id, d.record_offset,
+					coalesce(octet_length(d.key), 0)::bigint + coalesce(octet_length(d.value), 0) + octet_length(d.headers::text) AS bytes
+				FROM lockstep.dead_letters d
+				WHERE `+letterSelected+` AND d.topic = $9 AND d.partition = $10
+					AND d.record_offset >= $11 AND (d.record_offset > $11 OR d.id > $12)
+					AND NOT CASE WHEN $13::bool THEN `+letterHasCopy+` ELSE `+letterRewound+` END
+				ORDER BY d.record_offset, d.id LIMIT $14 FOR UPDATE OF d),
+			measured AS (SELECT id, sum(bytes) OVER (ORDER BY record_offset, id) - bytes AS before FROM locked)
+			SELECT `+letterHead+letterBody+` FROM lockstep.dead_letters d
+			WHERE d.id = ANY(ARRAY(SELECT id FROM measured WHERE before < $15::bigint)) ORDER BY d.record_offset, d.id`,
+			g.letterArgs(page.Filter, id.Topic, id.Number, page.AfterOffset, page.AfterID, page.AllowRewound, page.MaxRecords, page.MaxBytes)...,
+		).Query(collectLetters(&letters))
+	})
+	return tx, letters, err
+}
+
+// FinishReplay removes the dead letters that were applied, with earlier copies of
+// them, gives those that failed their new errors by id, and commits as
+// [Tx.Finish] does.
+func (t *Tx) FinishReplay(ctx context.Context, applied []int64, failed map[int64]string) error {
+	var ids []int64
+	var texts []string
+	for id, text := range failed {
+		ids, texts = append(ids, id), append(texts, storableError(text, t.storesUnicode()))
+	}
+	var b pgx.Batch
+	b.Queue(`DELETE FROM lockstep.dead_letters d USING lockstep.dead_letters n WHERE n.id = ANY($1::bigint[]) AND `+letterCopied, applied)
+	b.Queue(`DELETE FROM lockstep.dead_letters WHERE id = ANY($1::bigint[])`, applied)
+	b.Queue(`UPDATE lockstep.dead_letters d SET error = f.error FROM unnest($1::bigint[], $2::text[]) f (id, error)
+		WHERE d.id = f.id AND d.error <> f.error`, ids, texts)
+	return t.commit(ctx, &b)
+}
+
+// DiscardLetters removes dead letters and returns how many. The same statement
+// writes a row in lockstep.gaps for each of their records.
+func (g *Group) DiscardLetters(ctx context.Context, f LetterFilter) (int64, error) {
+	var removed int64
+	err := g.exchange(ctx, func(b *pgx.Batch) {
+		// It locks in a replay's order, so that the two do not deadlock.
+		b.Queue(`WITH locked AS (
+				SELECT d.id FROM lockstep.dead_letters d WHERE `+letterSelected+`
+				ORDER BY d.topic, d.partition, d.record_offset, d.id FOR UPDATE OF d),
+			removed AS (
+				DELETE FROM lockstep.dead_letters d USING locked WHERE d.id = locked.id
+				RETURNING d.topic, d.partition, d.record_offset, d.record_time, `+letterRewound+` OR `+letterOfOldTopic+` AS rewound),
+			noted AS (
+				INSERT INTO lockstep.gaps (consumer_group, topic, partition, from_offset, to_offset, reason, rewound)
+				SELECT $1, topic, partition, record_offset, record_offset + 1, 'discard', bool_and(rewound) FROM removed
+				GROUP BY topic, partition, record_offset, record_time ORDER BY topic, partition, record_offset)
+			SELECT count(*) FROM removed`, g.letterArgs(f)...).QueryRow(func(row pgx.Row) error { return row.Scan(&removed) })
+	})
+	return removed, wrap("discard dead letters", err)
+}

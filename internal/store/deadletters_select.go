@@ -1,0 +1,214 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// LetterFilter selects those of a group's dead letters that meet all its
+// conditions. A nil list or a zero value is no condition.
+type LetterFilter struct {
+	IDs        []int64
+	Topics     []string
+	Partitions []int32
+	// Since and Until bound when the record became a dead letter. Until is exclusive.
+	Since, Until time.Time
+	MaxID        int64
+	OnlyRewound  bool
+}
+
+// letterSelected is the condition on a dead letter d that letterArgs fill in.
+const letterSelected = `d.consumer_group = $1
+	AND ($2::bigint[] IS NULL OR d.id = ANY($2::bigint[]))
+	AND ($3::text[] IS NULL OR d.topic = ANY($3::text[]))
+	AND ($4::int[] IS NULL OR d.partition = ANY($4::int[]))
+	AND ($5::timestamptz IS NULL OR d.created_at >= $5::timestamptz)
+	AND ($6::timestamptz IS NULL OR d.created_at < $6::timestamptz)
+	AND ($7::bigint = 0 OR d.id <= $7::bigint)
+	AND (NOT $8::bool OR ` + letterRewound + `)`
+
+// letterArgs returns the arguments of letterSelected, and more from $9 on.
+func (g *Group) letterArgs(f LetterFilter, more ...any) []any {
+	return append([]any{g.name, f.IDs, f.Topics, f.Partitions, storableTime(f.Since), storableTime(f.Until), f.MaxID, f.OnlyRewound}, more...)
+}
+
+const (
+	// letterCopied holds if n is a later dead letter of the same record as d. The
+	// offset alone does not tell, since a re-created topic uses it again.
+	letterCopied = `(n.consumer_group, n.topic, n.partition, n.record_offset) = (d.consumer_group, d.topic, d.partition, d.record_offset)
+		AND n.id > d.id AND (n.record_time, n.key, n.value) IS NOT DISTINCT FROM (d.record_time, d.key, d.value)`
+
+	letterHasCopy = `EXISTS (SELECT FROM lockstep.dead_letters n WHERE ` + letterCopied + `)`
+
+	jumpsAfterLetter = `SELECT FROM lockstep.gaps g
+		WHERE (g.consumer_group, g.topic, g.partition) = (d.consumer_group, d.topic, d.partition)
+			AND g.reason <> 'discard' AND g.created_at > d.created_at`
+
+	letterOfOldTopic = `EXISTS (` + jumpsAfterLetter + ` AND g.reason = 'topic_recreated')`
+
+	// letterRewound holds if the record of d has been read again since, or will be.
+	// The last two terms are for offsets that went back without a row in gaps.
+	letterRewound = `(EXISTS (` + jumpsAfterLetter + ` AND g.reason <> 'topic_recreated'
+			AND g.to_offset <= d.record_offset AND d.record_offset < g.from_offset)
+		OR ` + letterHasCopy + `
+		OR EXISTS (SELECT FROM lockstep.offsets o
+			WHERE (o.consumer_group, o.topic, o.partition) = (d.consumer_group, d.topic, d.partition)
+				AND o.next_offset <= d.record_offset) AND NOT ` + letterOfOldTopic + `)`
+)
+
+// StoredLetter is a row of lockstep.dead_letters.
+type StoredLetter struct {
+	DeadLetter
+	ID        int64
+	CreatedAt time.Time
+	// Rewound says that the record has been read again since, or will be.
+	Rewound bool
+}
+
+// The columns that scanLetter reads are letterHead, and then letterBody or
+// letterNoBody. They are in forms that neither DateStyle nor bytea_output changes.
+const (
+	letterHead = `d.id, d.topic, d.partition, d.record_offset, d.error, (extract(epoch FROM d.created_at) * 1e6)::bigint,
+		(extract(epoch FROM d.record_time) * 1e6)::bigint, ` + letterRewound
+	letterBody   = `, encode(d.key, 'hex'), encode(d.value, 'hex'), d.headers::text`
+	letterNoBody = `, NULL::text, NULL::text, '[]'::text`
+)
+
+func scanLetter(row pgx.CollectableRow) (StoredLetter, error) {
+	var l StoredLetter
+	var created int64
+	var at *int64
+	var key, value *string
+	var headers string
+	if err := row.Scan(&l.ID, &l.Partition.Topic, &l.Partition.Number, &l.Offset, &l.Error, &created, &at, &l.Rewound, &key, &value, &headers); err != nil {
+		return l, err
+	}
+	l.CreatedAt = time.UnixMicro(created)
+	if at != nil {
+		l.Time = time.UnixMicro(*at)
+	}
+	var problems [3]error
+	l.Key, problems[0] = decodeLetterBytes(key)
+	l.Value, problems[1] = decodeLetterBytes(value)
+	l.Headers, problems[2] = decodeHeaders(headers)
+	if err := errors.Join(problems[:]...); err != nil {
+		return l, fmt.Errorf("dead letter %d: %w", l.ID, err)
+	}
+	return l, nil
+}
+
+func decodeLetterBytes(digits *string) ([]byte, error) {
+	if digits == nil {
+		return nil, nil
+	}
+	return hex.AppendDecode([]byte{}, []byte(*digits))
+}
+
+func decodeHeaders(text string) ([]Header, error) {
+	var stored []storedHeader
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return nil, fmt.Errorf("its headers are not as the sink writes them: %w", err)
+	}
+	var headers []Header
+	for _, s := range stored {
+		h := Header{Key: string(s.KeyBase64), Value: s.ValueBase64}
+		if s.Key != nil {
+			h.Key = *s.Key
+		}
+		if s.Value != nil {
+			h.Value = []byte(*s.Value)
+		}
+		headers = append(headers, h)
+	}
+	return headers, nil
+}
+
+func collectLetters(into *[]StoredLetter) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, scanLetter)
+		return err
+	}
+}
+
+// Letter returns one dead letter whole, or nil if the group has none with the id.
+func (g *Group) Letter(ctx context.Context, id int64) (*StoredLetter, error) {
+	var found []StoredLetter
+	err := g.exchange(ctx, func(b *pgx.Batch) {
+		b.Queue(`SELECT `+letterHead+letterBody+` FROM lockstep.dead_letters d WHERE d.consumer_group = $1 AND d.id = $2`,
+			g.name, id).Query(collectLetters(&found))
+	})
+	if err != nil || len(found) == 0 {
+		return nil, wrap("read the dead letter", err)
+	}
+	return &found[0], nil
+}
+
+// NewestLetters returns up to limit dead letters, the newest first, without their
+// keys, values and headers.
+func (g *Group) NewestLetters(ctx context.Context, f LetterFilter, limit int) ([]StoredLetter, error) {
+	var found []StoredLetter
+	err := g.exchange(ctx, func(b *pgx.Batch) {
+		b.Queue(`SELECT `+letterHead+letterNoBody+` FROM lockstep.dead_letters d WHERE `+letterSelected+` ORDER BY d.id DESC LIMIT $9`,
+			g.letterArgs(f, limit)...).Query(collectLetters(&found))
+	})
+	return found, wrap("read the dead letters", err)
+}
+
+// LetterTally counts a partition's dead letters.
+type LetterTally struct {
+	Partition    address.Partition
+	Count, MaxID int64
+}
+
+// TallyLetters returns the partitions that have selected dead letters, in order.
+func (g *Group) TallyLetters(ctx context.Context, f LetterFilter) ([]LetterTally, error) {
+	var tallies []LetterTally
+	err := g.exchange(ctx, func(b *pgx.Batch) {
+		b.Queue(`SELECT d.topic, d.partition, count(*), max(d.id) FROM lockstep.dead_letters d WHERE `+letterSelected+`
+			GROUP BY 1, 2 ORDER BY 1, 2`, g.letterArgs(f)...).Query(func(rows pgx.Rows) error {
+			var t LetterTally
+			_, err := pgx.ForEachRow(rows, []any{&t.Partition.Topic, &t.Partition.Number, &t.Count, &t.MaxID}, func() error {
+				tallies = append(tallies, t)
+				return nil
+			})
+			return err
+		})
+	})
+	return tallies, wrap("count the dead letters", err)
+}
+
+// LetterKind counts a topic's dead letters whose errors are alike.
+type LetterKind struct {
+	Topic, Error string
+	Count        int64
+}
+
+// CommonLetterKinds returns up to limit kinds of error, the most common first,
+// and the number of all selected dead letters. Errors are alike if they differ
+// only in PostgreSQL's detail, a quoted value, or numbers.
+func (g *Group) CommonLetterKinds(ctx context.Context, f LetterFilter, limit int) (kinds []LetterKind, total int64, err error) {
+	err = g.exchange(ctx, func(b *pgx.Batch) {
+		b.Queue(`WITH exact AS (
+				SELECT d.topic, left(d.error, 500) AS error, count(*) AS n FROM lockstep.dead_letters d WHERE `+letterSelected+` GROUP BY 1, 2)
+			SELECT topic, regexp_replace(regexp_replace(regexp_replace(error, $10, ''), ': ".*"', ': "..."'), $11, 'N', 'g'),
+				sum(n)::bigint, (sum(sum(n)) OVER ())::bigint
+			FROM exact GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT $9`,
+			g.letterArgs(f, limit, ` \(SQLSTATE \w+\).*`, `\m\d+\M`)...).Query(func(rows pgx.Rows) error {
+			var k LetterKind
+			_, err := pgx.ForEachRow(rows, []any{&k.Topic, &k.Error, &k.Count, &total}, func() error {
+				kinds = append(kinds, k)
+				return nil
+			})
+			return err
+		})
+	})
+	return kinds, total, wrap("count the dead letters", err)
+}

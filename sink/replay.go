@@ -1,0 +1,147 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// ReplayOptions select the dead letters for [Sink.Replay]: those of the sink's
+// group that meet every condition. A nil list or a zero time is no condition, so
+// the zero value selects all. A list that is empty but not nil selects none.
+type ReplayOptions struct {
+	// IDs are values of lockstep.dead_letters.id.
+	IDs        []int64
+	Topics     []string
+	Partitions []int32
+
+	// Since and Until bound the time at which a record became a dead letter.
+	// Until itself is left out.
+	Since, Until time.Time
+
+	// AllowRewound also replays the dead letters that [ReplayResult.Rewound]
+	// would count, and so may apply their records a second time. Of several dead
+	// letters of one record, still only the last is replayed.
+	AllowRewound bool
+}
+
+// ReplayResult counts what became of the selected dead letters.
+type ReplayResult struct {
+	// Replayed were taken by the handler, and are removed.
+	Replayed int64
+
+	// Failed are still bad. They keep their ids, and have their new errors.
+	Failed int64
+
+	// Rewound stay as they were, since the group's offset was set back over them
+	// after they were written. Reading the record again applies it, or makes a
+	// later dead letter. When that one is replayed, the earlier is removed too.
+	Rewound int64
+
+	// OtherTopics stay as they were, since the [Config] does not select their topics.
+	OtherTopics int64
+}
+
+// Replay gives dead letters to the handler again, each partition's in the order
+// of their offsets. It does not connect to Kafka, and moves no offset.
+//
+// A dead letter is removed in the transaction that has its effect. So it is
+// applied once, however many replays run and whenever one dies. The [Handler]'s
+// contract holds, and so do [Config.Batch], [Config.Settings] and
+// [Config.SkipMigrations]; [Config.OnStart] is called first. A record that is
+// still bad ends nothing, whatever StopOnBadRecord and MaxBadInARow say.
+//
+// The records come after later ones of their partitions. Whether an old record
+// may overwrite what a newer one wrote is for the caller to judge.
+//
+// Replay may be called at any time and more than once, also beside [Sink.Run] in
+// this process or another, with whose batches it takes turns. It leaves dead
+// letters that are written after its start, and counts in no [Status].
+//
+// It tries again after a deadlock, a lock that is held or a batch that took too
+// long, until [Config.GiveUpAfter] passes without progress. It does not wait out
+// an outage. It returns any other error that is no record's fault, one with
+// [ErrStopped] at a record named by [StopAt], or ctx's. The result then counts
+// what is known to be committed, and another call goes on with the rest.
+func (s *Sink) Replay(ctx context.Context, options ReplayOptions) (ReplayResult, error) {
+	config := s.config
+	config.StopOnBadRecord, config.MaxBadInARow = false, -1
+	lenient, err := New(s.pool, s.handler, config)
+	if err != nil {
+		return ReplayResult{}, err
+	}
+	if err := (&keeper{Sink: lenient}).openDatabase(ctx); err != nil {
+		return ReplayResult{}, err
+	}
+	r := &replayer{sink: lenient, allowRewound: options.AllowRewound, filter: store.LetterFilter{
+		IDs: options.IDs, Topics: options.Topics, Partitions: options.Partitions, Since: options.Since, Until: options.Until,
+	}}
+	err = r.run(ctx)
+	return r.result, err
+}
+
+// replayer is one call of Replay.
+type replayer struct {
+	sink         *Sink
+	filter       store.LetterFilter
+	allowRewound bool
+	result       ReplayResult
+	// failedRewound are among the failed, and are not counted as rewound too.
+	failedRewound int64
+}
+
+func (r *replayer) run(ctx context.Context) error {
+	tallies, err := r.tally(ctx)
+	if err != nil {
+		return err
+	}
+	topics := []string{}
+	for _, t := range tallies {
+		r.filter.MaxID = max(r.filter.MaxID, t.MaxID)
+		if r.sink.config.selectsTopic(t.Partition.Topic) {
+			topics = append(topics, t.Partition.Topic)
+		} else {
+			r.result.OtherTopics += t.Count
+		}
+	}
+	r.filter.Topics = slices.Compact(topics)
+
+	var size sizer
+	for i, t := range tallies {
+		if i == 0 || t.Partition.Topic != tallies[i-1].Partition.Topic {
+			size = newSizer(r.sink.config.Batch)
+		}
+		if !slices.Contains(r.filter.Topics, t.Partition.Topic) {
+			continue
+		}
+		if err := r.partition(ctx, t.Partition, &size); err != nil {
+			return fmt.Errorf("cannot replay the dead letters of %s: %w", t.Partition, err)
+		}
+	}
+
+	// Only now, since some have gone with their later copies.
+	r.filter.OnlyRewound = true
+	tallies, err = r.tally(ctx)
+	for _, t := range tallies {
+		r.result.Rewound += t.Count
+	}
+	r.result.Rewound = max(0, r.result.Rewound-r.failedRewound)
+	return err
+}
+
+func (r *replayer) tally(ctx context.Context) ([]store.LetterTally, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(r.sink.config.GiveUpAfter, r.sink.config.Batch.Timeout))
+	defer cancel()
+	return r.sink.group.TallyLetters(ctx, r.filter)
+}
+
+func (c Config) selectsTopic(topic string) bool {
+	return slices.Contains(c.Topics, topic) || slices.ContainsFunc(c.TopicPatterns, func(p TopicPattern) bool {
+		pattern, err := cluster.NewPattern(p.Regexp, p.Exclude)
+		return err == nil && pattern.Match(topic) != nil
+	})
+}
