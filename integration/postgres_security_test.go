@@ -141,20 +141,21 @@ func newGuarded(t *testing.T) *guarded {
 		revoke all on schema public, lockstep from public;
 		revoke all on all functions in schema lockstep from public;
 		create role sink login password 'first secret';` + refuseNegative)
-	g.runScript(strings.NewReplacer("shop", "postgres", "orders_id_seq", "t_arrival_seq", "orders", "t").Replace(listedGrants(t)))
+	g.runScript(strings.NewReplacer("shop", "postgres", "orders_id_seq", "t_arrival_seq", "orders", "t").Replace(listedGrants(t, "## Grants\n")))
 	g.writePassword("first secret\n")
 	return g
 }
 
-func listedGrants(t *testing.T) string {
+// listedGrants returns the manual's first SQL after a text.
+func listedGrants(t *testing.T, after string) string {
 	t.Helper()
 	manual, err := os.ReadFile("../docs/postgres.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	match := regexp.MustCompile("(?s)## Grants\n.*?```sql\n(.*?)```").FindSubmatch(manual)
+	match := regexp.MustCompile("(?s)" + regexp.QuoteMeta(after) + ".*?```sql\n(.*?)```").FindSubmatch(manual)
 	if match == nil {
-		t.Fatal("docs/postgres.md has no SQL under Grants")
+		t.Fatalf("docs/postgres.md has no SQL after %q", after)
 	}
 	return string(match[1])
 }
@@ -168,14 +169,19 @@ func (g *guarded) writePassword(text string) {
 
 func (g *guarded) start(authority string, args ...string) *process {
 	g.t.Helper()
-	return startSink(g.t, append([]string{"run", "-c", writeConfig(g.t, fmt.Sprintf(`
+	return startSink(g.t, append([]string{"run", "-c", g.configFile(authority)}, args...)...)
+}
+
+func (g *guarded) configFile(authority string) string {
+	g.t.Helper()
+	return writeConfig(g.t, fmt.Sprintf(`
 group: %[1]s
 kafka: {brokers: [%[2]q], on_gap: skip, properties: {session.timeout.ms: 4000}}
 postgres:
   url: postgres://sink@%[3]s/postgres?sslmode=verify-full&sslrootcert=%[4]s
   password_file: %[5]q
 routes: [{topic: %[1]s, table: t, columns: {p: partition, o: offset}}]
-`, g.topic, stacktest.Brokers(g.t), g.server.Addr(), authority, g.passwordFile))}, args...)...)
+`, g.topic, stacktest.Brokers(g.t), g.server.Addr(), authority, g.passwordFile))
 }
 
 // expire adds n records to partition 0 and deletes them, as retention would.
@@ -226,6 +232,13 @@ func TestTheListedGrantsSufficeOverTLS(t *testing.T) {
 	if log := first.Stderr() + frozen.Stderr() + successor.Stderr(); strings.Contains(log, "permission denied") {
 		t.Error("a grant is missing")
 	}
+
+	g.runScript(listedGrants(t, "[`sink dead-letters`]") + `;
+		insert into lockstep.dead_letters (consumer_group, topic, partition, record_offset, value, error)
+		select consumer_group, topic, 0, n, convert_to(format('{"id":%s}', -n), 'UTF8'), '' from lockstep.offsets, generate_series(0, 1) n where partition = 0`)
+	config := g.configFile(g.certs.CA)
+	startSink(t, "dead-letters", "replay", "-c", config, "--all").expect(4, `^Replayed 1 dead letter.*\nLeft 1 still bad`)
+	startSink(t, "dead-letters", "discard", "-c", config, "--all", "--yes").expect(0, `Discarded 1 dead letter`)
 }
 
 func TestAServerOfAnotherAuthorityIsRefused(t *testing.T) {

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/migrations"
+)
+
+func init() { moreCommands = append(moreCommands, newDeadLettersCommand) }
+
+func newDeadLettersCommand(a *app) *cobra.Command {
+	parent := &cobra.Command{
+		Use:   "dead-letters",
+		Short: "List, show, replay or discard bad records",
+		Args:  noArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return usageError(cmd, noArgs(cmd, []string{""})) },
+	}
+	flags := a.newConfigFlags(parent)
+	parent.PersistentFlags().Lookup("topic").Usage = "only the dead letters of this `topic`"
+	parent.AddCommand(a.newLettersList(flags), a.newLettersShow(flags), a.newLettersReplay(flags), a.newLettersDiscard(flags))
+	return parent
+}
+
+// letterFlags select dead letters, together with the ids among the arguments.
+type letterFlags struct {
+	cmd          *cobra.Command
+	config       *configFlags
+	partitions   []int32
+	since, until string
+	all, rewound bool
+}
+
+func newLetterFlags(cmd *cobra.Command, config *configFlags) *letterFlags {
+	f := &letterFlags{cmd: cmd, config: config}
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Flags().Int32SliceVar(&f.partitions, "partition", nil, "only those of the partitions with these `numbers`")
+	cmd.Flags().StringVar(&f.since, "since", "", "only those written at or after this `time`: 2031-03-09T04:05:06Z, or 2h for two hours ago")
+	cmd.Flags().StringVar(&f.until, "until", "", "only those written before this `time`")
+	cmd.Flags().BoolVar(&f.all, "all", false, "all of the group's dead letters")
+	return f
+}
+
+func (f *letterFlags) addRewound() {
+	f.cmd.Flags().BoolVar(&f.rewound, "rewound", false, "only those whose records a reset has had read again")
+}
+
+// filter returns what was selected. With required, to select nothing is an error
+// and not the same as --all.
+func (f *letterFlags) filter(args []string, required bool) (store.LetterFilter, error) {
+	filter := store.LetterFilter{Topics: f.config.flags["topic"].values, Partitions: f.partitions, OnlyRewound: f.rewound}
+	var problems [4]error
+	filter.IDs, problems[0] = parseLetterIDs(args)
+	filter.Since, problems[1] = f.time("since", f.since)
+	filter.Until, problems[2] = f.time("until", f.until)
+	narrowed := len(args)+len(filter.Topics)+len(f.partitions) > 0 || f.since != "" || f.until != "" || f.rewound
+	switch {
+	case f.all && len(args) > 0:
+		problems[3] = errors.New("give ids or --all, not both")
+	case required && !f.all && !narrowed:
+		problems[3] = errors.New("say which dead letters: give ids, --topic, --partition, --since, --until or --all")
+	case !filter.Until.IsZero() && !filter.Since.Before(filter.Until):
+		problems[3] = errors.New("--since must be before --until")
+	}
+	if err := errors.Join(problems[:]...); err != nil {
+		return filter, usageError(f.cmd, err)
+	}
+	return filter, nil
+}
+
+// time refuses an empty text, which an unset variable of the shell would turn
+// into a wider selection.
+func (f *letterFlags) time(flag, text string) (time.Time, error) {
+	if !f.cmd.Flags().Changed(flag) {
+		return time.Time{}, nil
+	}
+	if at, ok := config.ParseTime(text); ok {
+		return at, nil
+	}
+	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+		return time.Now().Add(-ago), nil
+	}
+	return time.Time{}, fmt.Errorf("--%s takes a time such as 2031-03-09T04:05:06Z, or how long ago, such as 90m or 48h", flag)
+}
+
+func parseLetterIDs(args []string) (ids []int64, _ error) {
+	for _, arg := range args {
+		id, err := strconv.ParseInt(arg, 10, 64)
+		if err != nil || id < 1 {
+			return nil, errors.New("an argument must be a dead letter's id, as list shows it; a config file goes after -c")
+		}
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// letterStore is the database of a command on dead letters.
+type letterStore struct {
+	*store.Group
+	config *config.Config
+	pool   *pgxpool.Pool
+	close  func()
+}
+
+// openLetters reads the config and checks the schema. With a file, --topic only
+// selects, and may name a topic that no route reads any more.
+func openLetters(ctx context.Context, flags *configFlags, read func(config.Input) (*config.Config, error)) (*letterStore, error) {
+	if len(flags.file.values) > 0 {
+		flags.flags["topic"].values = nil
+	}
+	c, err := flags.load(read)
+	if err != nil {
+		return nil, err
+	}
+	pool, closePool, err := openPool(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrations.Check(ctx, pool); err != nil {
+		closePool()
+		return nil, err
+	}
+	return &letterStore{Group: store.NewGroup(pool, c.Sink.Group), config: c, pool: pool, close: closePool}, nil
+}
+
+// checkIDs fails if an id that was given selects nothing.
+func (s *letterStore) checkIDs(ctx context.Context, filter store.LetterFilter) error {
+	if filter.IDs == nil {
+		return nil
+	}
+	found, err := s.NewestLetters(ctx, filter, len(filter.IDs))
+	if err != nil {
+		return err
+	}
+	there := map[int64]bool{}
+	for _, l := range found {
+		there[l.ID] = true
+	}
+	for _, id := range filter.IDs {
+		if !there[id] {
+			return s.missing(id)
+		}
+	}
+	return nil
+}
+
+func (s *letterStore) missing(id int64) error {
+	return badInput(fmt.Errorf("found no dead letter %d in group %q; `sink dead-letters list` shows those that are there", id, s.config.Sink.Group))
+}
+
+var letterLineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// letterLine keeps text from a record to one cell of one line.
+func letterLine(text string) string { return escape(letterLineBreaks.Replace(text)) }

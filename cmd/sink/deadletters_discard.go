@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+)
+
+// discardTimeout allows for millions of dead letters in the one transaction.
+const discardTimeout = 15 * time.Minute
+
+func (a *app) newLettersDiscard(flags *configFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "discard [ID...]",
+		Short: "Remove dead letters for good",
+		Long: `Remove dead letters for good. Each record leaves a row in lockstep.gaps.
+
+Without --yes it only shows what would go.`,
+		Example: `  sink dead-letters discard -c sink.yaml 17 18 --yes
+  sink dead-letters discard -c sink.yaml --topic orders --until 720h`,
+	}
+	out, selection := a.newReporter(cmd), newLetterFlags(cmd, flags)
+	selection.addRewound()
+	yes := cmd.Flags().Bool("yes", false, "make the change")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		filter, err := selection.filter(args, true)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
+		defer cancel()
+		letters, err := openLetters(ctx, flags, config.LoadGroup)
+		if err != nil {
+			return err
+		}
+		defer letters.close()
+		if err := letters.checkIDs(ctx, filter); err != nil {
+			return err
+		}
+		ctx, cancel = context.WithTimeout(cmd.Context(), discardTimeout)
+		defer cancel()
+		var result letterDiscard
+		if result.letterSummary, err = letters.summarise(ctx, filter); err != nil {
+			return err
+		}
+		if !*yes {
+			return errors.Join(out.print(result), badInput(errors.New("nothing was changed; add --yes to do it")))
+		}
+		if result.Discarded, err = letters.DiscardLetters(ctx, filter); err != nil {
+			return err
+		}
+		result.Applied = true
+		return out.print(result)
+	}
+	return cmd
+}
+
+type letterDiscard struct {
+	Applied   bool  `json:"applied"`
+	Discarded int64 `json:"discarded"`
+	letterSummary
+}
+
+func (r letterDiscard) String() string {
+	if r.Discarded == 0 {
+		return r.letterSummary.String()
+	}
+	return r.letterSummary.String() + "\nDiscarded " + count(r.Discarded, "dead letter") + "; lockstep.gaps has their offsets."
+}
