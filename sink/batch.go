@@ -13,6 +13,7 @@ import (
 type batch struct {
 	topic  string
 	pieces []*piece
+	began  time.Time
 	alone  bool // it runs while no other batch of the group does
 	retry  bool // its one partition has failed before
 

@@ -39,7 +39,9 @@ type board struct {
 	// waking the dispatcher for each record.
 	spareRecords, spareBytes int
 
-	records, deadLetters int64
+	records, deadLetters, batches int64
+	batchTime                     time.Duration
+	lastCommit                    time.Time
 }
 
 func newBoard(writers int, limits Batch) *board {
@@ -238,7 +240,7 @@ func (b *board) flush(ids []address.Partition) (done bool) {
 func (b *board) status() Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	status := Status{Records: b.records, DeadLetters: b.deadLetters}
+	status := Status{Records: b.records, DeadLetters: b.deadLetters, Batches: b.batches, BatchTime: b.batchTime, LastCommit: b.lastCommit}
 	for _, id := range address.Sorted(maps.Keys(b.partitions)) {
 		p := b.partitions[id]
 		next := p.row.Offset

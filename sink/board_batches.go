@@ -115,7 +115,7 @@ func earlier(a, b time.Time) time.Time {
 // cut makes a batch from the heads of partitions of one topic.
 func (b *board) cut(now time.Time, partitions []*partition) *batch {
 	first := partitions[0]
-	bt := &batch{topic: first.id.Topic, alone: now.Before(first.topic.aloneUntil), retry: first.failures > 0}
+	bt := &batch{topic: first.id.Topic, began: now, alone: now.Before(first.topic.aloneUntil), retry: first.failures > 0}
 	records, bytes := first.topic.limit, b.limits.MaxBytes
 	for _, p := range partitions {
 		if records <= 0 || bytes <= 0 {
@@ -179,6 +179,10 @@ func (b *board) finish(now time.Time, bt *batch, how outcome) {
 	switch how {
 	case committed:
 		t.measured(bt.handled, bt.handling)
+		// The tries of a partition that is held commit too, and are no progress.
+		if slices.ContainsFunc(bt.pieces, func(pc *piece) bool { return pc.reached().Offset > pc.row.Offset }) {
+			b.batches, b.batchTime, b.lastCommit = b.batches+1, b.batchTime+now.Sub(bt.began), now
+		}
 	case conflicted:
 		t.aloneUntil = now.Add(aloneFor)
 	case tooSlow:

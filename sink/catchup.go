@@ -53,7 +53,10 @@ func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
 }
 
 func (s *Sink) whyStuck() string {
-	waits := s.waits.list()
+	var waits []string
+	for _, wait := range s.waits.list() {
+		waits = append(waits, wait.String())
+	}
 	switch {
 	case len(waits) > 3:
 		return fmt.Sprintf("%s; and %d more", strings.Join(waits[:3], "; "), len(waits)-3)

@@ -144,7 +144,7 @@ func (r *running) stop() {
 func (r *running) awaitWait(cause string) {
 	r.t.Helper()
 	stacktest.Eventually(r.t, "a wait for "+cause, func() bool {
-		return strings.Contains(strings.Join(r.Status().Waits, "\n"), cause)
+		return slices.ContainsFunc(r.Status().Waits, func(w sink.Wait) bool { return strings.Contains(w.String(), cause) })
 	})
 }
 

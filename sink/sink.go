@@ -138,7 +138,7 @@ func (s *Sink) kafkaSettings() cluster.Settings {
 func (s *Sink) Status() Status {
 	status := s.board.status()
 	status.Backlog, status.Remaining = s.backlog.Load(), s.remaining.Load()
-	status.Waits = s.waits.list()
+	status.Started, status.Waits = s.isPrepared(), s.waits.list()
 	return status
 }
 

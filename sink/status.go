@@ -1,12 +1,25 @@
 package sink
 
+import "time"
+
 // Status is what a [Sink] is doing at one moment.
 type Status struct {
+	// Started says that the database is migrated, [Config.OnStart] has passed,
+	// and both servers have answered. Only then is the group joined.
+	Started bool
+
 	// Records counts the records that this Sink has committed, dead letters
 	// among them.
 	Records int64
 	// DeadLetters counts the records that this Sink made dead letters.
 	DeadLetters int64
+
+	// Batches counts the transactions that this Sink saw move a stored offset.
+	// BatchTime is the sum of their times, and LastCommit is when the latest
+	// ended, or zero.
+	Batches    int64
+	BatchTime  time.Duration
+	LastCommit time.Time
 
 	// Backlog is, under [Config.UntilCaughtUp], how many offsets lay between
 	// the group and its goal at the start. Remaining is how many still do.
@@ -17,7 +30,7 @@ type Status struct {
 	Partitions []PartitionStatus
 
 	// Waits holds the reason for each wait, and is empty when all is well.
-	Waits []string
+	Waits []Wait
 }
 
 // PartitionStatus is the state of one assigned partition.
@@ -29,3 +42,31 @@ type PartitionStatus struct {
 	// Buffered counts the records that are read and not yet committed.
 	Buffered int
 }
+
+// Wait is something that a [Sink] cannot go on with, and keeps trying.
+type Wait struct {
+	Kind WaitKind
+	// Subject names what waits as the log does, such as "orders[3]".
+	Subject string
+	// Cause is the latest error, without the values that PostgreSQL quotes.
+	Cause string
+	Since time.Time
+}
+
+func (w Wait) String() string { return w.Subject + ": " + w.Cause }
+
+// WaitKind sorts waits into a few classes, fit to be a metric's label. Later
+// releases may add some.
+type WaitKind string
+
+// A wait of a topic or a partition holds up no other. The rest may hold up all.
+const (
+	WaitStart     WaitKind = "start"     // a topic's first offsets cannot be stored or checked
+	WaitPostgres  WaitKind = "postgres"  // the database cannot be used
+	WaitKafka     WaitKind = "kafka"     // no broker answers
+	WaitToken     WaitKind = "token"     // there is no token for Kafka
+	WaitWriters   WaitKind = "writers"   // no batch can begin
+	WaitClaims    WaitKind = "claims"    // assigned partitions cannot be claimed
+	WaitTopic     WaitKind = "topic"     // a topic is missing or forbidden
+	WaitPartition WaitKind = "partition" // a partition's records do not go in
+)

@@ -87,8 +87,8 @@ func (w *waits) keepOnly(assigned []address.Partition) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	maps.DeleteFunc(w.current, func(subject string, _ *wait) bool { // only a partition's name ends so
-		return strings.HasSuffix(subject, "]") && !names[subject]
+	maps.DeleteFunc(w.current, func(subject string, _ *wait) bool {
+		return kindOf(subject) == WaitPartition && !names[subject]
 	})
 }
 
@@ -117,12 +117,28 @@ func (w *waits) fresh(cause string) bool {
 	return true
 }
 
-func (w *waits) list() []string {
+func (w *waits) list() []Wait {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var list []string
+	var list []Wait
 	for _, subject := range slices.Sorted(maps.Keys(w.current)) {
-		list = append(list, subject+": "+w.current[subject].cause)
+		current := w.current[subject]
+		list = append(list, Wait{Kind: kindOf(subject), Subject: subject, Cause: current.cause, Since: current.since})
 	}
 	return list
+}
+
+var waitKinds = map[string]WaitKind{
+	subjectStart: WaitStart, subjectDatabase: WaitPostgres, subjectKafka: WaitKafka,
+	subjectToken: WaitToken, subjectWriters: WaitWriters, subjectClaims: WaitClaims,
+}
+
+func kindOf(subject string) WaitKind {
+	if kind, ok := waitKinds[subject]; ok {
+		return kind
+	}
+	if strings.HasSuffix(subject, "]") { // only a partition's name ends so
+		return WaitPartition
+	}
+	return WaitTopic
 }
