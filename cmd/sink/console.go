@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -21,6 +23,7 @@ type console struct {
 
 	mu     sync.Mutex
 	status string
+	drawn  int // the lines of the latest redraw
 }
 
 func (c *console) Write(p []byte) (int, error) {
@@ -47,17 +50,50 @@ func (c *console) setStatus(line string) {
 	}
 }
 
+// redraw puts text in the place of what it drew before, on a terminal of the
+// given size. It wraps and cuts the text to fit, since the cursor cannot go back
+// to a line that has scrolled away.
+func (c *console) redraw(text string, width, height int) error {
+	var lines []string
+	for line := range strings.SplitSeq(escape(text), "\n") {
+		if line == "" {
+			lines = append(lines, "")
+		}
+		for part := range slices.Chunk([]rune(line), max(1, width-1)) {
+			lines = append(lines, string(part))
+		}
+	}
+	if room := max(1, height-1); len(lines) > room {
+		lines = append(lines[:room-1], "...")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var up string
+	if c.drawn > 0 {
+		up = fmt.Sprintf("\x1b[%dA", c.drawn)
+	}
+	c.drawn = len(lines)
+	_, err := io.WriteString(c.out, up+eraseLine+strings.Join(lines, "\n"+eraseLine)+"\n\x1b[J")
+	return err
+}
+
 // width is the terminal's, or 0 if the stream cannot show a status line.
 func (c *console) width() int {
+	columns, _ := c.size()
+	return columns
+}
+
+// size is the terminal's, or 0 by 0 if the stream has no cursor to move.
+func (c *console) size() (width, height int) {
 	file, ok := c.out.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {
-		return 0
+		return 0, 0
 	}
-	columns, _, err := term.GetSize(int(file.Fd()))
-	if err == nil && columns == 0 {
-		return 80 // a terminal that was never told its size
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0, 0
 	}
-	return max(columns, 0)
+	return cmp.Or(width, 80), cmp.Or(height, 24) // a terminal may never have been told its size
 }
 
 // escape spells out control characters as \uXXXX, which JSON reads back as they

@@ -1,0 +1,50 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// Membership is who is in a group, by its coordinator's word.
+type Membership struct {
+	Members int
+	// Rebalancing means that Hosts may lack partitions that have an owner.
+	Rebalancing bool
+	// Hosts has the address of each assigned partition's member.
+	Hosts map[address.Partition]string
+}
+
+// Membership describes the client's group without joining it. A group that
+// Kafka has never met has no members.
+func (c *Client) Membership(ctx context.Context) (Membership, error) {
+	result, err := c.admin.DescribeConsumerGroups(ctx, []string{c.settings.Group}, kafka.SetAdminRequestTimeout(requestTimeout))
+	m := Membership{Hosts: map[address.Partition]string{}}
+	for _, group := range result.ConsumerGroupDescriptions {
+		if group.Error.Code() != kafka.ErrNoError {
+			err = group.Error
+		}
+		m.Members = len(group.Members)
+		m.Rebalancing = group.State == kafka.ConsumerGroupStatePreparingRebalance || group.State == kafka.ConsumerGroupStateCompletingRebalance
+		for _, member := range group.Members {
+			for _, tp := range member.Assignment.TopicPartitions {
+				m.Hosts[PartitionOf(tp)] = strings.TrimPrefix(member.Host, "/")
+			}
+		}
+	}
+	if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrGroupIDNotFound {
+		err = nil
+	}
+	return m, c.outcome(fmt.Sprintf("ask Kafka for the members of group %q", c.settings.Group), err)
+}
+
+// StableEnds returns only [Bounds.Stable], in a third of the requests. With an
+// error, it may still return those of the partitions whose leaders answered.
+func (c *Client) StableEnds(ctx context.Context, partitions []address.Partition) (map[address.Partition]int64, error) {
+	return c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
+}

@@ -1,0 +1,143 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+const (
+	// databaseTimeout bounds the wait for a database that does not answer. The
+	// Kafka client bounds each request by itself.
+	databaseTimeout = 10 * time.Second
+	latestGaps      = 5
+)
+
+// Reader reports on one group.
+type Reader struct {
+	Group string
+	Pool  *pgxpool.Pool
+	Kafka *cluster.Client
+	// Topics are reported whether or not they exist.
+	Topics []string
+	// Matches, if set, selects further topics among those that either server knows.
+	Matches func(topic string) bool
+}
+
+// answers is what the servers said. What they did not say is nil.
+type answers struct {
+	rows        map[address.Partition]store.OverviewRow
+	deadLetters map[string]int64
+	gaps        []store.OverviewGap
+	feeds       []store.Feed
+	unmigrated  bool
+
+	clusterID  string
+	topics     map[string]cluster.Topic
+	bounds     map[address.Partition]cluster.Bounds
+	copies     map[address.Partition]cluster.Committed
+	membership *cluster.Membership
+}
+
+// Read always returns a report. The error says what is missing from it.
+func (r *Reader) Read(ctx context.Context) (*Report, error) {
+	var a answers
+	var databaseErr, kafkaErr, membersErr error
+	var asking sync.WaitGroup
+	asking.Go(func() { databaseErr = r.askDatabase(ctx, &a) })
+	asking.Go(func() { kafkaErr = r.askTopics(ctx, &a) })
+	asking.Go(func() {
+		var m cluster.Membership
+		if m, membersErr = r.Kafka.Membership(ctx); membersErr == nil {
+			a.membership = &m
+		}
+	})
+	asking.Wait()
+	if kafkaErr == nil {
+		kafkaErr = r.askOffsets(ctx, &a)
+	}
+
+	report := a.report(r.choose(address.Topics(slices.Collect(maps.Keys(a.rows))), slices.Collect(maps.Keys(a.topics))))
+	report.Group, report.Time = r.Group, time.Now().UTC().Truncate(time.Millisecond)
+	err := errors.Join(databaseErr, cmp.Or(kafkaErr, membersErr))
+	if err != nil {
+		report.Error = err.Error()
+	}
+	return report, err
+}
+
+// choose returns the topics to report on, sorted.
+func (r *Reader) choose(known ...[]string) []string {
+	matches := slices.DeleteFunc(slices.Concat(known...), func(topic string) bool { return r.Matches == nil || !r.Matches(topic) })
+	return slices.Compact(slices.Sorted(slices.Values(append(matches, r.Topics...))))
+}
+
+func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	group := store.NewGroup(r.Pool, r.Group)
+	rows, err := group.OverviewRows(ctx)
+	if a.unmigrated = noTable(err); a.unmigrated {
+		a.rows, a.deadLetters, a.gaps = rows, map[string]int64{}, []store.OverviewGap{}
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a.rows = rows
+
+	// A grant that is missing, or a count that is slow, costs only its own part.
+	feeds, feedsErr := group.Feeds(ctx)
+	if a.feeds = feeds; noTable(feedsErr) { // a later migration makes it
+		feedsErr = nil
+	}
+	gaps, gapsErr := group.OverviewGaps(ctx, latestGaps)
+	if gapsErr == nil {
+		a.gaps = append([]store.OverviewGap{}, gaps...)
+	}
+	counts, countErr := group.OverviewDeadLetters(ctx)
+	if countErr == nil {
+		a.deadLetters = counts
+	}
+	return errors.Join(feedsErr, gapsErr, countErr)
+}
+
+func noTable(err error) bool { return store.Code(err) == "42P01" || store.Code(err) == "3F000" }
+
+func (r *Reader) askTopics(ctx context.Context, a *answers) (err error) {
+	if a.clusterID, err = r.Kafka.ID(ctx); err != nil {
+		return err
+	}
+	var existing []string
+	if r.Matches != nil {
+		if existing, err = r.Kafka.Topics(ctx); err != nil {
+			return err
+		}
+	}
+	a.topics, err = r.Kafka.Describe(ctx, r.choose(existing))
+	return err
+}
+
+// askOffsets must follow askDatabase: then no stored offset is past the end of
+// its log, but by a truncation.
+func (r *Reader) askOffsets(ctx context.Context, a *answers) error {
+	var led []address.Partition
+	for _, topic := range a.topics {
+		led = append(led, topic.Partitions...)
+	}
+	var copyErr, boundsErr error
+	if a.rows == nil && len(led) > 0 {
+		a.copies, copyErr = r.Kafka.Committed(ctx, r.Group, led)
+	}
+	a.bounds, boundsErr = r.Kafka.Bounds(ctx, led)
+	return cmp.Or(boundsErr, copyErr)
+}

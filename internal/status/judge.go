@@ -1,0 +1,132 @@
+package status
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// report puts the answers about some topics together. topics is sorted.
+func (a *answers) report(topics []string) *Report {
+	r := &Report{Topics: []Topic{}, Partitions: []Partition{}, Feeds: []Feed{}, LatestGaps: []Gap{}, Unmigrated: a.unmigrated}
+	if a.membership != nil {
+		r.Members, r.Rebalancing = &a.membership.Members, a.membership.Rebalancing
+	}
+	if a.deadLetters != nil {
+		r.DeadLetters = new(int64)
+	}
+	for _, name := range topics {
+		t := Topic{Topic: name}
+		if err := a.topics[name].Err; err != nil {
+			t.Error = err.Error()
+		}
+		if a.deadLetters != nil {
+			t.DeadLetters = new(a.deadLetters[name])
+			*r.DeadLetters += *t.DeadLetters
+		}
+		if a.gaps != nil {
+			t.Gaps = new(int64)
+		}
+		r.Topics = append(r.Topics, t)
+	}
+	topicOf := func(id address.Partition) *Topic {
+		if i, found := slices.BinarySearch(topics, id.Topic); found {
+			return &r.Topics[i]
+		}
+		return nil
+	}
+
+	exists := a.partitions()
+	for _, id := range address.Sorted(maps.Keys(exists)) {
+		if t := topicOf(id); t != nil {
+			p := a.partition(id, exists[id])
+			t.Lag, r.Lag = add(t.Lag, p.Lag), add(r.Lag, p.Lag)
+			r.FromCopy = r.FromCopy || a.rows == nil && p.NextOffset != nil
+			r.Partitions = append(r.Partitions, p)
+		}
+	}
+	for _, gap := range a.gaps {
+		if t := topicOf(gap.Partition); t != nil {
+			if t.Gaps = &gap.OfTopic; len(r.LatestGaps) < latestGaps {
+				r.LatestGaps = append(r.LatestGaps, Gap{t.Topic, gap.Partition.Number, gap.From, gap.To, gap.Reason, gap.CreatedAt})
+			}
+		}
+	}
+	// The offset at which the group began is no measure of history, since a log
+	// may begin with holes.
+	first := map[address.Partition]int64{}
+	for _, f := range a.feeds {
+		if from, ok := first[f.Partition]; !ok || f.From < from {
+			first[f.Partition] = f.From
+		}
+	}
+	for _, f := range a.feeds {
+		if topicOf(f.Partition) != nil {
+			r.Feeds = append(r.Feeds, Feed{f.Partition.Topic, f.Partition.Number, f.Target, f.From, f.Until, f.From > first[f.Partition]})
+		}
+	}
+	return r
+}
+
+// add sums what is known.
+func add(sum, n *int64) *int64 {
+	if sum == nil || n == nil {
+		return cmp.Or(sum, n)
+	}
+	return new(*sum + *n)
+}
+
+// partitions returns those that either server knows, each with whether Kafka does.
+func (a *answers) partitions() map[address.Partition]bool {
+	exists := map[address.Partition]bool{}
+	for id := range a.rows {
+		exists[id] = false
+	}
+	for _, topic := range a.topics {
+		for _, id := range slices.Concat(topic.Partitions, topic.Leaderless) {
+			exists[id] = true
+		}
+	}
+	return exists
+}
+
+func (a *answers) partition(id address.Partition, exists bool) Partition {
+	p := Partition{Topic: id.Topic, Partition: id.Number}
+	row, stored := a.rows[id]
+	if stored {
+		p.NextOffset, p.UpdatedAt = &row.Offset, &row.UpdatedAt
+	} else if copied := a.copies[id]; copied.Marked {
+		p.NextOffset = &copied.Offset
+	}
+	if a.membership != nil {
+		if host, assigned := a.membership.Hosts[id]; assigned {
+			p.Owner = new(cmp.Or(row.ClaimedBy, host))
+		}
+	}
+	bounds, bounded := a.bounds[id]
+	if bounded {
+		p.EndOffset = &bounds.Stable
+	}
+
+	switch topic := a.topics[id.Topic]; {
+	case a.topics == nil, topic.Err != nil && !topic.Missing(): // Kafka has not said
+	case row.ClusterID != "" && row.ClusterID != a.clusterID:
+		p.Problem = OtherCluster
+	case !exists:
+		p.Problem = Missing
+	case row.TopicID != "" && row.TopicID != topic.ID:
+		p.Problem = Recreated
+	case slices.Contains(topic.Leaderless, id):
+		p.Problem = NoLeader
+	case !bounded || p.NextOffset == nil:
+	case stored && row.Offset > bounds.High:
+		p.Problem = Truncated
+	default:
+		if p.Lag = new(max(0, bounds.Stable-*p.NextOffset)); stored && row.Offset < bounds.Earliest {
+			p.Problem = Retention
+		}
+	}
+	return p
+}

@@ -1,0 +1,85 @@
+// Package status tells how a group stands, from what Kafka and the database say.
+// It needs no running sink, and writes nothing.
+package status
+
+import "time"
+
+// Report is a group at one moment. A nil pointer is something that is not known,
+// and no list is nil.
+type Report struct {
+	Group string    `json:"group"`
+	Time  time.Time `json:"time"`
+	// Members is how many sinks are running, by Kafka's word.
+	Members     *int        `json:"members"`
+	Lag         *int64      `json:"lag"`
+	DeadLetters *int64      `json:"dead_letters"`
+	Topics      []Topic     `json:"topics"`
+	Partitions  []Partition `json:"partitions"`
+	Feeds       []Feed      `json:"feeds"`
+	LatestGaps  []Gap       `json:"latest_gaps"`
+	// Error says what could not be asked.
+	Error string `json:"error,omitempty"`
+
+	Rebalancing bool `json:"-"`
+	// Unmigrated says that the database has no lockstep schema.
+	Unmigrated bool `json:"-"`
+	// FromCopy says that the offsets are Kafka's copy of the stored ones.
+	FromCopy bool `json:"-"`
+}
+
+// Topic sums up one topic.
+type Topic struct {
+	Topic       string `json:"topic"`
+	Lag         *int64 `json:"lag"`
+	DeadLetters *int64 `json:"dead_letters"`
+	Gaps        *int64 `json:"gaps"`
+	// Error is set if the topic is missing or forbidden.
+	Error string `json:"error,omitempty"`
+}
+
+// Partition is how one partition stands.
+type Partition struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// Owner is set only while Kafka has the partition assigned.
+	Owner      *string    `json:"owner"`
+	NextOffset *int64     `json:"next_offset"`
+	EndOffset  *int64     `json:"end_offset"`
+	Lag        *int64     `json:"lag"`
+	UpdatedAt  *time.Time `json:"updated_at"`
+	Problem    Problem    `json:"problem,omitempty"`
+}
+
+// Problem is why a partition cannot be read on from its stored offset.
+type Problem string
+
+const (
+	Retention    Problem = "retention"       // the offset lies before the log
+	Truncated    Problem = "truncated"       // it lies after the log
+	Recreated    Problem = "topic_recreated" // it points into a topic of another id
+	OtherCluster Problem = "other_cluster"
+	NoLeader     Problem = "no_leader"
+	Missing      Problem = "missing" // Kafka has no such partition
+)
+
+// Feed is one partition filling one table.
+type Feed struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Table     string `json:"table"`
+	From      int64  `json:"from_offset"`
+	// Until is nil while the table is being filled.
+	Until *int64 `json:"until_offset"`
+	// LacksHistory says that the partition had filled another table before From.
+	LacksHistory bool `json:"lacks_history"`
+}
+
+// Gap is a row of lockstep.gaps.
+type Gap struct {
+	Topic     string    `json:"topic"`
+	Partition int32     `json:"partition"`
+	From      int64     `json:"from_offset"`
+	To        int64     `json:"to_offset"`
+	Reason    string    `json:"reason"`
+	CreatedAt time.Time `json:"created_at"`
+}
