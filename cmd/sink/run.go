@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/monitor"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -59,6 +60,13 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 	if err != nil {
 		return err
 	}
+	if c.Listen != "" {
+		server, err := a.startMonitor(ctx, c, engine, router)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
 
 	stopProgress := func() {}
 	if c.Sink.UntilCaughtUp && !c.Log.JSON {
@@ -88,6 +96,17 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 		err = exitError{exitFound, fmt.Errorf("%s; see the table lockstep.dead_letters", count(result.DeadLetters, "new dead letter"))}
 	}
 	return errors.Join(err, out.print(result))
+}
+
+func (a *app) startMonitor(ctx context.Context, c *config.Config, engine *sink.Sink, router *route.Router) (*monitor.Server, error) {
+	kafka, err := a.openKafka(c)
+	if err != nil {
+		return nil, err
+	}
+	return monitor.Start(ctx, monitor.Options{
+		Listen: c.Listen, Group: c.Sink.Group, Version: currentVersion().Version,
+		Sink: engine, Router: router, Kafka: kafka, Postgres: c.Pool, Log: a.log(),
+	})
 }
 
 // runResult counts what this process committed.
