@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/offsets"
 	"github.com/lockstep-sink/lockstep/internal/store"
@@ -19,58 +19,33 @@ import (
 func newOffsetsCommand(a *app) *cobra.Command {
 	parent := &cobra.Command{
 		Use:   "offsets",
-		Short: "Change the stored offsets",
+		Short: "List, reset, export or import the stored offsets",
 		Args:  noArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return usageError(cmd, noArgs(cmd, []string{""})) },
 	}
 	flags := a.newConfigFlags(parent)
-	reset := &cobra.Command{
-		Use:   "reset",
-		Short: "Set the stored offsets",
-		Long: `Set the stored offsets of all the config's topics, or of --topic.
-
-Without --yes it only shows what would change. Running sinks follow by themselves.`,
-		Example: `  sink offsets reset -c sink.yaml --topic orders --partition 3 --to earliest
-  sink offsets reset -c sink.yaml --to 2031-03-09T04:00:00Z --yes`,
-		Args: noArgs,
-	}
-	out := a.newReporter(reset)
-	to := reset.Flags().String("to", "", "earliest, latest, an offset, or a time such as 2031-03-09T04:05:06Z")
-	numbers := reset.Flags().Int32Slice("partition", nil, "only the partitions with these `numbers`")
-	yes := reset.Flags().Bool("yes", false, "make the change")
-	reset.RunE = func(cmd *cobra.Command, _ []string) error {
-		place, err := parsePlace(*to)
-		if err != nil {
-			return usageError(cmd, err)
-		}
-		c, topics, err := flags.loadSelecting()
-		if err != nil {
-			return err
-		}
-		several := len(topics) > 1 || len(topics) == 0 && (len(c.Sink.Topics) > 1 || len(c.Sink.TopicPatterns) > 0)
-		if several && (len(*numbers) > 0 || place.Offset != nil) {
-			return usageError(cmd, errors.New("--partition, or an offset after --to, needs --topic"))
-		}
-		return a.resetOffsets(cmd.Context(), c, topics, *numbers, place, *yes, out)
-	}
-	parent.AddCommand(reset)
+	parent.AddCommand(
+		newOffsetsListCommand(a, flags),
+		newOffsetsResetCommand(a, flags),
+		newOffsetsExportCommand(a, flags),
+		newOffsetsImportCommand(a, flags),
+	)
 	return parent
 }
 
-func parsePlace(text string) (offsets.Place, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 {
-		return offsets.Place{Offset: &n}, nil
-	}
-	if at, ok := config.ParseTime(text); ok {
-		return offsets.Place{Time: at}, nil
-	}
-	if word := strings.ToLower(text); word == "earliest" || word == "latest" {
-		return offsets.Place{Latest: word == "latest"}, nil
-	}
-	return offsets.Place{}, errors.New("--to takes earliest, latest, an offset, or a time such as 2031-03-09T04:05:06Z")
+// offsetsScope is what a change to the offsets works on.
+type offsetsScope struct {
+	kafka     *cluster.Client
+	group     *store.Group
+	selection *config.Selection
+	// topics are those that were picked, or else all of the config's.
+	topics []string
 }
 
-func (a *app) resetOffsets(ctx context.Context, c *config.Config, topics []string, numbers []int32, to offsets.Place, apply bool, out *reporter) error {
+// changeOffsets shows a plan, and applies it if it is to.
+func (a *app) changeOffsets(ctx context.Context, c *config.Config, picked []string, apply bool, out *reporter,
+	makePlan func(context.Context, offsetsScope) (*offsets.Plan, error),
+) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	pool, closePool, err := openPool(ctx, c)
@@ -78,37 +53,44 @@ func (a *app) resetOffsets(ctx context.Context, c *config.Config, topics []strin
 		return err
 	}
 	defer closePool()
-	if err := migrations.Check(ctx, pool); err != nil {
+	// Migrating is a change too, so it waits for --yes and a plan that holds.
+	err = migrations.Check(ctx, pool)
+	migrate := errors.Is(err, migrations.ErrPending) && !c.Sink.SkipMigrations
+	if err != nil && !migrate {
 		return err
 	}
-	kafka, err := a.openKafka(c)
-	if err != nil {
+	on := offsetsScope{group: store.NewGroup(pool, c.Sink.Group), topics: picked}
+	if on.kafka, err = a.openKafka(c); err != nil {
 		return err
 	}
-	defer kafka.Close()
-
-	selection, err := config.NewSelection(c.Routes)
-	if err != nil {
+	defer on.kafka.Close()
+	if on.selection, err = config.NewSelection(c.Routes); err != nil {
 		return badInput(err)
 	}
-	if len(topics) == 0 {
-		if topics, err = allTopics(ctx, kafka, c, selection); err != nil {
+	if len(picked) == 0 {
+		if on.topics, err = allTopics(ctx, on.kafka, c, on.selection); err != nil {
 			return err
 		}
 	}
-	plan, err := offsets.PlanReset(ctx, kafka, store.NewGroup(pool, c.Sink.Group), topics, numbers, to)
+
+	plan, err := makePlan(ctx, on)
 	if _, wrong := errors.AsType[offsets.RequestError](err); wrong {
 		return badInput(err)
 	} else if err != nil {
 		return err
 	}
 	if !apply {
-		return errors.Join(out.print(newOffsetChanges(plan, selection, false)), badInput(errors.New("nothing was changed; add --yes to do it")))
+		return errors.Join(out.print(newOffsetChanges(plan, on.selection, false)), badInput(errors.New("nothing was changed; add --yes to do it")))
+	}
+	if migrate {
+		if err := migrations.Up(ctx, pool); err != nil {
+			return err
+		}
 	}
 	if err := plan.Apply(ctx); err != nil {
 		return err
 	}
-	return out.print(newOffsetChanges(plan, selection, true))
+	return out.print(newOffsetChanges(plan, on.selection, true))
 }
 
 type offsetChanges struct {
@@ -116,6 +98,7 @@ type offsetChanges struct {
 	Changes []offsetChange `json:"changes"`
 	// AppliedTwice names the routes on which a rewind has its effect again.
 	AppliedTwice []string `json:"applied_twice"`
+	Warnings     []string `json:"warnings"`
 }
 
 type offsetChange struct {
@@ -128,7 +111,7 @@ type offsetChange struct {
 }
 
 func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied bool) offsetChanges {
-	result := offsetChanges{Applied: applied, AppliedTwice: []string{}}
+	result := offsetChanges{Applied: applied, AppliedTwice: []string{}, Warnings: append([]string{}, plan.Warnings...)}
 	for _, c := range plan.Changes {
 		result.Changes = append(result.Changes, offsetChange{c.Partition.Topic, c.Partition.Number, c.Before, c.Offset, c.Rewound(), c.Skipped()})
 	}
@@ -142,7 +125,7 @@ func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied b
 		targets, _ := selection.Targets(topic) // a topic with no usable table has applied nothing
 		for _, route := range targets {
 			switch route.Mode {
-			case "":
+			case "", "insert":
 				result.AppliedTwice = append(result.AppliedTwice, fmt.Sprintf("%s into %s (insert)", topic, route.Table))
 			case config.ModeSQL:
 				result.AppliedTwice = append(result.AppliedTwice, topic+" (sql)")
@@ -164,6 +147,9 @@ func (r offsetChanges) String() string {
 	text := alignedTable([]string{"TOPIC", "PARTITION", "BEFORE", "AFTER", "REWOUND", "SKIPPED"}, rows)
 	for _, route := range r.AppliedTwice {
 		text += "The rewound records are applied a second time by the route " + route + ".\n"
+	}
+	for _, warning := range r.Warnings {
+		text += "Warning: " + strings.Join(strings.Fields(warning), " ") + ".\n"
 	}
 	if r.Applied {
 		text += "The offsets are set."

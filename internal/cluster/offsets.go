@@ -81,7 +81,7 @@ type Committed struct {
 }
 
 // Committed returns the offsets that a group has in Kafka, without joining it.
-// A partition that has none is left out.
+// A partition that has none is left out. No partitions means all that it has.
 func (c *Client) Committed(ctx context.Context, group string, partitions []address.Partition) (map[address.Partition]Committed, error) {
 	request := kafka.ConsumerGroupTopicPartitions{Group: group}
 	for _, p := range partitions {

@@ -1,4 +1,5 @@
-// Package offsets changes a group's stored offsets for an operator.
+// Package offsets resets, exports and imports a group's stored offsets for an
+// operator.
 package offsets
 
 import (
@@ -20,61 +21,14 @@ type Place struct {
 	Time   time.Time
 }
 
-// RequestError is a change that cannot be made as it was asked for.
-type RequestError struct{ error }
-
-func refuse(format string, args ...any) error { return RequestError{fmt.Errorf(format, args...)} }
-
-// Change is one partition's part of a [Plan].
-type Change struct {
-	store.Target
-	// Before is the stored offset, or nil if there is none.
-	Before *int64
-	// SameLog says that Before points into the log that the brokers have.
-	SameLog bool
-	// Earliest is the first offset that Kafka still has.
-	Earliest int64
-}
-
-// Rewound is how many offsets are read a second time.
-func (c Change) Rewound() int64 {
-	if c.Before == nil || !c.SameLog {
-		return 0
-	}
-	return max(0, *c.Before-c.Offset)
-}
-
-// Skipped is how many offsets that Kafka still has are never read.
-func (c Change) Skipped() int64 {
-	if c.Before == nil || !c.SameLog {
-		return c.Offset - c.Earliest
-	}
-	return max(0, c.Offset-max(*c.Before, c.Earliest))
-}
-
-// Plan is a change to stored offsets that is yet to be made.
-type Plan struct {
-	Changes []Change
-	group   *store.Group
-	gone    []address.Partition // rows of partitions that the topics no longer have
-}
-
 // PlanReset works out what it means to set the topics' partitions to a place:
 // those with the given numbers, or all if there are none.
 func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, topics []string, numbers []int32, to Place) (*Plan, error) {
-	clusterID, err := kafka.ID(ctx)
+	found, err := newSurvey(ctx, kafka, group, topics)
 	if err != nil {
 		return nil, err
 	}
-	described, err := kafka.Describe(ctx, topics)
-	if err != nil {
-		return nil, err
-	}
-	ids, err := choose(described, numbers)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := group.Read(ctx, topics)
+	ids, err := choose(found.topics, numbers)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +46,7 @@ func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, t
 	plan := &Plan{group: group}
 	for _, id := range ids {
 		b := bounds[id]
-		log := store.Log{ClusterID: clusterID, TopicID: described[id.Topic].ID}
-		c := Change{Target: store.Target{Partition: id, Offset: b.Earliest, Log: log}, Earliest: b.Earliest}
+		c := found.change(id, b)
 		switch {
 		case to.Offset != nil && (*to.Offset < b.Earliest || *to.Offset > b.High):
 			return nil, refuse("%s: offset %d is not in the log, which goes from %d to %d", id, *to.Offset, b.Earliest, b.High)
@@ -104,14 +57,13 @@ func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, t
 		case atTime != nil:
 			c.Offset = atTime[id]
 		}
-		if row, ok := rows[id]; ok {
-			c.Before, c.SameLog = &row.Offset, row.Log == log || row.Log == store.Log{}
-		}
-		delete(rows, id)
 		plan.Changes = append(plan.Changes, c)
 	}
-	if len(numbers) == 0 {
-		plan.gone = address.Sorted(maps.Keys(rows))
+	for _, id := range address.Sorted(maps.Keys(found.stored)) {
+		if _, exists := bounds[id]; !exists && len(numbers) == 0 && slices.Contains(topics, id.Topic) {
+			plan.gone = append(plan.gone, id)
+			plan.warn("%s no longer exists, so its stored offset is removed", id)
+		}
 	}
 	return plan, nil
 }
@@ -141,23 +93,4 @@ func choose(topics map[string]cluster.Topic, numbers []int32) ([]address.Partiti
 	}
 	slices.SortFunc(ids, address.Compare)
 	return ids, nil
-}
-
-// Apply makes the change in one transaction. A running sink may have moved on
-// since the plan was made, so it brings each Before up to date.
-func (p *Plan) Apply(ctx context.Context) error {
-	targets := make([]store.Target, len(p.Changes))
-	for i, c := range p.Changes {
-		targets[i] = c.Target
-	}
-	replaced, err := p.group.Reset(ctx, targets, p.gone)
-	if err != nil {
-		return err
-	}
-	for i, c := range p.Changes {
-		if before, ok := replaced[c.Partition]; ok {
-			p.Changes[i].Before = &before
-		}
-	}
-	return nil
 }

@@ -1,0 +1,107 @@
+package offsets
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// RequestError is a change that cannot be made as it was asked for.
+type RequestError struct{ error }
+
+func refuse(format string, args ...any) error { return RequestError{fmt.Errorf(format, args...)} }
+
+// Change is one partition's part of a [Plan].
+type Change struct {
+	store.Target
+	// Before is the stored offset, or nil if there is none.
+	Before *int64
+	// SameLog says that Before points into the log that the brokers have.
+	SameLog bool
+	// Earliest is the first offset that Kafka still has.
+	Earliest int64
+}
+
+// Rewound is how many offsets are read a second time.
+func (c Change) Rewound() int64 {
+	if c.Before == nil || !c.SameLog {
+		return 0
+	}
+	return max(0, *c.Before-max(c.Offset, c.Earliest))
+}
+
+// Skipped is how many offsets that Kafka still has are never read.
+func (c Change) Skipped() int64 {
+	if c.Before == nil || !c.SameLog {
+		return max(0, c.Offset-c.Earliest)
+	}
+	return max(0, c.Offset-max(*c.Before, c.Earliest))
+}
+
+// Plan is a change to stored offsets that is yet to be made.
+type Plan struct {
+	Changes []Change
+	// Warnings are sentences on what the change leaves out, or puts at risk.
+	Warnings []string
+	group    *store.Group
+	gone     []address.Partition // rows of partitions that the topics no longer have
+}
+
+func (p *Plan) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// survey is what both servers say before a change.
+type survey struct {
+	clusterID string
+	topics    map[string]cluster.Topic
+	stored    map[address.Partition]store.StoredOffset
+}
+
+func newSurvey(ctx context.Context, kafka *cluster.Client, group *store.Group, topics []string) (*survey, error) {
+	stored, err := group.StoredOffsets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{stored: map[address.Partition]store.StoredOffset{}}
+	for _, row := range stored {
+		s.stored[row.Partition] = row
+	}
+	if s.clusterID, err = kafka.ID(ctx); err != nil {
+		return nil, err
+	}
+	s.topics, err = kafka.Describe(ctx, topics)
+	return s, err
+}
+
+// change returns the change that sets a partition to its earliest offset.
+func (s *survey) change(id address.Partition, b cluster.Bounds) Change {
+	log := store.Log{ClusterID: s.clusterID, TopicID: s.topics[id.Topic].ID}
+	c := Change{Target: store.Target{Partition: id, Offset: b.Earliest, Log: log}, Earliest: b.Earliest}
+	if row, ok := s.stored[id]; ok {
+		c.Before, c.SameLog = &row.Offset, row.Log == log || row.Log == store.Log{}
+	}
+	return c
+}
+
+// Apply makes the change in one transaction. A running sink may have moved on
+// since the plan was made, so it brings each Before up to date.
+func (p *Plan) Apply(ctx context.Context) error {
+	targets := make([]store.Target, len(p.Changes))
+	for i, c := range p.Changes {
+		targets[i] = c.Target
+	}
+	replaced, err := p.group.Reset(ctx, targets, p.gone)
+	if err != nil {
+		return err
+	}
+	for i, c := range p.Changes {
+		if before, ok := replaced[c.Partition]; ok {
+			p.Changes[i].Before = &before
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+)
+
+// StoredOffset is a row of lockstep.offsets as an operator sees it.
+type StoredOffset struct {
+	Partition address.Partition
+	Offset    int64
+	Log       Log
+	// Start is where the group began, or 0 in a row that was written by hand.
+	Start     int64
+	UpdatedAt time.Time
+}
+
+const selectStoredOffsets = `SELECT topic, partition, next_offset, coalesce(cluster_id, ''), coalesce(topic_id, ''),
+	coalesce(start_offset, 0), updated_at
+	FROM lockstep.offsets WHERE consumer_group = $1 ORDER BY topic COLLATE "C", partition`
+
+func scanStoredOffsets(into *[]StoredOffset) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (s StoredOffset, err error) {
+			err = row.Scan(&s.Partition.Topic, &s.Partition.Number, &s.Offset, &s.Log.ClusterID, &s.Log.TopicID, &s.Start, &s.UpdatedAt)
+			return s, err
+		})
+		return err
+	}
+}
+
+// StoredOffsets returns all of the group's offsets in order, and none if the
+// database has no lockstep schema yet. It works on a read-only server.
+func (g *Group) StoredOffsets(ctx context.Context) ([]StoredOffset, error) {
+	var stored []StoredOffset
+	err := g.exchange(ctx, func(b *pgx.Batch) { b.Queue(selectStoredOffsets, g.name).Query(scanStoredOffsets(&stored)) })
+	if Code(err) == "42P01" {
+		return nil, nil
+	}
+	return stored, wrap("read the stored offsets", err)
+}
