@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/verify"
+	"github.com/lockstep-sink/lockstep/migrations"
+)
+
+func init() { moreCommands = append(moreCommands, newVerifyCommand) }
+
+func newVerifyCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Compare tables with their topics",
+		Long: `Read the config's topics, or --topic, up to the stored offsets, and report missing,
+duplicated and unexpected rows. It exits 4 if there are any.
+
+It checks the routes of mode insert that store partition and offset. It writes
+nothing, and is safe while sinks run.`,
+		Example: `  sink verify -c sink.yaml
+  sink verify -c sink.yaml --topic orders --json`,
+		Args: noArgs,
+	}
+	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, picked, err := flags.loadSelecting()
+		if err != nil {
+			return err
+		}
+		report, err := a.verifyTables(cmd.Context(), c, picked)
+		switch {
+		case err != nil && cmd.Context().Err() != nil:
+			return errors.New("stopped before the end, so nothing is verified")
+		case err != nil:
+			return err
+		case len(report.Tables) == 0:
+			return badInput(errors.New(strings.Join(append([]string{"no route can be verified"}, notVerifiedLines(report)...), "\n")))
+		}
+		if err := out.print(verifyResult{report}); err != nil || report.Differences == 0 {
+			return err
+		}
+		return exitError{exitFound, fmt.Errorf("found %s between the tables and their topics", count(report.Differences, "difference"))}
+	}
+	return cmd
+}
+
+func (a *app) verifyTables(ctx context.Context, c *config.Config, picked []string) (*verify.Report, error) {
+	pool, closePool, err := openPool(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	defer closePool()
+	v := &verify.Verifier{Group: store.NewGroup(pool, c.Sink.Group), Picked: picked}
+	if v.Router, err = a.newRouter(c, pool); err != nil {
+		return nil, err
+	}
+	selection, err := config.NewSelection(c.Routes)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	starting, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	if err := migrations.Check(starting, pool); err != nil {
+		return nil, err
+	}
+	if v.Kafka, err = a.openKafka(c); err != nil {
+		return nil, err
+	}
+	defer v.Kafka.Close()
+	if v.Topics, err = allTopics(starting, v.Kafka, c, selection); err != nil {
+		return nil, err
+	}
+	if !c.Log.JSON {
+		defer showProgress(a.stderr, func() progress {
+			done, total := v.Progress()
+			return progress{done: done, total: total}
+		})()
+	}
+	return v.Run(ctx)
+}
+
+type verifyResult struct{ *verify.Report }
+
+func (r verifyResult) String() string {
+	var text strings.Builder
+	for _, t := range r.Tables {
+		fmt.Fprintf(&text, "%s: %s, and %s of %s\n", verifyLine(t.Table), count(t.Rows, "row"), count(t.Records, "record"), strings.Join(t.Topics, ", "))
+		for i, line := range []struct {
+			n    int64
+			what string
+		}{
+			{t.Missing, "missing"},
+			{t.Duplicated, "duplicated"},
+			{t.Unexpected, "unexpected"},
+			{t.AppliedTwice, "applied again after a rewind"},
+			{t.NotChecked, "not checked: no record in Kafka, or not written by this group's route"},
+			{t.DeadLetters, "in the dead letters"},
+			{t.Discarded, "discarded from the dead letters"},
+			{t.Skipped, "skipped by a gap"},
+			{t.PassedOver, "passed over by the route"},
+		} {
+			if i < 3 || line.n > 0 {
+				fmt.Fprintf(&text, "%11s %s\n", humanize.Comma(line.n), line.what)
+			}
+		}
+		for _, warning := range t.Warnings {
+			text.WriteString("Warning: " + verifyLine(warning) + ".\n")
+		}
+		var rows [][]string
+		for _, e := range t.Examples {
+			rows = append(rows, []string{e.Kind, e.Topic, fmt.Sprint(e.Partition), fmt.Sprint(e.Offset), fmt.Sprint(e.Rows), fmt.Sprint(e.Expected), e.Note})
+		}
+		if len(rows) > 0 {
+			text.WriteString("\n" + alignedTable([]string{"EXAMPLE", "TOPIC", "PARTITION", "OFFSET", "ROWS", "EXPECTED", "NOTE"}, rows))
+		}
+		text.WriteString("\n")
+	}
+	for _, line := range notVerifiedLines(r.Report) {
+		text.WriteString("Not verified: " + line + ".\n")
+	}
+	if r.Differences == 0 {
+		return text.String() + "No differences."
+	}
+	return text.String() + count(r.Differences, "difference") + "."
+}
+
+func notVerifiedLines(r *verify.Report) (lines []string) {
+	for _, route := range r.NotVerified {
+		name := route.Topic
+		if route.Table != "" {
+			name += " into " + route.Table
+		}
+		lines = append(lines, verifyLine(name+": "+route.Error))
+	}
+	return lines
+}
+
+// verifyLine keeps a table's name or a server's message on one line.
+func verifyLine(text string) string { return strings.Join(strings.Fields(text), " ") }

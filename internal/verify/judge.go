@@ -1,0 +1,121 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// ledger is one partition's part of an audit.
+type ledger struct {
+	id     address.Partition
+	log    store.Log
+	routes []*route.Expectation
+	splits bool
+	history
+	result *Table
+
+	// Its tallies are between these places in the spool, and add up to rows.
+	spoolFrom, spoolTo, rows int64
+	runs                     *runs
+
+	// span is what is yet to be read from Kafka.
+	span cluster.Span
+	// compacted says that an offset with no record may have had one.
+	compacted bool
+}
+
+type ledgers map[address.Partition]*ledger
+
+func newLedgers(a *audit, h store.AuditHistory) ledgers {
+	jumps, feeds := map[address.Partition][]store.AuditJump{}, map[address.Partition][]store.Feed{}
+	for _, j := range h.Jumps {
+		jumps[j.Partition] = append(jumps[j.Partition], j)
+	}
+	for _, f := range h.Feeds {
+		feeds[f.Partition] = append(feeds[f.Partition], f)
+	}
+	all := ledgers{}
+	for _, row := range h.Offsets {
+		if id, routes := row.Partition, a.routes[row.Partition.Topic]; routes != nil {
+			all[id] = &ledger{
+				id: id, log: row.Log, routes: routes, result: &a.result, history: newHistory(row, jumps[id], feeds[id], a.table.Name),
+				splits: slices.ContainsFunc(routes, func(e *route.Expectation) bool { return e.Splits }),
+			}
+		}
+	}
+	return all
+}
+
+func (l *ledger) differ(kind string, offset int64, t tally, expected int64, note string) {
+	l.result.differ(Example{kind, l.id.Topic, l.id.Number, offset, t.rows, expected, note})
+}
+
+// judgeRecord takes the rows that a record gives, if the routes can read it.
+func (l *ledger) judgeRecord(offset int64, t tally, gives int64, readable bool) {
+	r, p := l.result, l.at(offset)
+	r.Records++
+	switch {
+	case t.rows > 0:
+		l.judgeRows(offset, t, p, gives, readable)
+	case t.deadLetters > 0:
+		r.DeadLetters++
+	case t.discards > 0:
+		r.Discarded++
+	case !p.due:
+		r.Skipped++
+	case !readable:
+		l.differ(missing, offset, t, 1, "the route cannot read the record, and it is no dead letter")
+	case gives > 0:
+		l.differ(missing, offset, t, gives, "")
+	default:
+		r.PassedOver++
+	}
+}
+
+func (l *ledger) judgeRows(offset int64, t tally, p passes, gives int64, readable bool) {
+	// Each pass leaves rows, or a dead letter, which may since have been discarded.
+	applied := max(0, p.times-t.deadLetters-t.discards)
+	switch {
+	case p.times == 0:
+		l.differ(unexpected, offset, t, 0, "the offset is in a gap")
+	case applied == 0 && t.deadLetters > 0:
+		l.differ(duplicated, offset, t, 0, "the record is also a dead letter")
+	case applied == 0:
+		l.differ(unexpected, offset, t, 0, "the record's dead letter was discarded")
+	// A rewind is often made for new routes, and the old ones may have given a row.
+	case !readable, gives == 0 && p.times > 1:
+		l.result.NotChecked += t.rows
+	case gives == 0:
+		l.differ(unexpected, offset, t, 0, "the record gives no row")
+	case t.rows < gives:
+		l.differ(missing, offset, t, gives, "")
+	case t.rows > applied*gives:
+		l.differ(duplicated, offset, t, applied*gives, "")
+	default:
+		l.result.AppliedTwice += t.rows - gives
+	}
+}
+
+// judgeAlone takes an offset for which no record was read.
+func (l *ledger) judgeAlone(offset int64, t tally) {
+	p, most := l.at(offset), int64(len(l.routes))
+	switch {
+	case t.rows == 0:
+	case !l.covers(offset):
+		l.result.NotChecked += t.rows
+	case p.times == 0 && offset >= l.stored:
+		l.differ(unexpected, offset, t, 0, "the stored offset has not come this far")
+	case p.times == 0:
+		l.differ(unexpected, offset, t, 0, "the offset is in a gap")
+	case p.times == 1 && l.span.From <= offset && offset < l.span.To && !l.compacted:
+		l.differ(unexpected, offset, t, 0, "Kafka has no committed record at this offset")
+	case !l.splits && t.rows > p.times*most:
+		l.differ(duplicated, offset, t, p.times*most, "")
+	default:
+		l.result.NotChecked += t.rows
+	}
+}
