@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=sink.schema.json
+
 # Copies of tables that Debezium captures, from JSON with schemas. Each table is
 # created from its first event: the types from the schema, and the primary key
 # from the Kafka key. See docs/envelopes.md for the connector's settings.

@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=sink.schema.json
+
 # An event log: each record becomes one row, with its place in Kafka.
 #
 #   create table order_events (

@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=sink.schema.json
+
 # A mirror of a compacted topic: one row for each key, with its latest value.
 # A tombstone deletes the row.
 #

@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=sink.schema.json
+
 # A word count: each record is a line of text, and each word is counted once.
 #
 #   create table word_counts (

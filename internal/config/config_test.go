@@ -255,6 +255,7 @@ func TestTheManualHasEveryKeyAndNoOther(t *testing.T) {
 		r = top.r
 		readEngine(top, &c.Sink)
 		readRegistry(top.get("schema_registry").section())
+		readHTTP(top.get("http").section())
 		readRoutes(top.get("routes"))
 	})
 	if err != nil {

@@ -26,6 +26,8 @@ const (
 func readPostgres(s *section, c *Config) {
 	url := s.get("url").required()
 	passwordFile := readPasswordFile(s.get("password_file"))
+	password, _ := s.get("password").text()
+	refuse(s.get("password"), password != "" && passwordFile != "", "cannot stand beside password_file")
 	c.Sink.Settings = s.get("settings").textMap(checkSetting)
 	c.Sink.SkipMigrations = !s.get("migrate").boolean(true)
 	c.Sink.Writers = s.get("writers").integer(1, 256)
@@ -35,6 +37,8 @@ func readPostgres(s *section, c *Config) {
 			url.fail("%v", err)
 		} else if passwordFile != "" {
 			c.Pool.BeforeConnect = passwordFile.beforeConnect
+		} else if password != "" {
+			c.Pool.ConnConfig.Password = password
 		}
 	}
 }

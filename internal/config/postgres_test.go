@@ -67,3 +67,12 @@ func TestThePasswordFileIsReadForEachConnection(t *testing.T) {
 		equal(t, conn.Password, want)
 	}
 }
+
+func TestAPasswordOfItsOwnNeedsNoEscaping(t *testing.T) {
+	const password = ` a@b/c%d'e"\ ${x} `
+	t.Setenv("P", password)
+	c := mustLoad(t, Input{File: file(t, with("postgres: {url: 'postgres://u:old@h/d', password: '${P}'}"))})
+	equal(t, c.Pool.ConnConfig.Password, password)
+	said := complaint(t, "postgres: {url: postgres://h/d, password: '${P}', password_file: c.yaml}")
+	equal(t, said, "c.yaml:1: postgres.password: cannot stand beside password_file")
+}

@@ -116,7 +116,7 @@ func TestNoProblemRepeatsAPassword(t *testing.T) {
 		url("'postgres://u:hunter2@h/d"),
 		"postgres: postgres://u:hunter2@h/d",
 		"postgres: {postgres://u:hunter2@h/d}",
-		"postgres: {url: host=h, password: hunter2}",
+		"postgres: {url: host=h, pasword: hunter2}",
 		"postgres: {url: host=h, writers: '${SECRET}'}",
 		"kafka: {brokers: 'u:hunter2@b:1'}",
 		"kafka: {brokers: b, properties: {sasl.password:hunter2}}",
