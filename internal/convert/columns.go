@@ -1,0 +1,208 @@
+package convert
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// fillKey works out the key's columns, and where they come from.
+func (r *route) fillKey() {
+	modeKey, fieldsKey := "pk.mode", "pk.fields"
+	if r.dialect == debezium {
+		modeKey, fieldsKey = "primary.key.mode", "primary.key.fields"
+	}
+	r.keyMode = r.choice(modeKey, "none", "kafka", "record_key", "record_value", "record_header")
+	r.keyNames = splitList(r.get(fieldsKey))
+	switch r.keyMode {
+	case "none":
+		r.keyNames = nil
+	case "kafka":
+		if len(r.keyNames) != 3 || r.dialect == debezium {
+			r.keyNames = []string{"__connect_topic", "__connect_partition", "__connect_offset"}
+		}
+		for i, source := range []string{"topic", "partition", "offset"} {
+			r.columns[r.keyNames[i]] = field{from: source}
+		}
+		if r.name != r.sample && !hasMark(r.name) {
+			r.columns[r.keyNames[0]] = field{constant: r.name}
+		} else if r.name != r.sample {
+			r.unconverted(modeKey, "the key held the topic's name after routing, and now holds the name in Kafka")
+		}
+	case "record_header":
+		for _, name := range r.keyNames {
+			r.columns[name] = field{from: "header" + step(name)}
+		}
+		if r.keyNames == nil {
+			r.unconverted(modeKey, "without %s the headers are not known: name them in columns and key_columns", fieldsKey)
+		}
+	case "record_value":
+		if r.keyNames == nil && r.value.rest == "" {
+			r.keyNames = r.value.names()
+		}
+		for _, name := range r.keyNames {
+			if f, ok := r.value.find(name); ok {
+				r.columns[name] = f
+			}
+		}
+	case "record_key":
+		r.fillFromKey(modeKey, fieldsKey)
+	}
+	// Lockstep finds a new table's key by itself only in the Kafka key of an event.
+	findsKey := r.keyMode == "record_key" && r.mode != "insert" && r.events
+	if r.creates && r.keyNames == nil && !findsKey && (r.keyMode != "none" || r.mode != "insert") {
+		r.note(r.growthKey(), "a missing table is not created, since %s does not name its key; set key_columns and create_table for that", fieldsKey)
+		r.creates = false
+	}
+}
+
+func (r *route) fillFromKey(modeKey, fieldsKey string) {
+	key := &r.record.key
+	r.readsKey = true
+	if r.keyNames == nil && key.rest == "" {
+		r.keyNames = key.names()
+	}
+	untouched := key.rest == "key" && !key.flat && key.delimiter == ""
+	switch {
+	case len(r.keyNames) == 1 && (key.flat || key.by != "" && key.delimiter == "" && key.rest != "" && len(key.fields) == 0):
+		// A field that was extracted is taken to have no fields of its own.
+		r.columns[r.keyNames[0]] = key.whole
+	case untouched && len(key.fields) == 0 && len(r.keyNames) <= 1:
+		// Filling by name serves a key with fields and one without.
+		r.note(modeKey, "a key column is filled from the Kafka key only if the value has no field of its name")
+	case r.keyNames == nil && untouched:
+		maps.Copy(r.columns, key.fields)
+	case r.keyNames == nil:
+		r.unconverted(modeKey, "without %s the key's columns are not known: name them in columns and key_columns", fieldsKey)
+	default:
+		for _, name := range r.keyNames {
+			if f, ok := key.find(name); ok {
+				r.columns[name] = f
+			} else {
+				r.unconverted(fieldsKey, "the key has no field %s: give that column a source", name)
+			}
+		}
+	}
+}
+
+// fillValue works out the other columns.
+func (r *route) fillValue() {
+	value := &r.value
+	if value.flat {
+		*value = closedPart(map[string]field{cmp.Or(r.get("string.output.value.column.name"), "record_value"): value.whole})
+	}
+	listKey, include := "fields.whitelist", splitList(r.get("fields.whitelist"))
+	if r.dialect == debezium {
+		listKey, include = "field.include.list", r.ofTopic("field.include.list")
+		value.drop(r.ofTopic("field.exclude.list"))
+	}
+	if include != nil {
+		*value = value.pick(include)
+	} else {
+		listKey = "transforms"
+	}
+	unit := timeUnits[r.choice("timestamp.precision.mode", "microseconds", "nanoseconds")]
+	for _, name := range splitList(r.get("timestamp.fields.list")) {
+		if f, ok := value.find(name); ok {
+			f.unit, f.layout, f.typeName = unit, "", "timestamp"
+			value.fields[name] = f
+		}
+	}
+	for name, f := range value.fields {
+		if _, ofKey := r.columns[name]; !ofKey {
+			r.columns[name] = f
+		}
+	}
+
+	readsWhole := slices.ContainsFunc(value.names(), func(name string) bool { return value.fields[name].from == "value" })
+	switch {
+	case value.rest != "" && value.by != "":
+		r.unconverted(value.by, "nested fields fill no column by name: give each column its source, as in a_b: value.a.b")
+		r.creates, r.adds = false, false
+	case value.delimiter != "" && value.delimiter != ".":
+		r.unconverted(value.by, "each %s in a name was taken for a level of nesting: check the sources in columns", value.delimiter)
+		r.creates, r.adds = false, false
+	case readsWhole:
+		r.adds = false
+	case value.rest == "":
+		r.note(listKey, "a field fills any column of its name, so skip in columns each column of the table but %s",
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.keyNames, value.names())))), ", "))
+		if r.creates || r.adds {
+			r.note(r.growthKey(), "is off, since Lockstep would also make columns for the fields that were left out")
+			r.creates, r.adds = false, false
+		}
+	}
+}
+
+// ofTopic reads a list of Debezium's, whose items are field or topic:field.
+func (r *route) ofTopic(key string) (names []string) {
+	for _, pair := range splitPairs(r.get(key)) {
+		switch {
+		case pair[1] == "":
+			names = append(names, pair[0])
+		case pair[0] == r.name:
+			names = append(names, pair[1])
+		case hasMark(r.name):
+			r.unconverted(key, "names single topics of topics.regex: give each a route of its own")
+		}
+	}
+	return names
+}
+
+func (r *route) spellColumns() (m mapping) {
+	grows := r.creates || r.adds
+	taken := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(r.columns)) {
+		f, column := r.columns[name], r.stored(name)
+		if taken[column] || column == "" {
+			r.unconverted("transforms", "the field %q has no column of its own", name)
+			continue
+		}
+		taken[column] = true
+		var how mapping
+		switch {
+		case f.from == "":
+			how = append(how, entry{"const", scalar(literal(f.constant))})
+		case f.from != "value"+step(name) || len(name) > maxName:
+			how.set("from", literal(f.from))
+		}
+		how.set("unit", f.unit)
+		how.set("layout", literal(f.layout))
+		if grows {
+			how.set("type", f.typeName)
+		}
+		if len(how) == 1 && how[0].key == "from" {
+			m = append(m, entry{column, how[0].value})
+		} else {
+			m.nest(column, how)
+		}
+	}
+
+	skip := func(name string) bool {
+		column := r.stored(name)
+		if taken[column] || slices.Contains(r.keyNames, name) {
+			return false
+		}
+		taken[column] = true
+		m.set(column, "skip")
+		return true
+	}
+	droppedBy := "transforms"
+	if r.dialect == debezium && r.connector.has("field.exclude.list") {
+		droppedBy = "field.exclude.list"
+	}
+	for _, name := range r.value.dropped {
+		if skip(name) && !grows {
+			r.note(droppedBy, "%s is skipped; if the table has no such column, remove that entry from columns", name)
+		}
+	}
+	for _, name := range r.value.moved {
+		if grows {
+			skip(name)
+		} else if !taken[r.stored(name)] {
+			r.note("transforms", "%s was renamed; if the table also has a column of that name, skip it in columns", name)
+		}
+	}
+	return m
+}

@@ -1,0 +1,127 @@
+package convert
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+const overridePrefix = "consumer.override."
+
+// consumer returns a setting of the connector's consumer, and its key as listed.
+func (c *conversion) consumer(name string) (text, key string) {
+	if c.connector.has(overridePrefix+name) || !c.worker.has("consumer."+name) {
+		return c.connector.get(overridePrefix + name), overridePrefix + name
+	}
+	return c.worker.get("consumer." + name), c.worker.label + "consumer." + name
+}
+
+var notInGroup = regexp.MustCompile(`[^\w.-]+`)
+
+// kafka returns Lockstep's own group, and the section kafka.
+func (c *conversion) kafka(brokers string) (group string, section mapping) {
+	name := c.get("name")
+	from, _ := c.consumer("group.id")
+	meaning := "the connector's consumer group, which is connect-NAME unless it was overridden"
+	if c.dialect == cloud {
+		meaning = "the connector's consumer group: connect- and its id, as in connect-lcc-abc123"
+	} else if from == "" && name != "" {
+		from = "connect-" + name
+	}
+	if len(from) > 255 || oneLine(from) != from {
+		from = ""
+	}
+	group = "lockstep-" + notInGroup.ReplaceAllString(cmp.Or(name, "sink"), "-")
+	if group = group[:min(len(group), 200)]; group == from {
+		group += "-2"
+	}
+	if name == "" {
+		c.note("name", "is not set, so give group a name that no other sink has")
+	}
+
+	own, _ := c.consumer("bootstrap.servers")
+	_, endpoint, _ := strings.Cut(c.connector.get("kafka.endpoint"), "://")
+	brokers = cmp.Or(brokers, own, endpoint, c.worker.get("bootstrap.servers"))
+	if strings.ContainsAny(brokers, "@$") || len(splitList(brokers)) == 0 {
+		brokers = ""
+	}
+	section.set("brokers", c.textOr(brokers, "KAFKA_BROKERS", "the brokers, as host:port; --worker or --brokers would fill them in"))
+	section.nest("start_from", mapping{{"group", scalar(c.textOr(from, "CONNECT_GROUP", meaning))}})
+	section.nest("properties", c.security())
+
+	if reset, key := c.consumer("auto.offset.reset"); reset != "" && !strings.EqualFold(reset, "earliest") {
+		c.note(key, "a partition for which the connector's group has no offset begins at its earliest record")
+	}
+	if level, key := c.consumer("isolation.level"); !strings.EqualFold(level, "read_committed") {
+		c.note(key, "the connector also stored the records of aborted transactions, and Lockstep does not")
+	}
+	return group, section
+}
+
+// security translates the Java client's settings to librdkafka's.
+func (c *conversion) security() (properties mapping) {
+	if c.dialect == cloud {
+		for _, key := range []string{"kafka.auth.mode", "kafka.api.key", "kafka.api.secret", "kafka.service.account.id"} {
+			c.connector.get(key)
+		}
+		properties.set("security.protocol", "SASL_SSL")
+		properties.set("sasl.mechanism", "PLAIN")
+		properties.set("sasl.username", c.variable("KAFKA_USERNAME", "an API key for the cluster"))
+		properties.set("sasl.password", c.variable("KAFKA_PASSWORD", "that key's secret"))
+		return properties
+	}
+	value := func(name string) string { text, _ := c.consumer(name); return text }
+	protocol := strings.ToUpper(value("security.protocol"))
+	switch protocol {
+	case "", "PLAINTEXT":
+	case "SSL", "SASL_SSL", "SASL_PLAINTEXT":
+		properties.set("security.protocol", protocol)
+	default:
+		properties.set("security.protocol", c.variable("KAFKA_SECURITY_PROTOCOL", "the consumer's security.protocol"))
+	}
+	if len(c.worker.values) == 0 && protocol == "" {
+		c.note(overridePrefix+"security.protocol", "if the worker's config sets TLS or SASL, convert again with --worker")
+	}
+
+	jaas := value("sasl.jaas.config")
+	switch mechanism, key := c.consumer("sasl.mechanism"); {
+	case mechanism == "PLAIN", mechanism == "SCRAM-SHA-256", mechanism == "SCRAM-SHA-512":
+		properties.set("sasl.mechanism", mechanism)
+		properties.set("sasl.username", c.textOr(jaasUser(jaas), "KAFKA_USERNAME", "the user in sasl.jaas.config"))
+		properties.set("sasl.password", c.variable("KAFKA_PASSWORD", "the password in sasl.jaas.config"))
+	case mechanism+jaas != "" || strings.HasPrefix(protocol, "SASL"):
+		c.note(key, "is not PLAIN or SCRAM, so the login, with sasl.jaas.config, is not carried over: set it under kafka.properties; "+
+			"OAUTHBEARER takes kafka.token_command")
+	}
+
+	if store := value("ssl.truststore.location"); store+value("ssl.truststore.certificates") != "" {
+		if !strings.EqualFold(value("ssl.truststore.type"), "PEM") {
+			store = ""
+		}
+		properties.set("ssl.ca.location", c.textOr(store, "KAFKA_CA_FILE", "a PEM file of the truststore's certificates"))
+	}
+	if value("ssl.keystore.location")+value("ssl.keystore.key")+value("ssl.keystore.certificate.chain") != "" {
+		properties.set("ssl.certificate.location", c.variable("KAFKA_CERTIFICATE_FILE", "a PEM file of the keystore's certificate"))
+		properties.set("ssl.key.location", c.variable("KAFKA_KEY_FILE", "a PEM file of the keystore's key"))
+		if value("ssl.key.password")+value("ssl.keystore.password") != "" {
+			properties.set("ssl.key.password", c.variable("KAFKA_KEY_PASSWORD", "the password of that key, or nothing"))
+		}
+	}
+	const check = "ssl.endpoint.identification.algorithm"
+	if value(check) == "" && (c.connector.has(overridePrefix+check) || c.worker.has("consumer."+check)) {
+		properties.set(check, "none")
+	}
+	return properties
+}
+
+var jaasOption = regexp.MustCompile(`(\w+)\s*=\s*("(?:\\.|[^"\\])*"|'[^']*'|[^\s;]+)`)
+
+// jaasUser returns the user of a JAAS line, or nothing if that is in doubt.
+func jaasUser(jaas string) string {
+	for _, option := range jaasOption.FindAllStringSubmatch(jaas, -1) {
+		if user := strings.Trim(option[2], `"'`); option[1] == "username" && !strings.ContainsAny(user, "\\= \t") {
+			return user
+		}
+	}
+	return ""
+}

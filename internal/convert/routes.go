@@ -1,0 +1,205 @@
+package convert
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// route is a route in the making.
+type route struct {
+	*conversion
+	*record
+	mode, keyMode string
+	creates, adds bool
+	events        bool
+	// keyNames and columns go by the connector's names of fields.
+	keyNames []string
+	columns  map[string]field
+	// readsKey says that a column is filled from the Kafka key.
+	readsKey bool
+}
+
+func (c *conversion) routes(f formats) (routes sequence, err error) {
+	subscriptions, err := c.subscriptions()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range subscriptions {
+		r := &record{subscription: s, name: s.sample, key: newPart("key", f.key), value: newPart("value", f.value), tombstones: true}
+		if c.applyTransforms(r) {
+			routes = append(routes, c.newRoute(r).spell(f))
+		} else {
+			c.note("topics", "%s has no route, since a Filter drops all its records", s.topic+s.regex)
+		}
+	}
+	if routes == nil {
+		return nil, errors.New("a Filter drops every record, so there is nothing to convert")
+	}
+	return routes, nil
+}
+
+func (c *conversion) newRoute(rec *record) *route {
+	r := &route{conversion: c, record: rec, events: rec.unwrapped, columns: map[string]field{}}
+	if r.mode = c.choice("insert.mode", "insert", "upsert", "update", "multi"); r.mode == "multi" {
+		r.mode = "insert"
+	}
+	if c.dialect == debezium {
+		r.creates = c.choice("schema.evolution", "none", "basic", "validate-only") == "basic"
+		r.adds = r.creates
+		// This connector tells events from rows by each record's schema.
+		if !rec.unwrapped && !rec.reshaped && !rec.value.flat {
+			r.events = true
+			c.note("connector.class", "the records are taken for Debezium's events; if they are plain rows, remove envelope and on_truncate")
+		} else if !rec.unwrapped {
+			c.note("connector.class", "the records are taken for plain rows, since transforms work on their fields; Debezium's events are refused")
+		}
+	} else {
+		r.creates, r.adds = c.enabled("auto.create"), c.enabled("auto.evolve")
+	}
+	r.fillKey() // first, since a list of fields does not hold for the key
+	r.fillValue()
+	if r.creates || r.adds {
+		c.note(r.growthKey(), "new tables and columns get Lockstep's types and the fields' own case, with no default and no NOT NULL")
+	}
+	return r
+}
+
+func (r *route) growthKey() string {
+	switch {
+	case r.dialect == debezium:
+		return "schema.evolution"
+	case r.creates:
+		return "auto.create"
+	}
+	return "auto.evolve"
+}
+
+func (r *route) spell(f formats) (m mapping) {
+	m.set("topic", r.topic)
+	m.set("topic_pattern", literal(r.pattern))
+	m.set("table", literal(r.table(r.record, r.creates)))
+	if r.events && isFlat(f.value) {
+		r.events = false
+		r.unconverted("value.converter", "gives no fields, so there is no event to unwrap")
+	}
+	if f.value != "json" {
+		m.set("format", f.value)
+	}
+	if r.readsKey {
+		m.set("key_format", f.key)
+	}
+	if r.events {
+		m.set("envelope", "debezium")
+		onTruncate := "ignore"
+		if r.dialect == debezium && r.enabled("truncate.enabled") && !r.unwrapped {
+			onTruncate = "apply"
+		}
+		m.set("on_truncate", onTruncate)
+	}
+	m.set("mode", r.mode)
+	// Under insert the key serves only to create the table, and to be filled from Kafka's.
+	if len(r.keyNames) > 0 && (r.mode != "insert" || r.creates || r.keyMode == "record_key") {
+		var names []string
+		for _, name := range r.keyNames {
+			if name = r.stored(name); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		m = append(m, entry{"key_columns", list(names)})
+	}
+	m = append(m, r.deletes()...)
+
+	var match mapping
+	for _, header := range slices.Compact(slices.Sorted(slices.Values(r.without))) {
+		match = append(match, entry{"header" + step(header), verbatim("null")})
+	}
+	for _, column := range r.columns {
+		if column.from == "op" && r.mode == "insert" { // else a delete would be a row
+			match = append(match, entry{"op", list([]string{"r", "c", "u"})})
+			break
+		}
+	}
+	m.nest("match", match)
+	m.nest("columns", r.spellColumns())
+	if r.creates {
+		m = append(m, entry{"create_table", verbatim("true")})
+	}
+	m.set("unknown_fields", r.unknownFields())
+	m.set("time_zone", r.timeZone())
+	return m
+}
+
+// unknownFields is reject, as the connector fails, unless that would also refuse
+// a field that is meant to fill no column: one that was dropped, or the value's
+// copy of a key column.
+func (r *route) unknownFields() string {
+	if r.adds {
+		return "add_column"
+	}
+	if r.value.rest != "value" {
+		return ""
+	}
+	shadows := (r.keyMode == "record_key" || r.keyMode == "record_header") && slices.ContainsFunc(r.keyNames, func(name string) bool {
+		column, ruled := r.columns[name]
+		return ruled && !strings.HasPrefix(column.from, "value")
+	})
+	if !shadows && (r.creates || r.value.dropped == nil) {
+		return "reject"
+	}
+	r.note(r.growthKey(), "a field that has no column is logged and passed over, where the connector failed")
+	return ""
+}
+
+// deletes returns the keys that say what a delete does.
+func (r *route) deletes() (m mapping) {
+	deletes := r.enabled("delete.enabled") && (r.tombstones || r.events && !r.unwrapped)
+	flag := ""
+	for name, column := range r.columns {
+		if column.from == deletedFlag {
+			flag = name
+			r.columns[name] = field{constant: "false"}
+		}
+	}
+	switch {
+	case r.mode == "insert" && deletes:
+		r.unconverted("delete.enabled", "mode insert deletes nothing: use upsert, which also takes a key that is already there")
+	case r.mode == "insert" && flag != "":
+		r.unconverted("insert.mode", "deletes were stored as rows with %s, and are now passed over; to keep them, store op and remove match", flag)
+	case r.mode == "insert", deletes:
+	case flag != "":
+		delete(r.columns, flag)
+		m.set("on_delete", "mark")
+		m.set("deleted_column", literal(r.stored(flag)))
+		r.note("transforms", "%s must be a boolean column, where the connector made it text; a delete sets it and changes no other column", flag)
+	default:
+		m.set("on_delete", "ignore")
+	}
+	return m
+}
+
+// timeZone is empty for UTC.
+func (c *conversion) timeZone() string {
+	keys := []string{"db.timezone"}
+	if c.dialect == debezium {
+		keys = []string{"use.time.zone", "database.time_zone"}
+	}
+	zone := cmp.Or(c.get(keys...), "UTC")
+	datesInUTC := c.choice("date.timezone", "db_timezone", "utc") == "utc"
+	if c.choice("date.calendar.system", "proleptic_gregorian", "legacy") == "legacy" {
+		c.note("date.calendar.system", "dates before 1582 are Gregorian")
+	}
+	if zone == "UTC" {
+		return ""
+	}
+	if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
+		c.unconverted(keys[0], "is not the IANA name of a zone: set time_zone")
+		return ""
+	}
+	if !datesInUTC && !strings.EqualFold(zone, "GMT") {
+		c.note(keys[0], "a date, a time of day and a timestamp with no zone keep their value, where the connector may have shifted them to this zone")
+	}
+	return zone
+}

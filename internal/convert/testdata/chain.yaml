@@ -1,0 +1,79 @@
+# Converted from a Kafka Connect JDBC sink. Stop the connector before this first runs.
+#
+# Set in the environment:
+#   - KAFKA_BROKERS: the brokers, as host:port; --worker or --brokers would fill them in
+#
+# Not carried over, or different:
+#   - consumer.override.security.protocol: if the worker's config sets TLS or SASL, convert again with
+#     --worker
+#   - consumer.override.isolation.level: the connector also stored the records of aborted transactions, and
+#     Lockstep does not
+#   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
+#     schema's default
+#   - transforms.cast: a column's type does the cast; a value that does not fit, such as a fraction for an
+#     integer, is bad and is not cut
+#   - auto.evolve: new tables and columns get Lockstep's types and the fields' own case, with no default and
+#     no NOT NULL
+#   - topics: prod.noise has no route, since a Filter drops all its records
+#
+# Irrelevant to the rows, and left out:
+#   - transforms.old.type
+
+group: lockstep-chain
+on_bad_record: stop
+kafka:
+  brokers: ${KAFKA_BROKERS}
+  start_from:
+    group: connect-chain
+postgres:
+  url: postgres://db/shop
+routes:
+  - topic: prod.orders
+    table: orders
+    mode: upsert
+    key_columns: [order_id]
+    on_delete: ignore
+    match:
+      'header."x.test"': null
+    columns:
+      a: value.b
+      at:
+        from: value.ts
+        unit: s
+        type: timestamp
+      at_offset: offset
+      b: value.a
+      kind:
+        const: orders
+      n:
+        type: integer
+      order_id: value.id
+      card: skip
+      id: skip
+      ts: skip
+    unknown_fields: add_column
+  - topic: prod.refunds
+    table: refunds
+    mode: upsert
+    key_columns: [order_id]
+    on_delete: ignore
+    match:
+      'header."x.test"': null
+    columns:
+      a: value.b
+      at:
+        from: value.ts
+        unit: s
+        type: timestamp
+      at_offset: offset
+      b: value.a
+      day:
+        layout: '%d/%m/%Y'
+        type: date
+      kind:
+        const: refunds
+      order_id: value.id
+      card: skip
+      id: skip
+      ts: skip
+    unknown_fields: add_column

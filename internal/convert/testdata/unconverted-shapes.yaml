@@ -1,0 +1,44 @@
+# Converted from a Kafka Connect JDBC sink. Stop the connector before this first runs.
+#
+# NOT CONVERTED. Until these are mended, this config writes other rows than the connector did:
+#   - value.converter: is not a converter whose values Lockstep reads, and json was assumed: set format
+#   - transforms.route: what it makes of the topics of topics.regex cannot be told: set table, or list the
+#     topics and convert again
+#   - insert.mode: comes from a config provider: put its value in the file, and convert again
+#   - transforms.flat: nested fields fill no column by name: give each column its source, as in a_b: value.a.b
+#   - delete.enabled: mode insert deletes nothing: use upsert, which also takes a key that is already there
+#
+# Set in the environment:
+#   - KAFKA_BROKERS: the brokers, as host:port; --worker or --brokers would fill them in
+#
+# Not carried over, or different:
+#   - consumer.override.security.protocol: if the worker's config sets TLS or SASL, convert again with
+#     --worker
+#   - consumer.override.isolation.level: the connector also stored the records of aborted transactions, and
+#     Lockstep does not
+#   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
+#     schema's default
+#   - pk.mode: a key column is filled from the Kafka key only if the value has no field of its name
+#   - auto.create: a missing table is not created, since pk.fields does not name its key; set key_columns and
+#     create_table for that
+#   - topics.regex: a topic with a capital, a dot or a - in the part that varies may get another table than it
+#     had: give each such topic a route of its own
+#   - transforms.flat.delimiter: belongs to transforms.flat, which is not wholly converted
+#   - transforms.flat.type: belongs to transforms.flat, which is not wholly converted
+#   - transforms.route.regex: belongs to transforms.route, which is not wholly converted
+#   - transforms.route.replacement: belongs to transforms.route, which is not wholly converted
+#   - transforms.route.type: belongs to transforms.route, which is not wholly converted
+
+group: lockstep-unconverted-shapes
+on_bad_record: stop
+kafka:
+  brokers: ${KAFKA_BROKERS}
+  start_from:
+    group: connect-unconverted-shapes
+postgres:
+  url: postgres://db/shop
+routes:
+  - topic_pattern: 'shop\.(.*)'
+    table: 'shop.{1}'
+    mode: insert
+    unknown_fields: reject
