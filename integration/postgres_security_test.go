@@ -233,12 +233,13 @@ func TestTheListedGrantsSufficeOverTLS(t *testing.T) {
 		t.Error("a grant is missing")
 	}
 
-	g.runScript(listedGrants(t, "[`sink dead-letters`]") + `;
+	g.runScript(listedGrants(t, "Watching and mending") + `;
 		insert into lockstep.dead_letters (consumer_group, topic, partition, record_offset, value, error)
 		select consumer_group, topic, 0, n, convert_to(format('{"id":%s}', -n), 'UTF8'), '' from lockstep.offsets, generate_series(0, 1) n where partition = 0`)
 	config := g.configFile(g.certs.CA)
 	startSink(t, "dead-letters", "replay", "-c", config, "--all").expect(4, `^Replayed 1 dead letter.*\nLeft 1 still bad`)
 	startSink(t, "dead-letters", "discard", "-c", config, "--all", "--yes").expect(0, `Discarded 1 dead letter`)
+	startSink(t, "offsets", "reset", "-c", config, "--to", "latest", "--yes").expect(0, `The offsets are set`)
 }
 
 func TestAServerOfAnotherAuthorityIsRefused(t *testing.T) {

@@ -128,3 +128,15 @@ func TestReplayEndsAtWhatIsNoBadRecord(t *testing.T) {
 	f.want(written, "one")
 	f.want(`select id, error from lockstep.dead_letters order by id`, "2 | ask first", "3 | old")
 }
+
+func TestReplayTellsTheRecordsOfARecreatedTopicApart(t *testing.T) {
+	f := newReplayFixture(t, "old1", "bad", "old3")
+	f.config.Batch.MaxRecords = 2
+	f.exec(`insert into lockstep.dead_letters (consumer_group, topic, partition, record_offset, value, error)
+		values ('g', 'a', 0, 2, 'new2', ''), ('g', 'a', 0, 3, 'new3', '')`)
+	if err := f.replay(insert, sink.ReplayResult{Replayed: 4, Failed: 1}); err != nil {
+		t.Fatal(err)
+	}
+	f.want(written, "old1", "new2", "old3", "new3")
+	f.want(`select id from lockstep.dead_letters`, "2")
+}

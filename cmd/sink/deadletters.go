@@ -52,7 +52,7 @@ func newLetterFlags(cmd *cobra.Command, config *configFlags) *letterFlags {
 }
 
 func (f *letterFlags) addRewound() {
-	f.cmd.Flags().BoolVar(&f.rewound, "rewound", false, "only those whose records a reset has had read again")
+	f.cmd.Flags().BoolVar(&f.rewound, "rewound", false, "only those that a reset went back over, so that their records are read again")
 }
 
 // filter returns what was selected. With required, to select nothing is an error

@@ -30,7 +30,7 @@ It does not connect to Kafka, and is safe beside running sinks and other replays
 	}
 	out, selection := a.newReporter(cmd), newLetterFlags(cmd, flags)
 	allowOverwrite := cmd.Flags().Bool("allow-overwrite", false, "replay also where an old record could overwrite, delete or bring back a row")
-	allowRewound := cmd.Flags().Bool("allow-rewound", false, "replay also records that a reset has had read again, which may apply them twice")
+	allowRewound := cmd.Flags().Bool("allow-rewound", false, "replay also those that a reset went back over, which may apply their records twice")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		filter, err := selection.filter(args, true)
 		if err != nil {
@@ -133,7 +133,7 @@ func (r letterReplay) String() string {
 		}
 	}
 	left(r.Failed, " still bad, each with its new error.")
-	left(r.Rewound, " rewound: a reset has had the records read again, so a replay could apply them twice. "+
+	left(r.Rewound, " rewound: a reset went back over the records, so a replay could apply them twice. "+
 		"See `sink dead-letters discard --rewound`, or --allow-rewound.")
 	left(r.OtherTopics, " of topics that no route reads.")
 	return strings.Join(lines, "\n")

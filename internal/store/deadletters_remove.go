@@ -15,7 +15,8 @@ type LetterPage struct {
 	// The page begins after this offset and id.
 	AfterOffset, AfterID int64
 	// AllowRewound takes in rewound dead letters, but for those with a later copy.
-	AllowRewound         bool
+	AllowRewound bool
+	// A page passes MaxRecords only by dead letters that share its last offset.
 	MaxRecords, MaxBytes int
 }
 
@@ -29,6 +30,10 @@ func (g *Group) BeginReplay(ctx context.Context, options TxOptions, page LetterP
 	tx, err := g.begin(ctx, options, func(b *pgx.Batch) {
 		b.Queue(`SELECT set_config('lock_timeout', $1, true)`, millis(options.LockTimeout))
 		b.Queue(`SELECT FROM lockstep.offsets WHERE consumer_group = $1 AND topic = $2 AND partition = $3 FOR UPDATE`, g.name, id.Topic, id.Number)
+		// The page is cut in the index's own order. With the id in it, a planner that
+		// has no statistics yet sorts all the rest of the partition for each page.
+		// Compiling the statement would take longer than running it.
+		b.Queue(`SET LOCAL jit = off`)
 		b.Queue(`WITH locked AS (
 				SELECT d.id, d.record_offset,
 					coalesce(octet_length(d.key), 0)::bigint + coalesce(octet_length(d.value), 0) + octet_length(d.headers::text) AS bytes
@@ -36,12 +41,13 @@ func (g *Group) BeginReplay(ctx context.Context, options TxOptions, page LetterP
 				WHERE `+letterSelected+` AND d.topic = $9 AND d.partition = $10
 					AND d.record_offset >= $11 AND (d.record_offset > $11 OR d.id > $12)
 					AND NOT CASE WHEN $13::bool THEN `+letterHasCopy+` ELSE `+letterRewound+` END
-				ORDER BY d.record_offset, d.id LIMIT $14 FOR UPDATE OF d),
+				ORDER BY d.record_offset FETCH FIRST ($14::bigint) ROWS WITH TIES FOR UPDATE OF d),
 			measured AS (SELECT id, sum(bytes) OVER (ORDER BY record_offset, id) - bytes AS before FROM locked)
 			SELECT `+letterHead+letterBody+` FROM lockstep.dead_letters d
 			WHERE d.id = ANY(ARRAY(SELECT id FROM measured WHERE before < $15::bigint)) ORDER BY d.record_offset, d.id`,
 			g.letterArgs(page.Filter, id.Topic, id.Number, page.AfterOffset, page.AfterID, page.AllowRewound, page.MaxRecords, page.MaxBytes)...,
 		).Query(collectLetters(&letters))
+		b.Queue(`SET LOCAL jit TO DEFAULT`)
 	})
 	return tx, letters, err
 }
