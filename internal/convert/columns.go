@@ -58,7 +58,7 @@ func (r *route) fillKey() {
 }
 
 func (r *route) fillFromKey(modeKey, fieldsKey string) {
-	key := &r.record.key
+	key := &r.key
 	r.readsKey = true
 	if r.keyNames == nil && key.rest == "" {
 		r.keyNames = key.names()

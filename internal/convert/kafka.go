@@ -83,15 +83,17 @@ func (c *conversion) security() (properties mapping) {
 		c.note(overridePrefix+"security.protocol", "if the worker's config sets TLS or SASL, convert again with --worker")
 	}
 
-	jaas := value("sasl.jaas.config")
+	jaas, jaasKey := c.consumer("sasl.jaas.config")
 	switch mechanism, key := c.consumer("sasl.mechanism"); {
 	case mechanism == "PLAIN", mechanism == "SCRAM-SHA-256", mechanism == "SCRAM-SHA-512":
 		properties.set("sasl.mechanism", mechanism)
 		properties.set("sasl.username", c.textOr(jaasUser(jaas), "KAFKA_USERNAME", "the user in sasl.jaas.config"))
 		properties.set("sasl.password", c.variable("KAFKA_PASSWORD", "the password in sasl.jaas.config"))
 	case mechanism+jaas != "" || strings.HasPrefix(protocol, "SASL"):
-		c.note(key, "is not PLAIN or SCRAM, so the login, with sasl.jaas.config, is not carried over: set it under kafka.properties; "+
-			"OAUTHBEARER takes kafka.token_command")
+		c.note(key, "is not set to PLAIN or SCRAM: set the login under kafka.properties; OAUTHBEARER takes kafka.token_command")
+		if jaas != "" {
+			c.note(jaasKey, "is carried over only with a sasl.mechanism of PLAIN or SCRAM")
+		}
 	}
 
 	if store := value("ssl.truststore.location"); store+value("ssl.truststore.certificates") != "" {
