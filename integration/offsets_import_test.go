@@ -78,7 +78,7 @@ func TestAnImportTakesAllOffsetsOrNone(t *testing.T) {
 		"no such partition":   file(`"partition": 2, "next_offset": 0`),
 		"past the end":        file(`"partition": 1, "next_offset": 11`),
 		"on_gap to skip":      file(`"partition": 1, "next_offset": 3`),
-		`only for ["other"]`:  `{"offsets": [{"topic": "other", "partition": 0, "next_offset": 0}]}`,
+		`only for "other"`:    `{"offsets": [{"topic": "other", "partition": 0, "next_offset": 0}]}`,
 	} {
 		expectImportRefused(t, importOffsets(t, h.onGap("stop"), text, "--from-file", "-", "--yes"), says)
 	}
@@ -171,7 +171,7 @@ func TestOffsetsAreImportedFromZooKeeperInEachLayout(t *testing.T) {
 		want             int
 		says             string
 	}{
-		{"new", "classic", 10, `"unread"\] are left out`}, {"new", "spark", 11, "are set"},
+		{"new", "classic", 10, `"unread" are left out`}, {"new", "spark", 11, "are set"},
 		{"new", "spark-1.0.10", 21, "are set"}, {"new", "spark-1.0.10-fetched", 10, "never have been processed"},
 		{"old", "spark-1.0.9", 31, "are set"}, {"old", "spark-1.0.9-fetched", 40, "never have been processed"},
 	} {

@@ -1,11 +1,14 @@
 package offsets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
@@ -74,10 +77,10 @@ func PlanImport(ctx context.Context, kafka *cluster.Client, group *store.Group, 
 	ids := address.Sorted(maps.Keys(source.offsets))
 	others := slices.Concat(slices.DeleteFunc(address.Topics(ids), how.Wants), source.unread)
 	if ids = slices.DeleteFunc(ids, func(id address.Partition) bool { return !how.Wants(id.Topic) }); len(ids) == 0 {
-		return nil, refuse("%s has no offsets for the topics %q, only for %q", source.name, how.Expected, others)
+		return nil, refuse("%s has no offsets for %s, only for %s", source.name, listNames(how.Expected), listNames(others))
 	}
 	if len(others) > 0 {
-		plan.warn("the offsets of %q are left out, since the config or --topic does not name them", others)
+		plan.warn("the offsets of %s are left out, since the config or --topic does not name them", listNames(others))
 	}
 	topics := address.Topics(ids)
 	found, err := newSurvey(ctx, kafka, group, topics)
@@ -132,6 +135,14 @@ func PlanImport(ctx context.Context, kafka *cluster.Client, group *store.Group, 
 	return plan, nil
 }
 
+func listNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return cmp.Or(strings.Join(quoted, ", "), "nothing")
+}
+
 func (p position) fits(log store.Log, b cluster.Bounds, skipGaps bool) error {
 	const remedy = "If its records have the same offsets here, remove cluster_id and topic_id from the file"
 	switch {
@@ -142,7 +153,7 @@ func (p position) fits(log store.Log, b cluster.Bounds, skipGaps bool) error {
 	case p.offset > b.High:
 		return fmt.Errorf("offset %d is past the end of the log, which goes from %d to %d. Check that it is of this cluster and topic", p.offset, b.Earliest, b.High)
 	case p.offset < b.Earliest && !skipGaps:
-		return fmt.Errorf("Kafka has deleted offsets %d to %d, which were yet to be read. To go on without them, set kafka.on_gap to skip", p.offset, b.Earliest-1) //nolint:staticcheck // a name
+		return fmt.Errorf("offsets %d to %d were deleted from Kafka before they were read. To go on without them, set kafka.on_gap to skip", p.offset, b.Earliest-1)
 	}
 	return nil
 }

@@ -93,8 +93,8 @@ func (t zooKeeperTree) read(wants func(topic string) bool) (*Source, error) {
 	}
 	if len(s.offsets) == 0 && len(s.unread) == 0 {
 		slices.Sort(top)
-		return nil, refuse("the node %q has no offsets in the layout %s; check the path and the layout. Below it are %q",
-			t.root, t.layout.Name, top[:min(len(top), maxProblems)])
+		return nil, refuse("the node %q has no offsets in the layout %s; check the path and the layout. Below it: %s",
+			t.root, t.layout.Name, listNames(top[:min(len(top), maxProblems)]))
 	}
 
 	if t.layout.fetched {

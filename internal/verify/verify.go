@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -124,6 +125,8 @@ func (v *Verifier) plan(ctx context.Context) ([]*audit, error) {
 			}
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	if err := v.Group.Audit(ctx, v.Router.Settings, func(a *store.Audit) error { return a.Qualify(ctx, targets) }); err != nil {
 		return nil, err
 	}
