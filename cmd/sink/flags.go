@@ -66,10 +66,15 @@ func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*co
 // a file, --topic picks one of them instead of changing a route. It returns no
 // topics if none was picked.
 func (f *configFlags) loadSelecting() (c *config.Config, picked []string, err error) {
+	return f.loadSelectingBy(config.Load)
+}
+
+// loadSelectingBy is loadSelecting for a command that needs only some sections.
+func (f *configFlags) loadSelectingBy(read func(config.Input) (*config.Config, error)) (c *config.Config, picked []string, err error) {
 	if len(f.file.values) > 0 {
 		picked, f.flags["topic"].values = f.flags["topic"].values, nil
 	}
-	if c, err = f.load(config.Load); err != nil {
+	if c, err = f.load(read); err != nil {
 		return nil, nil, err
 	}
 	selection, err := config.NewSelection(c.Routes)

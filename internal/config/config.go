@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -27,6 +28,8 @@ type Config struct {
 	Registry Registry
 	// Listen is the address of the HTTP server, or empty for none.
 	Listen string
+	// StartGroup is the group that start_from names, if it names one.
+	StartGroup string
 }
 
 // Log says what is logged, and how.
@@ -66,20 +69,43 @@ var Flags = []Flag{
 }
 
 // Load reads a whole configuration. Its error has one line for each problem.
-func Load(in Input) (*Config, error) {
-	return load(in, func(top *section, c *Config) {
-		readEngine(top, &c.Sink)
-		c.Registry = readRegistry(top.get("schema_registry").section())
-		c.Listen = readHTTP(top.get("http").section())
-		c.Routes = readRoutes(top.get("routes"))
-		for _, route := range c.Routes {
-			if route.TopicPattern != "" {
-				c.Sink.TopicPatterns = append(c.Sink.TopicPatterns, sink.TopicPattern{Regexp: route.TopicPattern, Exclude: route.ExcludeTopics})
-			} else if !slices.Contains(c.Sink.Topics, route.Topic) {
-				c.Sink.Topics = append(c.Sink.Topics, route.Topic)
-			}
+func Load(in Input) (*Config, error) { return load(in, readAll) }
+
+func readAll(top *section, c *Config) {
+	readEngine(top, &c.Sink)
+	c.StartGroup = readStartGroup(top)
+	c.Registry = readRegistry(top.get("schema_registry").section())
+	c.Listen = readHTTP(top.get("http").section())
+	c.setRoutes(readRoutes(top.get("routes")))
+}
+
+func (c *Config) setRoutes(routes []Route) {
+	c.Routes = routes
+	for _, route := range routes {
+		if route.TopicPattern != "" {
+			c.Sink.TopicPatterns = append(c.Sink.TopicPatterns, sink.TopicPattern{Regexp: route.TopicPattern, Exclude: route.ExcludeTopics})
+		} else if !slices.Contains(c.Sink.Topics, route.Topic) {
+			c.Sink.Topics = append(c.Sink.Topics, route.Topic)
 		}
-	})
+	}
+}
+
+// readStartGroup takes a second look at start_from, since [sink.Start] does not
+// show its group.
+func readStartGroup(top *section) string {
+	start := top.peek("kafka").get("start_from")
+	if !start.is(yaml.MappingNode) {
+		return ""
+	}
+	name, _ := top.peek("kafka").peek("start_from").get("group").word()
+	return name
+}
+
+// peek returns a section whose unknown keys are for another reading to report.
+func (s *section) peek(name string) *section {
+	sub := s.get(name).section()
+	s.r.sections = s.r.sections[:len(s.r.sections)-1]
+	return sub
 }
 
 // LoadDatabase reads only the sections postgres and log, so that a job which
@@ -89,6 +115,13 @@ func LoadDatabase(in Input) (*Config, error) {
 }
 
 func load(in Input, readRest func(top *section, c *Config)) (*Config, error) {
+	return loadSections(in, func(top *section, c *Config) {
+		readPostgres(top.get("postgres").section(), c)
+		readRest(top, c)
+	})
+}
+
+func loadSections(in Input, readRest func(top *section, c *Config)) (*Config, error) {
 	r := &reader{in: in}
 	root, err := parseFile(in.File)
 	if err != nil {
@@ -96,7 +129,6 @@ func load(in Input, readRest func(top *section, c *Config)) (*Config, error) {
 	}
 	top := value{r: r, node: root, line: 1}.section()
 	c := &Config{Log: readLog(top.get("log").section())}
-	readPostgres(top.get("postgres").section(), c)
 	readRest(top, c)
 	if err := r.finish(); err != nil {
 		return nil, err

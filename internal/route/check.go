@@ -27,9 +27,8 @@ func (r *Router) checkRoutes(ctx context.Context) error {
 	var all []checked
 	for _, route := range r.routes {
 		ties, err := r.checkRoute(ctx, route)
-		_, ours := errors.AsType[unfitError](err)
-		switch _, tables := errors.AsType[*table.UnfitError](err); {
-		case ours || tables:
+		switch {
+		case isUnfit(err):
 			mismatches = append(mismatches, mismatch(route.Topic, err))
 		case err != nil:
 			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
@@ -44,19 +43,29 @@ func (r *Router) checkRoutes(ctx context.Context) error {
 }
 
 func (r *Router) checkRoute(ctx context.Context, route *route) (ties, error) {
-	tx, err := r.pool.Begin(ctx)
+	tx, err := r.begin(ctx, pgx.TxOptions{})
 	if err != nil {
 		return ties{}, err
 	}
 	defer tx.Rollback(ctx)
+	return route.check(ctx, tx)
+}
+
+// begin opens a transaction that sees the tables as a batch's does.
+func (r *Router) begin(ctx context.Context, options pgx.TxOptions) (pgx.Tx, error) {
+	tx, err := r.pool.BeginTx(ctx, options)
+	if err != nil {
+		return nil, err
+	}
 	for name, value := range r.Settings {
 		if slices.Contains([]string{"role", "session_authorization", "search_path"}, strings.ToLower(name)) {
 			if _, err := tx.Exec(ctx, "select set_config($1, $2, true)", name, value); err != nil {
-				return ties{}, fmt.Errorf("postgres.settings: %s: %w", name, err)
+				_ = tx.Rollback(ctx)
+				return nil, fmt.Errorf("postgres.settings: %s: %w", name, err)
 			}
 		}
 	}
-	return route.check(ctx, tx)
+	return tx, nil
 }
 
 func (r *route) check(ctx context.Context, tx pgx.Tx) (ties, error) {

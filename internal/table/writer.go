@@ -209,8 +209,11 @@ type Result struct {
 
 // copiesStraight reports whether rows need no stage. COPY refuses a table with policies.
 func (w *Writer) copiesStraight() bool {
-	return w.Mode == Insert && !w.shape.watchesItself && !w.shape.RowSecurity
+	return w.Mode == Insert && !w.shape.StagesInserts()
 }
+
+// StagesInserts reports whether even plain inserts pass through a temporary table.
+func (t *Traits) StagesInserts() bool { return t.watchesItself || t.RowSecurity }
 
 // Prepare makes the stage that a write of few rows needs, which such a write would
 // otherwise make anew after each rollback.
