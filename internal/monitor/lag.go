@@ -59,5 +59,5 @@ func (e *ends) lag(p sink.PartitionStatus) (lag int64, known bool) {
 	if !ok || next < 0 {
 		return 0, false
 	}
-	return max(0, end-next), true
+	return max(end-next, int64(p.Buffered)), true // the end is a moment old, and the buffer may be past it
 }

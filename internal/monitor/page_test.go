@@ -1,0 +1,82 @@
+package monitor
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+func TestOnlyWhatHoldsUpEverythingMakesASinkNotReady(t *testing.T) {
+	one := []sink.PartitionStatus{{Topic: "t"}}
+	waits := func(kind sink.WaitKind) []sink.Wait { return []sink.Wait{{Kind: kind}} }
+	for _, c := range []struct {
+		status sink.Status
+		want   state
+		ready  bool
+	}{
+		{sink.Status{}, starting, false},
+		{sink.Status{Waits: waits(sink.WaitPostgres)}, waiting, false},
+		{sink.Status{Started: true}, standby, true},
+		{sink.Status{Started: true, Partitions: one}, running, true},
+		{sink.Status{Started: true, Partitions: one, Waits: waits(sink.WaitPartition)}, degraded, true},
+		{sink.Status{Started: true, Waits: waits(sink.WaitTopic)}, degraded, true},
+		{sink.Status{Started: true, Partitions: one, Waits: waits(sink.WaitKafka)}, waiting, false},
+	} {
+		if got := (&Server{}).stateOf(c.status); got != c.want || got.ready() != c.ready {
+			t.Errorf("%+v is %s, want %s", c.status, got, c.want)
+		}
+	}
+	stopped := make(chan struct{})
+	close(stopped)
+	if got := (&Server{stopping: stopped}).stateOf(sink.Status{Started: true}); got != stopping || got.ready() {
+		t.Errorf("after the signal the sink is %s", got)
+	}
+}
+
+func TestThePageListsThePartitionsWithTheMostLag(t *testing.T) {
+	var partitions []sink.PartitionStatus
+	known := endOffsets{stable: map[address.Partition]int64{}}
+	for n := range int32(1000) {
+		partitions = append(partitions, sink.PartitionStatus{Topic: "t", Partition: n})
+		known.stable[address.Partition{Topic: "t", Number: n}] = int64(n)
+	}
+	partitions[999].NextOffset, partitions[998].NextOffset = -1, -1
+	known.copies = map[address.Partition]cluster.Committed{{Topic: "t", Number: 999}: {Offset: 1, Marked: true}}
+	var e ends
+	e.latest.Store(&known)
+
+	var p page
+	p.addPartitions(partitions, &e)
+	if first := p.Partitions[0]; first.Partition != 999 || first.Lag != 998 || p.Partitions[1].Partition != 997 {
+		t.Errorf("the list begins with %+v", p.Partitions[:2])
+	}
+	if want := int64(999*1000/2 - 998 - 1); p.Lag != want || len(p.Partitions)+p.MorePartitions != 1000 || len(p.Partitions) != shownPartitions {
+		t.Errorf("lag %d, want %d, with %d partitions and %d more", p.Lag, want, len(p.Partitions), p.MorePartitions)
+	}
+}
+
+func TestTheChartShowsRatesAndForgetsOldSamples(t *testing.T) {
+	var c chart
+	began := time.Now()
+	for i := range 1000 {
+		c.add(began.Add(time.Duration(i)*pace), int64(i)*3000)
+	}
+	p := c.plot()
+	if p.Rate != "1,500" || p.Top != "1,600" || p.Span != chartSpan || !strings.HasSuffix(p.Line, " 1000.0,6.2") {
+		t.Errorf("got %+v", p)
+	}
+	if want := int(chartSpan/pace) + 1; len(c.samples) != want {
+		t.Errorf("%d samples, want %d", len(c.samples), want)
+	}
+}
+
+func TestACauseCannotDriveATerminalOrForgeALine(t *testing.T) {
+	const cause = "a\x1b[2J\nready\u202e"
+	if got, want := oneLine(cause), "a\uFFFD[2J ready\uFFFD"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
