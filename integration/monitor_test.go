@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/lockstep-sink/lockstep/internal/stack"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
@@ -142,6 +143,26 @@ routes: [{topic: %[1]s, table: t, unknown_fields: reject}]
 		}
 	})
 	stopCleanly(t, m.process)
+}
+
+func TestWithoutKafkaASinkIsLiveAndNotReady(t *testing.T) {
+	t.Parallel()
+	unused, err := stack.ReservePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(unused.Release)
+	m := startMonitored(t, writeConfig(t, fmt.Sprintf(`
+group: g
+kafka: {brokers: [%q]}
+postgres: {url: %q}
+routes: [{topic: t, create_table: true}]
+%s`, unused.Addr(), stacktest.Database(t), monitorOnAnyPort)))
+	m.await("/readyz", `^503 not ready: waiting\nKafka: .*`+unused.Addr())
+	m.await("/metrics", `lockstep_waits\S+"kafka"\} 1\n`)
+	if got := m.get("/livez"); got != "200 live\n" {
+		t.Errorf("/livez: %s", got)
+	}
 }
 
 func TestThroughAnOutageASinkIsLiveAndNotReadyAndItsLagGrows(t *testing.T) {

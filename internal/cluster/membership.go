@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -20,14 +21,35 @@ type Membership struct {
 	Hosts map[address.Partition]string
 }
 
+// coordinatorPatience is how long a coordinator may be on the move. A new
+// cluster only begins to make one when it is first asked.
+const coordinatorPatience = 20 * time.Second
+
 // Membership describes the client's group without joining it. A group that
 // Kafka has never met has no members.
 func (c *Client) Membership(ctx context.Context) (Membership, error) {
+	for deadline := time.Now().Add(coordinatorPatience); ; time.Sleep(200 * time.Millisecond) {
+		m, err := c.describeGroup(ctx)
+		if refusal, ok := errors.AsType[kafka.Error](err); ok {
+			switch refusal.Code() {
+			case kafka.ErrGroupIDNotFound:
+				err = nil
+			case kafka.ErrNotCoordinator, kafka.ErrCoordinatorNotAvailable, kafka.ErrCoordinatorLoadInProgress:
+				if ctx.Err() == nil && time.Now().Before(deadline) {
+					continue
+				}
+			}
+		}
+		return m, c.outcome(fmt.Sprintf("ask Kafka for the members of group %q", c.settings.Group), err)
+	}
+}
+
+func (c *Client) describeGroup(ctx context.Context) (Membership, error) {
 	result, err := c.admin.DescribeConsumerGroups(ctx, []string{c.settings.Group}, kafka.SetAdminRequestTimeout(requestTimeout))
 	m := Membership{Hosts: map[address.Partition]string{}}
 	for _, group := range result.ConsumerGroupDescriptions {
-		if group.Error.Code() != kafka.ErrNoError {
-			err = group.Error
+		if code := group.Error.Code(); code != kafka.ErrNoError {
+			return m, kafka.NewError(code, "", false) // the client's own text may leave out the cause
 		}
 		m.Members = len(group.Members)
 		m.Rebalancing = group.State == kafka.ConsumerGroupStatePreparingRebalance || group.State == kafka.ConsumerGroupStateCompletingRebalance
@@ -37,10 +59,7 @@ func (c *Client) Membership(ctx context.Context) (Membership, error) {
 			}
 		}
 	}
-	if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrGroupIDNotFound {
-		err = nil
-	}
-	return m, c.outcome(fmt.Sprintf("ask Kafka for the members of group %q", c.settings.Group), err)
+	return m, err
 }
 
 // StableEnds returns only [Bounds.Stable], in a third of the requests. With an

@@ -39,7 +39,7 @@ func (e *ends) ask(ctx context.Context, kafka *cluster.Client, group string, ass
 	}
 	// One partition without a leader would hold up the answer for all.
 	found.stable, _ = kafka.StableEnds(ctx, slices.DeleteFunc(ids, func(id address.Partition) bool {
-		return !slices.Contains(topics[id.Topic].Partitions, id)
+		return topics[id.Topic].Err != nil || slices.Contains(topics[id.Topic].Leaderless, id)
 	}))
 	if len(unclaimed) > 0 {
 		found.copies, _ = kafka.Committed(ctx, group, unclaimed)
