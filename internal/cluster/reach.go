@@ -95,10 +95,24 @@ func (c *Client) UnreadableTopics(ctx context.Context, names []string) (unreadab
 
 // MayJoin asks the group's coordinator, without joining, whether the client has
 // the right to.
-func (c *Client) MayJoin(ctx context.Context, group string) (bool, error) {
-	// A new cluster elects its coordinators only when it is first asked for one.
+func (c *Client) MayJoin(ctx context.Context, group string) (may bool, err error) {
+	// A new cluster elects its coordinators only when it is first asked for one, and
+	// the client gives up on one that is still loading.
+	for deadline := time.Now().Add(6 * requestTimeout); ; {
+		if may, err = c.mayJoin(ctx, group); err == nil || !may || time.Now().After(deadline) {
+			return may, err
+		}
+		select {
+		case <-ctx.Done():
+			return may, err
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+func (c *Client) mayJoin(ctx context.Context, group string) (bool, error) {
 	result, err := c.admin.DescribeConsumerGroups(ctx, []string{group},
-		kafka.SetAdminRequestTimeout(4*requestTimeout), kafka.SetAdminOptionIncludeAuthorizedOperations(true))
+		kafka.SetAdminRequestTimeout(requestTimeout), kafka.SetAdminOptionIncludeAuthorizedOperations(true))
 	if err != nil || len(result.ConsumerGroupDescriptions) == 0 {
 		return !Forbidden(err), err
 	}
@@ -106,7 +120,7 @@ func (c *Client) MayJoin(ctx context.Context, group string) (bool, error) {
 	case kafka.ErrNoError, kafka.ErrGroupIDNotFound:
 		return !deniesRead(d.AuthorizedOperations), nil
 	default:
-		return !Forbidden(d.Error), d.Error
+		return !Forbidden(d.Error), errors.New(d.Error.Code().String()) // its own text may be empty
 	}
 }
 
