@@ -187,9 +187,10 @@ func (c *checker) checkStartGroup(ctx context.Context, r *report, ids []address.
 	}
 	for _, id := range address.Sorted(maps.Keys(committed)) {
 		const outside = "%s: the offset %d of the group that start_from names is outside the log, which is from %d to %d"
-		if at, b := committed[id].Offset, bounds[id]; at < b.Earliest {
+		b, answered := bounds[id]
+		if at := committed[id].Offset; at < b.Earliest {
 			c.gap(r, "choose another start_from, or set on_gap to skip", outside, id, at, b.Earliest, b.High)
-		} else if at > b.High {
+		} else if answered && at > b.High {
 			r.fail("choose another start_from", outside, id, at, b.Earliest, b.High)
 		}
 	}
