@@ -12,8 +12,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
-func init() { moreCommands = append(moreCommands, newCheckCommand) }
-
 func newCheckCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",

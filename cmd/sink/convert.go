@@ -10,8 +10,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/convert"
 )
 
-func init() { moreCommands = append(moreCommands, newConvertCommand) }
-
 func newConvertCommand(a *app) *cobra.Command {
 	var in convert.Input
 	var brokers flagValue

@@ -17,8 +17,6 @@ import (
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
-func init() { moreCommands = append(moreCommands, newDeadLettersCommand) }
-
 func newDeadLettersCommand(a *app) *cobra.Command {
 	parent := &cobra.Command{
 		Use:   "dead-letters",

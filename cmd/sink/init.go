@@ -15,8 +15,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/suggest"
 )
 
-func init() { moreCommands = append(moreCommands, newInitCommand) }
-
 func newInitCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",

@@ -43,17 +43,19 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(a),
 		newMigrateCommand(a),
+		newInitCommand(a),
+		newPreviewCommand(a),
+		newCheckCommand(a),
+		newStatusCommand(a),
 		newOffsetsCommand(a),
+		newDeadLettersCommand(a),
+		newVerifyCommand(a),
+		newConvertCommand(a),
 		newVersionCommand(a),
 		newCompletionCommand(),
 	)
-	for _, newCommand := range moreCommands {
-		root.AddCommand(newCommand(a))
-	}
 	return root
 }
-
-var moreCommands []func(*app) *cobra.Command
 
 // execute runs one command line, and returns its exit status.
 func (a *app) execute(ctx context.Context, args []string) int {

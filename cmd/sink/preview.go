@@ -14,8 +14,6 @@ import (
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-func init() { moreCommands = append(moreCommands, newPreviewCommand) }
-
 // previewSource says which records to preview.
 type previewSource struct {
 	limit     int

@@ -93,7 +93,7 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
 		result.short = !result.CaughtUp
 	}
 	if result.CaughtUp && result.DeadLetters > 0 {
-		err = exitError{exitFound, fmt.Errorf("%s; see the table lockstep.dead_letters", count(result.DeadLetters, "new dead letter"))}
+		err = exitError{exitFound, fmt.Errorf("%s; `sink dead-letters list` shows why", count(result.DeadLetters, "new dead letter"))}
 	}
 	return errors.Join(err, out.print(result))
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/status"
 )
 
-func init() { moreCommands = append(moreCommands, newStatusCommand) }
-
 // statusRows is how long a list may be without --all.
 const statusRows = 32
 

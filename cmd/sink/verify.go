@@ -15,8 +15,6 @@ import (
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
-func init() { moreCommands = append(moreCommands, newVerifyCommand) }
-
 func newVerifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
