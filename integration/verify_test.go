@@ -117,6 +117,25 @@ func TestVerifyAccountsForWhatRightlyHasNoRowOrTwo(t *testing.T) {
 		`.* 8 +3 +2 .* 9 +1 +0 [^\n]*in a gap.* 11 +1 +0 [^\n]*not come this far.* 3 +0 +1 +0 [^\n]*no stored offset.*\n10 differences.\n$`)
 }
 
+func TestVerifyTakesNoDeadLetterFromBeforeARewindForARow(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	config := l.config("")
+	l.produce(4)
+	startSink(t, "migrate", "-c", config).expect(0, "up to date")
+	// Records 0 to 3 were dead letters, 1 was discarded, and all were read again.
+	// Then 3 became a dead letter once more, and 2 was discarded.
+	const letters = `insert into lockstep.dead_letters (consumer_group, topic, partition, record_offset, error)
+		select $1, $1, 0, unnest($2::int[]), 'bad'`
+	l.rows(`insert into lockstep.offsets (consumer_group, topic, partition, next_offset) values ($1, $1, 0, 4)`, l.topic)
+	l.rows(letters, l.topic, []int{0, 1, 2, 3})
+	startSink(t, "dead-letters", "discard", "-c", config, "2", "--yes").expect(0, "Discarded 1")
+	l.rows(`insert into lockstep.gaps (consumer_group, topic, partition, from_offset, to_offset, reason) values ($1, $1, 0, 4, 0, 'reset')`, l.topic)
+	l.rows(letters, l.topic, []int{3})
+	startSink(t, "dead-letters", "discard", "-c", config, "3", "--yes").expect(0, "Discarded 1")
+	expectVerified(t, config, 4, "records=4 missing=3 dead_letters=1", "missing 0/0", "missing 0/1", "missing 0/2")
+}
+
 func TestVerifyTellsRecordsThatAreGoneFromThoseThatNeverWere(t *testing.T) {
 	t.Parallel()
 	// Holes that transactions leave look the same as those of compaction.

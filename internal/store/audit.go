@@ -97,6 +97,9 @@ const (
 	TraceRow TraceKind = iota
 	TraceDeadLetter
 	TraceDiscard
+	// These two were left by an earlier reading of a record that was then rewound.
+	TraceRewoundDeadLetter
+	TraceRewoundDiscard
 )
 
 // Traces calls visit for each row, dead letter and discard of the topics, with
@@ -110,9 +113,14 @@ func (a *Audit) Traces(ctx context.Context, t AuditTable, topics []string, visit
 	// Binary results, which need no parsing: there may be billions.
 	rows, err := a.tx.Query(ctx, fmt.Sprintf(`
 		SELECT array_position($2::text[], coalesce(%s::text, $3::text)), %s::int, %s::bigint, 0::int2 FROM %s
-		UNION ALL SELECT array_position($2, topic), partition, record_offset, 1::int2 FROM lockstep.dead_letters
+		UNION ALL SELECT array_position($2, topic), partition, record_offset,
+				(CASE WHEN `+letterRewound+` THEN 3 ELSE 1 END)::int2 FROM lockstep.dead_letters d
 			WHERE consumer_group = $1 AND topic = ANY($2)
-		UNION ALL SELECT array_position($2, topic), partition, from_offset, 2::int2 FROM lockstep.gaps
+		UNION ALL SELECT array_position($2, topic), partition, from_offset,
+				(CASE WHEN rewound OR EXISTS (SELECT FROM lockstep.gaps g
+					WHERE (g.consumer_group, g.topic, g.partition) = (d.consumer_group, d.topic, d.partition) AND g.reason <> 'discard'
+						AND g.id > d.id AND g.to_offset <= d.from_offset AND d.from_offset < g.from_offset)
+				THEN 4 ELSE 2 END)::int2 FROM lockstep.gaps d
 			WHERE consumer_group = $1 AND topic = ANY($2) AND reason = 'discard'
 		ORDER BY 1, 2, 3`, topic, pgx.Identifier{t.Partition}.Sanitize(), pgx.Identifier{t.Offset}.Sanitize(), t.Name),
 		pgx.QueryExecModeDescribeExec, pgx.QueryResultFormats{pgx.BinaryFormatCode}, a.group.name, topics, t.OnlyTopic)

@@ -61,6 +61,8 @@ func (l *ledger) judgeRecord(offset int64, t tally, gives int64, readable bool) 
 	switch {
 	case t.rows > 0:
 		l.judgeRows(offset, t, p, gives, readable)
+	case t.rewound > 0 && t.rewound == t.deadLetters+t.discards && p.due && readable && gives > 0:
+		l.differ(missing, offset, t, gives, "the record was read again after its dead letter")
 	case t.deadLetters > 0:
 		r.DeadLetters++
 	case t.discards > 0:

@@ -117,6 +117,12 @@ func (c *copier) add(id address.Partition, offset int64, kind store.TraceKind) e
 		c.tally.deadLetters++
 	case store.TraceDiscard:
 		c.tally.discards++
+	case store.TraceRewoundDeadLetter:
+		c.tally.deadLetters++
+		c.tally.rewound++
+	case store.TraceRewoundDiscard:
+		c.tally.discards++
+		c.tally.rewound++
 	}
 	return nil
 }

@@ -14,7 +14,11 @@ import (
 const maxSpoolMemory = 4 << 20
 
 // tally is what the database has for one offset.
-type tally struct{ rows, deadLetters, discards int64 }
+type tally struct {
+	rows, deadLetters, discards int64
+	// rewound are those of the dead letters and discards that came before a rewind.
+	rewound int64
+}
 
 // run is offsets in a row with the same tally. A partition without holes is one run.
 type run struct {
@@ -32,7 +36,7 @@ type spool struct {
 func (s *spool) size() int64 { return s.flushed + int64(len(s.tail)) }
 
 func (s *spool) add(r run) (err error) {
-	for _, n := range [...]int64{r.first, r.length, r.rows, r.deadLetters, r.discards} {
+	for _, n := range [...]int64{r.first, r.length, r.rows, r.deadLetters, r.discards, r.rewound} {
 		s.tail = binary.AppendVarint(s.tail, n)
 	}
 	if len(s.tail) < maxSpoolMemory {
@@ -77,7 +81,7 @@ type runs struct {
 // next takes the next offset that has a tally, unless that is after last.
 func (r *runs) next(last int64) (offset int64, t tally, ok bool, err error) {
 	if h := &r.head; h.length == 0 {
-		for i, n := range [...]*int64{&h.first, &h.length, &h.rows, &h.deadLetters, &h.discards} {
+		for i, n := range [...]*int64{&h.first, &h.length, &h.rows, &h.deadLetters, &h.discards, &h.rewound} {
 			if *n, err = binary.ReadVarint(r.r); i == 0 && errors.Is(err, io.EOF) {
 				return 0, tally{}, false, nil
 			} else if err != nil {

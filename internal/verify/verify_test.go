@@ -53,7 +53,7 @@ func TestASpoolGivesBackWhatOutgrewItsMemory(t *testing.T) {
 	var s spool
 	defer s.close()
 	const base, each = int64(1) << 60, 10_000
-	wide := tally{base, base, base}
+	wide := tally{base, base, base, base}
 	sizes := []int64{0}
 	for n := int64(0); s.size() < maxSpoolMemory*5/4; sizes = append(sizes, s.size()) {
 		for end := n + each; n < end; n++ {
