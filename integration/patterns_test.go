@@ -123,8 +123,8 @@ func TestStartFromAppliesOnlyToTheTopicsThatAPatternFirstMatched(t *testing.T) {
 	f.want(`select id from mirror order by id`, "2", "3", "4")
 
 	reset := []string{"offsets", "reset", "-c", config, "--to", "earliest", "--json"}
-	startSink(t, reset...).expect(2, `"applied_twice":\["\S+-new into new \(insert\)","\S+-old into old \(insert\)"\]`)
-	startSink(t, append(reset, "--topic", f.name("old"))...).expect(2, `"applied_twice":\["\S+-old into old \(insert\)"\]`)
+	startSink(t, reset...).expect(2, `"applied_twice":\[\{"topic":"\S+-new","table":"new","mode":"insert"\},\{"topic":"\S+-old","table":"old","mode":"insert"\}\]`)
+	startSink(t, append(reset, "--topic", f.name("old"))...).expect(2, `"applied_twice":\[\{"topic":"\S+-old","table":"old","mode":"insert"\}\]`)
 }
 
 func TestTheLaterOfTwoTopicsWithOneTableNameWaits(t *testing.T) {

@@ -109,3 +109,11 @@ func escape(text string) string {
 	}
 	return out.String()
 }
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// withinLine keeps text from a record to one cell of one line, and loses none of it.
+func withinLine(text string) string { return escape(lineBreaks.Replace(text)) }
+
+// folded makes one line of a message that may have several.
+func folded(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 func newDeadLettersCommand(a *app) *cobra.Command {
@@ -121,12 +119,8 @@ func openLetters(ctx context.Context, flags *configFlags, read func(config.Input
 	if err != nil {
 		return nil, err
 	}
-	pool, closePool, err := openPool(ctx, c)
+	pool, closePool, err := openMigrated(ctx, c)
 	if err != nil {
-		return nil, err
-	}
-	if err := migrations.Check(ctx, pool); err != nil {
-		closePool()
 		return nil, err
 	}
 	return &letterStore{Group: store.NewGroup(pool, c.Sink.Group), config: c, pool: pool, close: closePool}, nil
@@ -156,8 +150,3 @@ func (s *letterStore) checkIDs(ctx context.Context, filter store.LetterFilter) e
 func (s *letterStore) missing(id int64) error {
 	return badInput(fmt.Errorf("found no dead letter %d in group %q; `sink dead-letters list` shows those that are there", id, s.config.Sink.Group))
 }
-
-var letterLineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
-
-// letterLine keeps text from a record to one cell of one line.
-func letterLine(text string) string { return escape(letterLineBreaks.Replace(text)) }

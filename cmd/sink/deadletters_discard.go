@@ -48,7 +48,7 @@ Without --yes it only shows what would go.`,
 			return err
 		}
 		if !*yes {
-			return errors.Join(out.print(result), badInput(errors.New("nothing was changed; add --yes to do it")))
+			return errors.Join(out.print(result), errNeedsYes)
 		}
 		if result.Discarded, err = letters.DiscardLetters(ctx, filter); err != nil {
 			return err

@@ -90,7 +90,7 @@ func (l letterList) String() string {
 		if e.Rewound {
 			id, notes = id+"*", "* Rewound: the record has been read again since, or will be.\n"
 		}
-		rows = append(rows, []string{id, letterLine(e.Topic), fmt.Sprint(e.Partition), fmt.Sprint(e.Offset), e.CreatedAt.Format(time.RFC3339), letterErrorCell(e.Error)})
+		rows = append(rows, []string{id, e.Topic, fmt.Sprint(e.Partition), fmt.Sprint(e.Offset), e.CreatedAt.Format(time.RFC3339), letterErrorCell(e.Error)})
 	}
 	if len(rows) == 0 {
 		return l.letterSummary.String()
@@ -105,7 +105,7 @@ func letterErrorCell(text string) string {
 	if runes := []rune(text); len(runes) > letterErrorWidth {
 		text = string(runes[:letterErrorWidth]) + "..."
 	}
-	return letterLine(text)
+	return text
 }
 
 // letterSummary counts the selected dead letters, and their most common errors.
@@ -138,7 +138,7 @@ func (s letterSummary) String() string {
 	var rows [][]string
 	rest := s.Total
 	for _, k := range s.Errors {
-		rows, rest = append(rows, []string{humanize.Comma(k.Count), letterLine(k.Topic), letterErrorCell(k.Error)}), rest-k.Count
+		rows, rest = append(rows, []string{humanize.Comma(k.Count), k.Topic, letterErrorCell(k.Error)}), rest-k.Count
 	}
 	if rest > 0 {
 		rows = append(rows, []string{humanize.Comma(rest), "", "(other errors)"})

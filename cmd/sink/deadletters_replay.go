@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/deadletter"
+	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -63,7 +64,7 @@ It does not connect to Kafka, and is safe beside running sinks and other replays
 		})
 		if left := result.Failed + result.Rewound + result.OtherTopics; err == nil && left > 0 {
 			err = exitError{exitFound, fmt.Errorf("the replay left %s; see `sink dead-letters list`", count(left, "dead letter"))}
-		} else if err != nil && exitStatus(err) == exitUsage {
+		} else if err != nil && exitStatus(err) == exitUsage && result.Replayed+result.Failed == 0 {
 			return err
 		}
 		return errors.Join(err, out.print(result))
@@ -81,15 +82,18 @@ func (s *letterStore) topics(ctx context.Context, filter store.LetterFilter) ([]
 	return slices.Compact(topics), err
 }
 
-// replayLetters goes without route.Feeds, which would take old offsets for a rewind.
 func (a *app) replayLetters(ctx context.Context, letters *letterStore, result *letterReplay, options sink.ReplayOptions) error {
 	c := letters.config
 	router, err := a.newRouter(c, letters.pool)
 	if err != nil {
 		return err
 	}
+	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, letters.pool, a.log())
+	if err != nil {
+		return badInput(err)
+	}
 	c.Sink.Logger, c.Sink.OnStart = a.log(), router.Start
-	engine, err := sink.New(letters.pool, router, c.Sink)
+	engine, err := sink.New(letters.pool, sink.HandlerFunc(feeds.HandleReplayed), c.Sink)
 	if err != nil {
 		return badInput(err)
 	}
@@ -121,7 +125,7 @@ type letterReplay struct {
 func (r letterReplay) String() string {
 	var lines []string
 	for _, risk := range r.Risks {
-		lines = append(lines, "The route "+letterLine(risk.String())+".")
+		lines = append(lines, "The route "+withinLine(risk.String())+".")
 	}
 	if r.Applied {
 		lines = append(lines, fmt.Sprintf("Replayed %s: %s, %s passed over.",

@@ -91,12 +91,12 @@ func (l wholeLetter) String() string {
 	var lines []string
 	add := func(name, text string) { lines = append(lines, fmt.Sprintf("%-13s%s", name+":", text)) }
 	add("ID", fmt.Sprint(l.ID))
-	add("Record", fmt.Sprintf("%s[%d] offset %d", letterLine(l.Topic), l.Partition, l.Offset))
+	add("Record", fmt.Sprintf("%s[%d] offset %d", withinLine(l.Topic), l.Partition, l.Offset))
 	add("Created", l.CreatedAt.Format(time.RFC3339Nano))
 	if l.Rewound {
 		add("Rewound", "the record has been read again since, or will be")
 	}
-	add("Error", letterLine(l.Error))
+	add("Error", withinLine(l.Error))
 	if l.RecordTime != nil {
 		add("Record time", *l.RecordTime)
 	}

@@ -43,6 +43,9 @@ func exitStatus(err error) int {
 	return exitFailure
 }
 
+// errNeedsYes ends a command that has only shown what it would change.
+var errNeedsYes = exitError{exitUsage, errors.New("nothing was changed; add --yes to do it")}
+
 // usageError is a mistake in the command line, with what to try next.
 func usageError(cmd *cobra.Command, err error) error {
 	return badInput(fmt.Errorf("%s\nTry '%s --help'", strings.TrimSpace(err.Error()), cmd.CommandPath()))

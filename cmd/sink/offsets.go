@@ -80,7 +80,7 @@ func (a *app) changeOffsets(ctx context.Context, c *config.Config, picked []stri
 		return err
 	}
 	if !apply {
-		return errors.Join(out.print(newOffsetChanges(plan, on.selection, false)), badInput(errors.New("nothing was changed; add --yes to do it")))
+		return errors.Join(out.print(newOffsetChanges(plan, on.selection, false)), errNeedsYes)
 	}
 	if migrate {
 		if err := migrations.Up(ctx, pool); err != nil {
@@ -97,8 +97,22 @@ type offsetChanges struct {
 	Applied bool           `json:"applied"`
 	Changes []offsetChange `json:"changes"`
 	// AppliedTwice names the routes on which a rewind has its effect again.
-	AppliedTwice []string `json:"applied_twice"`
-	Warnings     []string `json:"warnings"`
+	AppliedTwice []repeatedRoute `json:"applied_twice"`
+	Warnings     []string        `json:"warnings"`
+}
+
+type repeatedRoute struct {
+	Topic string `json:"topic"`
+	// Table is empty under mode sql.
+	Table string `json:"table"`
+	Mode  string `json:"mode"`
+}
+
+func (r repeatedRoute) String() string {
+	if r.Mode == config.ModeSQL {
+		return r.Topic + " (sql)"
+	}
+	return r.Topic + " into " + r.Table + " (" + r.Mode + ")"
 }
 
 type offsetChange struct {
@@ -111,7 +125,7 @@ type offsetChange struct {
 }
 
 func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied bool) offsetChanges {
-	result := offsetChanges{Applied: applied, AppliedTwice: []string{}, Warnings: append([]string{}, plan.Warnings...)}
+	result := offsetChanges{Applied: applied, AppliedTwice: []repeatedRoute{}, Warnings: append([]string{}, plan.Warnings...)}
 	for _, c := range plan.Changes {
 		result.Changes = append(result.Changes, offsetChange{c.Partition.Topic, c.Partition.Number, c.Before, c.Offset, c.Rewound(), c.Skipped()})
 	}
@@ -126,9 +140,9 @@ func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied b
 		for _, route := range targets {
 			switch route.Mode {
 			case "", "insert":
-				result.AppliedTwice = append(result.AppliedTwice, fmt.Sprintf("%s into %s (insert)", topic, route.Table))
+				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, route.Table, "insert"})
 			case config.ModeSQL:
-				result.AppliedTwice = append(result.AppliedTwice, topic+" (sql)")
+				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, "", config.ModeSQL})
 			}
 		}
 	}
@@ -146,10 +160,10 @@ func (r offsetChanges) String() string {
 	}
 	text := alignedTable([]string{"TOPIC", "PARTITION", "BEFORE", "AFTER", "REWOUND", "SKIPPED"}, rows)
 	for _, route := range r.AppliedTwice {
-		text += "The rewound records are applied a second time by the route " + route + ".\n"
+		text += "The rewound records are applied a second time by the route " + withinLine(route.String()) + ".\n"
 	}
 	for _, warning := range r.Warnings {
-		text += "Warning: " + strings.Join(strings.Fields(warning), " ") + ".\n"
+		text += "Warning: " + folded(warning) + ".\n"
 	}
 	if r.Applied {
 		text += "The offsets are set."

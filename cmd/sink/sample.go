@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/config"
@@ -38,6 +37,3 @@ func sampleFailure(err error) error {
 	}
 	return err
 }
-
-// withinLine keeps text from a record or a server from starting a line of its own.
-var withinLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 // commandTimeout bounds a command that only asks the servers a few things.
@@ -33,6 +34,21 @@ func openPool(ctx context.Context, c *config.Config) (pool *pgxpool.Pool, closeP
 		case <-time.After(time.Second):
 		}
 	}, nil
+}
+
+// openMigrated is openPool for a command that needs the lockstep schema as it is
+// in this release.
+func openMigrated(ctx context.Context, c *config.Config) (pool *pgxpool.Pool, closePool func(), err error) {
+	if pool, closePool, err = openPool(ctx, c); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	if err := migrations.Check(ctx, pool); err != nil {
+		closePool()
+		return nil, nil, err
+	}
+	return pool, closePool, nil
 }
 
 // allTopics returns the topics that the config names, and those that its

@@ -58,11 +58,11 @@ func (r statusResult) headline() string {
 	if r.DeadLetters != nil {
 		facts = append(facts, count(*r.DeadLetters, "dead letter"))
 	}
-	text := fmt.Sprintf("Group %s: %s.\n", statusCell(r.Group), strings.Join(facts, ", "))
+	text := fmt.Sprintf("Group %s: %s.\n", folded(r.Group), strings.Join(facts, ", "))
 	if r.watching {
 		text = r.Time.Local().Format(time.TimeOnly) + "  " + text
 		if r.Error != "" {
-			text += "Error: " + statusCell(r.Error) + "\n"
+			text += "Error: " + folded(r.Error) + "\n"
 		}
 	}
 	switch {
@@ -92,8 +92,8 @@ func (r statusResult) topicTable() string {
 	topics, more := statusWorst(r, r.Topics, "topics", func(t status.Topic) (bool, *int64) { return t.Error != "", t.Lag })
 	var rows [][]string
 	for _, t := range topics {
-		rows = append(rows, []string{statusCell(t.Topic), statusNumber(t.Lag, humanize.Comma), statusNumber(t.DeadLetters, humanize.Comma),
-			statusNumber(t.Gaps, humanize.Comma), cmp.Or(statusCell(strings.Join(tables[t.Topic], ", ")), "-")})
+		rows = append(rows, []string{folded(t.Topic), statusNumber(t.Lag, humanize.Comma), statusNumber(t.DeadLetters, humanize.Comma),
+			statusNumber(t.Gaps, humanize.Comma), cmp.Or(folded(strings.Join(tables[t.Topic], ", ")), "-")})
 	}
 	return alignedTable([]string{"TOPIC", "LAG", "DEAD LETTERS", "GAPS", "TABLES"}, rows) + more
 }
@@ -107,7 +107,7 @@ func (r statusResult) partitionTable() string {
 	var rows [][]string
 	var most int64
 	for _, p := range partitions {
-		rows = append(rows, []string{statusCell(fmt.Sprintf("%s[%d]", p.Topic, p.Partition)), statusCell(*cmp.Or(p.Owner, new("-"))),
+		rows = append(rows, []string{folded(fmt.Sprintf("%s[%d]", p.Topic, p.Partition)), folded(*cmp.Or(p.Owner, new("-"))),
 			statusNumber(p.NextOffset, plain), statusNumber(p.EndOffset, plain), statusNumber(p.Lag, humanize.Comma), ""})
 		most = max(most, *cmp.Or(p.Lag, new(int64)))
 	}
@@ -193,8 +193,8 @@ func (r statusResult) gapTable() string {
 	}
 	var rows [][]string
 	for _, g := range r.LatestGaps {
-		rows = append(rows, []string{statusCell(fmt.Sprintf("%s[%d]", g.Topic, g.Partition)), fmt.Sprint(g.From), fmt.Sprint(g.To),
-			statusCell(g.Reason), g.CreatedAt.Format(time.RFC3339)})
+		rows = append(rows, []string{folded(fmt.Sprintf("%s[%d]", g.Topic, g.Partition)), fmt.Sprint(g.From), fmt.Sprint(g.To),
+			folded(g.Reason), g.CreatedAt.Format(time.RFC3339)})
 	}
 	return alignedTable([]string{"LATEST GAPS", "FROM", "TO", "REASON", "AT"}, rows)
 }
@@ -206,7 +206,7 @@ func (r statusResult) notes(lines []string) string {
 			fmt.Fprintf(&text, "... and %d more; --all lists them.\n", len(lines)-i)
 			break
 		}
-		text.WriteString(statusCell(line) + "\n")
+		text.WriteString(folded(line) + "\n")
 	}
 	return text.String()
 }
@@ -234,6 +234,3 @@ func statusNumber(n *int64, format func(int64) string) string {
 	}
 	return format(*n)
 }
-
-// statusCell keeps text on its line and in its column.
-func statusCell(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -12,7 +12,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/verify"
-	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 func newVerifyCommand(a *app) *cobra.Command {
@@ -52,7 +51,7 @@ nothing, and is safe while sinks run.`,
 }
 
 func (a *app) verifyTables(ctx context.Context, c *config.Config, picked []string) (*verify.Report, error) {
-	pool, closePool, err := openPool(ctx, c)
+	pool, closePool, err := openMigrated(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -67,9 +66,6 @@ func (a *app) verifyTables(ctx context.Context, c *config.Config, picked []strin
 	}
 	starting, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	if err := migrations.Check(starting, pool); err != nil {
-		return nil, err
-	}
 	if v.Kafka, err = a.openKafka(c); err != nil {
 		return nil, err
 	}
@@ -91,7 +87,7 @@ type verifyResult struct{ *verify.Report }
 func (r verifyResult) String() string {
 	var text strings.Builder
 	for _, t := range r.Tables {
-		fmt.Fprintf(&text, "%s: %s, and %s of %s\n", verifyLine(t.Table), count(t.Rows, "row"), count(t.Records, "record"), strings.Join(t.Topics, ", "))
+		fmt.Fprintf(&text, "%s: %s, and %s of %s\n", folded(t.Table), count(t.Rows, "row"), count(t.Records, "record"), strings.Join(t.Topics, ", "))
 		for i, line := range []struct {
 			n    int64
 			what string
@@ -111,7 +107,7 @@ func (r verifyResult) String() string {
 			}
 		}
 		for _, warning := range t.Warnings {
-			text.WriteString("Warning: " + verifyLine(warning) + ".\n")
+			text.WriteString("Warning: " + folded(warning) + ".\n")
 		}
 		var rows [][]string
 		for _, e := range t.Examples {
@@ -137,10 +133,7 @@ func notVerifiedLines(r *verify.Report) (lines []string) {
 		if route.Table != "" {
 			name += " into " + route.Table
 		}
-		lines = append(lines, verifyLine(name+": "+route.Error))
+		lines = append(lines, folded(name+": "+route.Error))
 	}
 	return lines
 }
-
-// verifyLine keeps a table's name or a server's message on one line.
-func verifyLine(text string) string { return strings.Join(strings.Fields(text), " ") }
