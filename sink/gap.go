@@ -10,41 +10,32 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/judge"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-// Why a stored offset is not in the log. The first two are stored in
-// lockstep.gaps.
-const (
-	reasonRetention = "retention"
-	reasonRecreated = "topic_recreated"
-	reasonTruncated = "truncated"
-)
+// stoppedBy returns [ErrStopped] for a verdict, and nil for none.
+func stoppedBy(v *judge.Stop) error {
+	if v == nil {
+		return nil
+	}
+	return stopped("%s. %s%s", v.Problem, strings.ToUpper(v.Remedy[:1]), v.Remedy[1:])
+}
 
 // gap returns what lies between a partition's row and its log, or nil.
 func (sc *scene) gap(id address.Partition) *store.Gap {
 	bounds, ok := sc.bounds[id]
-	gap := &store.Gap{Partition: id, From: sc.rows[id], To: bounds.Earliest, TopicID: sc.topics[id.Topic].ID}
-	switch {
-	case !ok:
-		return nil
-	case gap.From.TopicID != "" && gap.From.TopicID != gap.TopicID:
-		gap.Reason = reasonRecreated
-	case gap.From.Offset > bounds.High:
-		gap.Reason = reasonTruncated
-	case gap.From.Offset < bounds.Earliest:
-		gap.Reason = reasonRetention
-	default:
+	if !ok {
 		return nil
 	}
-	return gap
+	return judge.Gap(id, sc.rows[id], sc.topics[id.Topic].ID, bounds)
 }
 
 // cross skips a gap if that is allowed, and otherwise returns [ErrStopped]. It
 // reports false if the row is on the move, and must be looked at again.
 func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, error) {
 	id, from := gap.Partition, gap.From.Offset
-	if k.config.SkipGaps && gap.Reason != reasonTruncated {
+	if k.config.SkipGaps && judge.Skippable(gap) {
 		skipped, err := k.group.Skip(ctx, *gap)
 		if skipped {
 			k.config.Logger.Warn("skipped a gap; see lockstep.gaps", "partition", id.String(), "from", from, "to", gap.To, "reason", gap.Reason)
@@ -60,14 +51,8 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	if topics, err := k.cluster.Describe(ctx, []string{id.Topic}); err != nil || topics[id.Topic].ID != gap.TopicID {
 		return false, err
 	}
-	const orSkip = ", or set on_gap to skip"
-	switch gap.Reason {
-	case reasonRetention:
-		return false, stopped("%s: offsets %d to %d were deleted from Kafka before they were stored. To go on without them, run %s"+orSkip,
-			id, from, gap.To-1, resetCommand(id, "earliest"))
-	case reasonRecreated:
-		return false, stopped("%s: the topic was deleted and re-created, so the stored offset %d is not one of its offsets %d to %d. "+
-			"To read the new topic from its start, run %s"+orSkip, id, from, gap.To, sc.bounds[id].High, restartCommand(id.Topic))
+	if judge.Skippable(gap) {
+		return false, stoppedBy(judge.Unskipped(gap, sc.bounds[id]))
 	}
 	// The log may have grown again, so its end need not be where it was cut. And
 	// the end may have come from a leader that was already replaced.
@@ -75,32 +60,7 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	if err != nil || intact >= from {
 		return false, err
 	}
-	return false, truncated(id, from, intact, sc.bounds[id])
-}
-
-// truncated is the error for a log that differs from what is stored, from the
-// offset intact on.
-func truncated(id address.Partition, stored, intact int64, bounds cluster.Bounds) error {
-	intact = min(intact, bounds.High)
-	return stopped("%s: the log was truncated: the records at offsets %d to %d are stored, but Kafka no longer has them, "+
-		"and gives their offsets to others. See to their rows, then run %s",
-		id, intact, stored-1, resetCommand(id, fmt.Sprint(max(intact, bounds.Earliest))))
-}
-
-func resetCommand(id address.Partition, to string) string {
-	return fmt.Sprintf("`sink offsets reset --topic %s --partition %d --to %s` with this config", id.Topic, id.Number, to)
-}
-
-func restartCommand(topic string) string {
-	return fmt.Sprintf("`sink offsets reset --topic %s --to earliest` with this config", topic)
-}
-
-func checkCluster(id address.Partition, row store.Row, clusterID, group string) error {
-	if row.ClusterID == "" || row.ClusterID == clusterID {
-		return nil
-	}
-	return stopped("%s: the offset %d of group %q was stored for the Kafka cluster %s, but the brokers are of another cluster, %s. "+
-		"Mend the brokers, take another group, or run %s", id, row.Offset, group, row.ClusterID, clusterID, restartCommand(id.Topic))
+	return false, stoppedBy(judge.Truncation(id, from, intact, sc.bounds[id]))
 }
 
 // findTruncation returns [ErrStopped] if the client's error is about a log that
@@ -130,7 +90,7 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 		}
 		// A topic that was created again looks the same, and is the next claim's to judge.
 		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].ID == v.row.TopicID {
-			return truncated(v.id, v.row.Offset, intact, bounds[v.id])
+			return stoppedBy(judge.Truncation(v.id, v.row.Offset, intact, bounds[v.id]))
 		}
 	}
 	return nil

@@ -2,10 +2,10 @@ package sink
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/judge"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -80,9 +80,7 @@ func (k *keeper) checkNotLost(ctx context.Context, topic string, missing []addre
 	}
 	for _, id := range rows.Lacking(missing) {
 		if copies[id].Marked || k.seen[id] {
-			return false, stopped("%s: group %q has read this partition before, but the database has lost its offset, "+
-				"and start_from would skip records. Restore lockstep.offsets together with the tables, "+
-				"or set start_from to earliest to fill empty tables again", id, k.config.Group)
+			return false, stoppedBy(judge.Lost(id, k.config.Group))
 		}
 	}
 	return len(rows) > 0, nil
@@ -95,8 +93,7 @@ func (k *keeper) locate(ctx context.Context, start Start, ids []address.Partitio
 	switch start.kind {
 	case fromEarliest:
 	case fromStored:
-		return nil, stopped("the database has no offsets of group %q for topic %q, and start_from is none. "+
-			"Check the group and the database, or choose another start_from", k.config.Group, ids[0].Topic)
+		return nil, stoppedBy(judge.NoneStored(ids[0].Topic, k.config.Group))
 	case fromLatest:
 		for _, id := range ids {
 			offsets[id] = bounds[id].Stable
@@ -116,10 +113,8 @@ func (k *keeper) locate(ctx context.Context, start Start, ids []address.Partitio
 		if err != nil {
 			return nil, err
 		}
-		hasRecords := slices.ContainsFunc(ids, func(id address.Partition) bool { return bounds[id].High > bounds[id].Earliest })
-		if len(committed) == 0 && hasRecords {
-			return nil, stopped("start_from names the group %q, which has no offsets in Kafka for topic %q. "+
-				"Check its name, or choose another start_from", start.group, ids[0].Topic)
+		if v := judge.StartGroup(start.group, len(committed), ids, bounds); v != nil {
+			return nil, stoppedBy(v)
 		}
 		for id, c := range committed {
 			offsets[id] = c.Offset

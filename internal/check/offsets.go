@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/judge"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -24,7 +25,7 @@ const (
 	defaultMaxBad = 1000
 )
 
-// checkOffsets comes to the verdicts of the engine's keeper, without storing a
+// checkOffsets reports the verdicts that the engine would act on, without storing a
 // first offset or skipping a gap.
 func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	if len(c.topics) == 0 || c.user == "" || c.readOnly {
@@ -53,8 +54,22 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	if err != nil {
 		r.broke(err)
 	}
+	told := map[string]bool{}
 	for _, id := range address.Sorted(maps.Keys(rows)) {
-		if b, answered := bounds[id]; (answered || err == nil) && c.checkRow(r, id, rows[id], b, answered) {
+		if told[id.Topic] {
+			continue
+		}
+		// What holds for a whole topic is told of its first partition only.
+		if v := judge.OtherCluster(id, rows[id], *c.clusterID, c.config.Sink.Group); v != nil {
+			r.stop(v)
+			told[id.Topic] = true
+		} else if b, answered := bounds[id]; !answered {
+			continue
+		} else if gap := judge.Gap(id, rows[id], c.topics[id.Topic].ID, b); gap != nil && judge.Skippable(gap) {
+			c.gap(r, judge.Unskipped(gap, b))
+			told[id.Topic] = gap.Reason == judge.Recreated
+		} else {
+			c.checkBadRun(r, id, rows[id])
 			intact = append(intact, id)
 		}
 	}
@@ -71,40 +86,27 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	}
 }
 
-// checkRow reports whether a stored offset is within its log. exists is false for
-// a partition that the topic does not have.
-func (c *checker) checkRow(r *report, id address.Partition, row store.Row, b cluster.Bounds, exists bool) bool {
-	restart := fmt.Sprintf("sink offsets reset --topic %s --to earliest", id.Topic)
-	switch {
-	case row.ClusterID != "" && row.ClusterID != *c.clusterID:
-		r.fail("mend kafka.brokers, take another group, or with this config run "+restart,
-			"the offsets of topic %q were stored for the Kafka cluster %s, and the brokers are of another cluster", id.Topic, row.ClusterID)
-	case !exists:
-	case row.TopicID != "" && row.TopicID != c.topics[id.Topic].ID:
-		c.gap(r, "to read the new topic from its start, with this config run "+restart, "topic %q was deleted and re-created since its offsets were stored", id.Topic)
-	case row.Offset < b.Earliest:
-		c.gap(r, "to go on without them, "+resetTo(id, "earliest"), "%s: offsets %d to %d were deleted from Kafka before they were stored", id, row.Offset, b.Earliest-1)
-	default:
-		if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaultMaxBad); limit > 0 && row.BadInARow >= int64(limit) {
-			r.warn(fmt.Sprintf("see why with sink preview --topic %s --partition %d --offset %d", id.Topic, id.Number, row.Offset),
-				"%s: the last %d records became dead letters, so it waits at the next bad one", id, row.BadInARow)
-		}
-		return true
+func (c *checker) checkBadRun(r *report, id address.Partition, row store.Row) {
+	if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaultMaxBad); limit > 0 && row.BadInARow >= int64(limit) {
+		r.warn(fmt.Sprintf("see why with sink preview --topic %s --partition %d --offset %d", id.Topic, id.Number, row.Offset),
+			"%s: the last %d records became dead letters, so it waits at the next bad one", id, row.BadInARow)
 	}
-	return false
+}
+
+// stop reports a verdict, if there is one.
+func (r *report) stop(v *judge.Stop) {
+	if v != nil {
+		r.fail(v.Remedy, "%s", v.Problem)
+	}
 }
 
 // gap reports what on_gap: skip would go past.
-func (c *checker) gap(r *report, remedy, format string, args ...any) {
+func (c *checker) gap(r *report, v *judge.Stop) {
 	if c.config.Sink.SkipGaps {
-		r.warn("none is needed: under on_gap: skip the sink goes on from the earliest record", format, args...)
+		r.warn("none is needed: under on_gap: skip the sink goes on from the earliest record", "%s", v.Problem)
 	} else {
-		r.fail(remedy, format, args...)
+		r.stop(v)
 	}
-}
-
-func resetTo(id address.Partition, to string) string {
-	return fmt.Sprintf("with this config run sink offsets reset --topic %s --partition %d --to %s", id.Topic, id.Number, to)
 }
 
 // compareHistory finds the logs that were truncated, which may have grown again.
@@ -131,10 +133,7 @@ func (c *checker) compareHistory(ctx context.Context, r *report, ids []address.P
 			ends[i] = stored
 			r.warn("check again", "%v", failures[i])
 		}
-		if end := min(ends[i], b.High); end < stored {
-			r.fail("see to their rows, then "+resetTo(id, fmt.Sprint(max(end, b.Earliest))),
-				"%s: the log was truncated: the records at offsets %d to %d are stored, but Kafka no longer has them", id, end, stored-1)
-		}
+		r.stop(judge.Truncation(id, stored, ends[i], b))
 	}
 	if compared > maxCompared {
 		r.skip("the search for a log that was truncated and has grown again covers only %d of %d partitions", maxCompared, compared)
@@ -150,14 +149,15 @@ func (c *checker) checkStart(ctx context.Context, r *report, topic string, rows 
 	}
 	if c.groupOK {
 		copies, err := c.kafka.Committed(ctx, cfg.Group, missing)
-		const lost = "group %q has read topic %q before, but the database has lost its offsets"
-		switch marked := slices.ContainsFunc(missing, func(id address.Partition) bool { return copies[id].Marked }); {
+		switch marked := slices.IndexFunc(missing, func(id address.Partition) bool { return copies[id].Marked }); {
 		case err != nil:
 			r.broke(err)
-		case marked && cfg.StartFrom == sink.Start{}:
-			r.warn("it is read again from its start: if the tables are not empty, restore lockstep.offsets together with them", lost, cfg.Group, topic)
-		case marked:
-			r.fail("restore lockstep.offsets together with the tables, or set start_from to earliest to fill empty tables again", lost, cfg.Group, topic)
+		case marked < 0:
+		case cfg.StartFrom == sink.Start{}:
+			r.warn("it is read again from its start: if the tables are not empty, restore lockstep.offsets together with them",
+				"group %q has read topic %q before, but the database has lost its offsets", cfg.Group, topic)
+		default:
+			r.stop(judge.Lost(missing[marked], cfg.Group))
 			return
 		}
 	}
@@ -166,8 +166,7 @@ func (c *checker) checkStart(ctx context.Context, r *report, topic string, rows 
 		return
 	}
 	if cfg.StartFrom == sink.FromStored() {
-		r.fail("check the group and the database, or choose another start_from",
-			"the database has no offsets of group %q for topic %q, and start_from is none", cfg.Group, topic)
+		r.stop(judge.NoneStored(topic, cfg.Group))
 	} else if c.config.StartGroup != "" {
 		c.checkStartGroup(ctx, r, partitions, bounds)
 	}
@@ -182,16 +181,21 @@ func (c *checker) checkStartGroup(ctx context.Context, r *report, ids []address.
 			"the client may not describe the group %q that start_from names", group)
 	case err != nil:
 		r.broke(err)
-	case len(committed) == 0 && slices.ContainsFunc(ids, func(id address.Partition) bool { return bounds[id].High > bounds[id].Earliest }):
-		r.fail("check its name, or choose another start_from", "start_from names the group %q, which has no offsets in Kafka for topic %q", group, ids[0].Topic)
+	default:
+		r.stop(judge.StartGroup(group, len(committed), ids, bounds))
 	}
 	for _, id := range address.Sorted(maps.Keys(committed)) {
-		const outside = "%s: the offset %d of the group that start_from names is outside the log, which is from %d to %d"
 		b, answered := bounds[id]
-		if at := committed[id].Offset; at < b.Earliest {
-			c.gap(r, "choose another start_from, or set on_gap to skip", outside, id, at, b.Earliest, b.High)
-		} else if answered && at > b.High {
-			r.fail("choose another start_from", outside, id, at, b.Earliest, b.High)
+		at := committed[id].Offset
+		gap := judge.Gap(id, store.Row{Position: address.Position{Offset: at}}, "", b)
+		if !answered || gap == nil {
+			continue
+		}
+		outside := fmt.Sprintf("%s: the offset %d of the group that start_from names is outside the log, which is from %d to %d", id, at, b.Earliest, b.High)
+		if judge.Skippable(gap) {
+			c.gap(r, &judge.Stop{Problem: outside, Remedy: "choose another start_from, or set on_gap to skip"})
+		} else {
+			r.fail("choose another start_from", "%s", outside)
 		}
 	}
 }
