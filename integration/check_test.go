@@ -64,6 +64,7 @@ func TestCheckFindsEveryProblemInOneGo(t *testing.T) {
 	busy := registrytest.Serve(t, &registry)
 	p, _ := wantFindings(t, writeConfig(t, fmt.Sprintf(`
 group: %[1]s
+on_bad_record: stop
 kafka: {brokers: %[2]q, start_from: none}
 postgres: {url: %[3]q, migrate: false, settings: {work_mem: much}}
 schema_registry: {url: %[4]q, username: u, password: s3cret}
@@ -76,7 +77,7 @@ routes:
 		"ok kafka", "ok group", "ok registry", "does not exist -> did you mean", "warning topics: no topic matches",
 		"failed settings: PostgreSQL refuses the setting work_mem", "postgres.migrate is false -> run sink migrate up",
 		"has no primary key, which mode upsert needs -> run ALTER TABLE", `table "nowhere" does not exist -> create it`, `column "nothing" does not exist`,
-		"start_from is none", "1 of 1 sampled records cannot be read", "warning http")
+		"start_from is none", "1 of 1 sampled records cannot be read", "the sink exits at the first", "warning http")
 	wantNoPasswordOf(p, l.url, "s3cret")
 	if got := l.rows(`select to_regnamespace('lockstep')`); got[0] != "NULL" {
 		t.Error("the check made the schema")
@@ -165,8 +166,10 @@ func TestCheckHoldsTheStoredOffsetsToTheLog(t *testing.T) {
 	wantFindings(t, config, 4, "[1]: offsets 10 to 14 were deleted", "--partition 1 --to earliest", "[0]: the log was truncated")
 
 	h.rows(`update lockstep.offsets set topic_id = 'old', cluster_id = case partition when 0 then 'other' end`)
-	wantFindings(t, h.onGap("skip"), 4, "of another cluster", "warning offsets: topic \""+h.topic+"\" was deleted and re-created")
+	wantFindings(t, h.onGap("skip"), 4, "of another cluster")
+	h.rows(`update lockstep.offsets set cluster_id = null`)
+	wantFindings(t, h.onGap("skip"), 0, "warning offsets: "+h.topic+"[0]: the topic was deleted and re-created")
 
 	h.rows(`delete from lockstep.offsets`)
-	wantFindings(t, h.config(h.kafka.Brokers(), "start_from: latest"), 4, "has lost its offsets")
+	wantFindings(t, h.config(h.kafka.Brokers(), "start_from: latest"), 4, "has lost its offset")
 }

@@ -61,8 +61,13 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 		}
 	}
 	seeWhy := fmt.Sprintf("see why with sink preview --topic %s", topic)
+	// A sampled record may lie behind the group's place, so even this is no failure.
+	consequence := ""
+	if c.config.Sink.StopOnBadRecord {
+		consequence = "; under on_bad_record: stop, the sink exits at the first that it reads"
+	}
 	if unread > 0 {
-		r.warn("check the route's format and envelope; "+seeWhy, "topic %q: %d of %d sampled records cannot be read: %v", topic, unread, len(records), first)
+		r.warn("check the route's format and envelope; "+seeWhy, "topic %q: %d of %d sampled records cannot be read: %v%s", topic, unread, len(records), first, consequence)
 		return
 	}
 	if !c.tablesFit {
@@ -81,6 +86,6 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 		}
 	}
 	if bad > 0 {
-		r.warn(seeWhy, "topic %q: %d of %d sampled records do not fit their tables", topic, bad, len(records))
+		r.warn(seeWhy, "topic %q: %d of %d sampled records do not fit their tables%s", topic, bad, len(records), consequence)
 	}
 }
