@@ -106,7 +106,7 @@ func (p *plan) await(name string) {
 	if rule.byName() {
 		p.names.add(name, skipped)
 	} else {
-		p.names.add(name, noCell)
+		p.names.addSourced(name, p.route.AddColumns || p.shape == nil)
 	}
 	if !rule.skip || name == p.route.mark() {
 		p.awaited = append(p.awaited, name)

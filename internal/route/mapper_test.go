@@ -54,6 +54,14 @@ func TestColumnsTakeTheirSources(t *testing.T) {
 	wantError(t, f.handle(records(`{"hue":1}`, `5`)), `record 0: field "hue" has no column`, "record 1: the value is a number")
 }
 
+func TestAFieldNamedAsASourcedColumnIsNotUnknown(t *testing.T) {
+	f := setUp(t, `create table t(order_id int, n int)`, config.Route{RejectUnknown: true, Columns: columns{"order_id": {From: "key"}}})
+	all := records(`{"order_id":1,"n":1}`, `{"orderId":2,"n":2}`)
+	all[0].Key, all[1].Key = []byte("5"), []byte("6")
+	f.write(all)
+	f.want("table t", "5 | 1", "6 | 2")
+}
+
 func TestTheKeyFillsKeyColumnsThatTheValueLacks(t *testing.T) {
 	f := setUp(t, `create table t(id int primary key, n int); create table log(id serial primary key, n int)`,
 		config.Route{}, config.Route{Topic: "log", Table: "log"})

@@ -18,6 +18,8 @@ const (
 // names finds the cell that a field fills.
 type names struct {
 	exact, folded map[string]int
+	// sourced has the folded names that are passed over if they lead to no cell.
+	sourced map[string]bool
 }
 
 // match is where a name leads, and whether only by folding it.
@@ -26,12 +28,12 @@ type match struct {
 	loose bool
 }
 
-func newNames() names { return names{map[string]int{}, map[string]int{}} }
+func newNames() names { return names{map[string]int{}, map[string]int{}, map[string]bool{}} }
 
 func (n names) add(column string, cell int) {
 	n.exact[column] = cell
 	key := string(decode.FoldName(nil, []byte(column)))
-	if key == "" || cell == noCell {
+	if key == "" {
 		return
 	}
 	if other, taken := n.folded[key]; taken && other != cell {
@@ -40,13 +42,27 @@ func (n names) add(column string, cell int) {
 	n.folded[key] = cell
 }
 
+// addSourced adds a column that has a source or a constant. A field of its name
+// has a column, so it is not unknown, but fills nothing. Nor does one of a like
+// name, unless the table grows: then that gets a column of its own.
+func (n names) addSourced(column string, grows bool) {
+	n.exact[column] = skipped
+	if key := decode.FoldName(nil, []byte(column)); len(key) > 0 && !grows {
+		n.sourced[string(key)] = true
+	}
+}
+
 func (n names) find(field []byte) match {
 	if cell, ok := n.exact[string(field)]; ok {
 		return match{cell: cell}
 	}
 	var buf [128]byte
-	if cell, ok := n.folded[string(decode.FoldName(buf[:0], field))]; ok {
+	key := decode.FoldName(buf[:0], field)
+	if cell, ok := n.folded[string(key)]; ok {
 		return match{cell: cell, loose: true}
+	}
+	if n.sourced[string(key)] {
+		return match{cell: skipped, loose: true}
 	}
 	return match{cell: noCell}
 }
@@ -67,9 +83,10 @@ func shown(name []byte) string {
 
 // unknownLog logs each field that fills no column, once.
 type unknownLog struct {
-	log  *slog.Logger
-	mu   sync.Mutex
-	seen map[string]bool
+	log    *slog.Logger
+	remedy string
+	mu     sync.Mutex
+	seen   map[string]bool
 }
 
 func (u *unknownLog) note(name []byte) {
@@ -86,5 +103,5 @@ func (u *unknownLog) note(name []byte) {
 		u.log.Warn("more fields have no column: they are counted, but no longer logged")
 		return
 	}
-	u.log.Warn("a field has no column and is passed over: add a column to store it", "field", shown(name))
+	u.log.Warn("a field has no column and is passed over: "+u.remedy, "field", shown(name))
 }

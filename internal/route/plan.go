@@ -150,7 +150,7 @@ func (p *plan) add(column *table.Column) error {
 		p.names.add(column.Name, cell)
 		return nil
 	}
-	p.names.add(column.Name, noCell)
+	p.names.addSourced(column.Name, p.route.AddColumns)
 	p.ruled = append(p.ruled, ruledCell{r, cell})
 	if r.constant != nil {
 		var trial table.Rows

@@ -85,9 +85,15 @@ func newRoute(cfg config.Route, log *slog.Logger) (*route, error) {
 	r := &route{
 		Route: cfg, mode: cmp.Or(table.Mode(cfg.Mode), table.Insert), flat: flatTypes[cfg.Format] != "",
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
-		log: log.With("topic", cfg.Topic, "table", cfg.Table),
+		log: log.With("topic", cfg.Topic),
 	}
-	r.unknown.log = r.log
+	if cfg.Table != "" {
+		r.log = r.log.With("table", cfg.Table)
+	}
+	r.unknown.log, r.unknown.remedy = r.log, "add a column to store it"
+	if cfg.Mode == "sql" {
+		r.unknown.remedy = "name it in columns to have it in batch"
+	}
 	var err error
 	if r.zone, err = time.LoadLocation(cfg.TimeZone); err != nil || r.zone == time.Local {
 		return nil, fmt.Errorf("time_zone %q is not a name such as UTC or Europe/Paris", cfg.TimeZone)
