@@ -58,6 +58,9 @@ func CheckProperty(name, value string) error {
 		client.Close()
 		return nil
 	}
+	if strings.HasPrefix(err.Error(), "No such configuration property") {
+		return fmt.Errorf("the Kafka property %s does not exist: %s", name, propertyHint(name))
+	}
 	if aboutOneProperty.MatchString(err.Error()) {
 		return fmt.Errorf("the Kafka property %s: %w", name, err)
 	}
