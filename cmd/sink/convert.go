@@ -23,7 +23,7 @@ Comments at the top list what is not carried over. The exit status is 4 if any o
 		Example: "  sink convert orders-sink.json --worker connect-distributed.properties > sink.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
-				return errors.New("sink convert takes one file: the connector's config")
+				return errors.New("sink convert takes one file: the connector's config, or - for standard input")
 			}
 			return nil
 		},

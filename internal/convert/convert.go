@@ -85,6 +85,12 @@ func Convert(in Input) (*Result, error) {
 	if c.worker, err = readSettings(in.Worker, "worker: "); err != nil {
 		return nil, err
 	}
+	if c.connector.get("connector.class") == "" {
+		if c.connector.get("error_code") != "" {
+			return nil, errors.New(in.File + ": holds an error of Connect's REST API, and no config: check the connector's name and the credentials")
+		}
+		return nil, errors.New(in.File + ": has no connector.class: give one connector's config, as properties or as the JSON of GET /connectors/NAME")
+	}
 	var known bool
 	if c.dialect, known = dialects[c.connector.get("connector.class")]; !known {
 		return nil, errors.New(in.File + ": connector.class must name the JDBC sink of Confluent, Aiven or Debezium, or Confluent Cloud's PostgresSink")

@@ -118,7 +118,8 @@ func TestTextStaysText(t *testing.T) {
 func TestWhatIsNoJDBCSinkIsRefusedWithoutQuotingIt(t *testing.T) {
 	const class = "connector.class=JdbcSinkConnector\n"
 	for text, says := range map[string]string{
-		"":                                     "connector.class must",
+		"":                                     "has no connector.class",
+		`{"error_code": 404}`:                  "REST API",
 		"connector.class=" + secret:            "connector.class must",
 		"{\n\"a\": " + secret + "}":            "line 2 is not valid JSON",
 		`["` + secret + `"]`:                   "one connector",

@@ -133,8 +133,7 @@ func (r *route) spell(f formats) (m mapping) {
 }
 
 // unknownFields is reject, as the connector fails, unless that would also refuse
-// a field that is meant to fill no column: one that was dropped, or the value's
-// copy of a key column.
+// a field that was dropped, and so is meant to fill no column.
 func (r *route) unknownFields() string {
 	if r.adds {
 		return "add_column"
@@ -142,11 +141,7 @@ func (r *route) unknownFields() string {
 	if r.value.rest != "value" {
 		return ""
 	}
-	shadows := (r.keyMode == "record_key" || r.keyMode == "record_header") && slices.ContainsFunc(r.keyNames, func(name string) bool {
-		column, ruled := r.columns[name]
-		return ruled && !strings.HasPrefix(column.from, "value")
-	})
-	if !shadows && (r.creates || r.value.dropped == nil) {
+	if r.creates || r.value.dropped == nil {
 		return "reject"
 	}
 	r.note(r.growthKey(), "a field that has no column is logged and passed over, where the connector failed")

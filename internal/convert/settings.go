@@ -29,17 +29,20 @@ type settings struct {
 }
 
 // readSettings quotes nothing of the file in an error, since any part may be a
-// secret. An empty path gives no settings.
+// secret. An empty path gives no settings, and - is standard input.
 func readSettings(path, label string) (*settings, error) {
 	s := &settings{values: map[string]string{}, read: map[string]bool{}, label: label}
 	if path == "" {
 		return s, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
 	}
-	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if err != nil {
 		return nil, err

@@ -14,7 +14,6 @@
 #     Lockstep does not
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
-#   - auto.evolve: a field that has no column is logged and passed over, where the connector failed
 #
 # Irrelevant to the rows, and left out:
 #   - batch.sizes
@@ -47,3 +46,4 @@ routes:
     on_delete: ignore
     columns:
       id: key
+    unknown_fields: reject

@@ -12,8 +12,8 @@
 #     schema's default
 #   - connector.class: the records are taken for Debezium's events; if they are plain rows, remove envelope
 #     and on_truncate
-#   - schema.evolution: a field that has no column is logged and passed over, where the connector failed
 #   - field.exclude.list: cost is skipped; if the table has no such column, remove that entry from columns
+#   - schema.evolution: a field that has no column is logged and passed over, where the connector failed
 
 group: lockstep-debezium-named
 on_bad_record: stop
@@ -33,6 +33,7 @@ routes:
     on_delete: ignore
     columns:
       row-id: header.row-id
+    unknown_fields: reject
   - topic: shop.public.items
     table: copy.shop_public_items
     envelope: debezium
