@@ -1,36 +1,53 @@
 package main
 
 import (
+	"encoding/xml"
 	"strings"
 	"testing"
 	"time"
 )
 
 func TestRateLeavesOutTheStartAndTheEnd(t *testing.T) {
-	at := func(second, loaded int64) sample { return sample{time.Unix(second, 0), loaded} }
-	got, err := rate([]sample{at(0, 0), at(50, 199), at(60, 250), at(61, 900), at(67, 950), at(99, 1000)}, 1000)
-	if got != 100 || err != nil {
-		t.Errorf("got %v, %v; want 100", got, err)
+	at := func(second, loaded int64) sample {
+		return sample{time.Unix(second, 0), loaded, time.Duration(second) * time.Millisecond}
 	}
-	if _, err := rate([]sample{at(0, 0), at(1, 1000)}, 1000); err == nil {
+	got, micros, err := rate([]sample{at(0, 0), at(50, 199), at(60, 250), at(61, 900), at(67, 950), at(99, 1000)}, 1000)
+	if got != 100 || micros != 10 || err != nil {
+		t.Errorf("got %v a second, %v µs, %v; want 100 and 10", got, micros, err)
+	}
+	if _, _, err := rate([]sample{at(0, 0), at(1, 1000)}, 1000); err == nil {
 		t.Error("a load of one step has a rate")
 	}
 }
 
+var threeRounds = map[string][]result{
+	aloneName: {{rate: 1000}, {rate: 2000}, {rate: 4000}},
+	sinkName:  {{900, 2, 100, 1}, {400, 9, 180, 1}, {2400, 3, 120, 1}},
+}
+
 func TestReportComparesWithinEachRound(t *testing.T) {
-	w := workload{name: "Inserts", records: 1_000_000, contenders: []contender{{name: "base"}, {name: "sink"}}}
 	var out strings.Builder
-	// The ratio of the median rates would be 45%.
-	report(&out, w, [][]result{
-		{{rate: 1000}, {rate: 2000}, {rate: 4000}},
-		{
-			{rate: 900, usage: usage{2 * time.Second, 100e6}},
-			{rate: 400, usage: usage{9 * time.Second, 180e6}},
-			{rate: 2400, usage: usage{3 * time.Second, 120e6}},
-		},
-	})
-	want := "base 2,000 - - - sink 900 60% (20 to 90) 3.0 µs 180 MB"
+	report(&out, workload{
+		contenders:  []contender{{name: aloneName}, {name: sinkName}, {name: peerName}},
+		comparisons: []comparison{{byRate, sinkName, aloneName}, {byRate, sinkName, peerName}},
+	}, threeRounds)
+	// The ratio of the median rates would be 0.45.
+	want := "alone 0 2,000 - - - Lockstep 0 900 3.0 µs 120 MB 1.0 s Rate Lockstep ÷ PostgreSQL alone 0.60 (0.20 to 0.90)"
 	if got := strings.Join(strings.Fields(out.String()), " "); !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, want it to end in %q", got, want)
+	}
+}
+
+func TestTheChartIsToScale(t *testing.T) {
+	var svg struct {
+		Rects []struct {
+			Width string `xml:"width,attr"`
+		} `xml:"rect"`
+	}
+	if err := xml.Unmarshal([]byte(drawChart([]chartGroup{newChartGroup("<Inserts>", threeRounds)})), &svg); err != nil {
+		t.Fatal(err)
+	}
+	if bars := svg.Rects[1:]; len(bars) != 2 || bars[0].Width != "420" || bars[1].Width != "189" {
+		t.Errorf("the bars for 2,000 and 900 are %v", bars)
 	}
 }

@@ -11,81 +11,136 @@ import (
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 )
 
-// A result is one load by one contender.
-type result struct {
-	rate float64 // records a second
-	usage
-	checksum int64 // of the table afterwards
+// A contender is one way to get some records into tables.
+type contender struct {
+	name string
+	goal
+	// start is nil for one that cannot take part.
+	start func(ctx context.Context) (load, error)
 }
 
-// run returns the results by contender, then by round.
-func (w workload) run(ctx context.Context, rig *orders.Rig, rounds int) ([][]result, error) {
-	results := make([][]result, len(w.contenders))
-	for round := 1; round <= rounds; round++ {
-		for i, c := range w.contenders {
-			r, err := w.measure(ctx, rig, c)
+// A goal is what a whole load comes to.
+type goal struct {
+	records int64
+	// tables makes them, in an empty schema. The relation orders then has all their
+	// rows, of which there must be so many.
+	tables string
+	rows   int64
+	// values names what the rows hold. Contenders with the same name must store the
+	// same, unless it is empty.
+	values string
+}
+
+// A load is a contender at work.
+type load struct {
+	// loaded returns how many records are committed.
+	loaded func() (int64, error)
+	// pid is the contender's process, or 0 if it has none of its own.
+	pid  int
+	stop func() error
+}
+
+// A result is one load by one contender. A figure that does not apply is 0.
+type result struct {
+	rate     float64 // records a second
+	micros   float64 // of CPU, a record
+	peakMB   float64
+	firstRow float64 // seconds after the start
+}
+
+// compete returns the results by contender's name, then by round.
+func (b *bench) compete(ctx context.Context, contenders []contender) (map[string][]result, error) {
+	results, checksums := map[string][]result{}, map[string]int64{}
+	for round := 1; round <= b.rounds; round++ {
+		for _, c := range contenders {
+			if c.start == nil {
+				continue
+			}
+			r, checksum, err := b.measure(ctx, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
-			results[i] = append(results[i], r)
-			if r.checksum != results[0][0].checksum {
-				return nil, fmt.Errorf("%s and %s stored different values", c.name, w.contenders[0].name)
+			if first, ok := checksums[c.values]; ok && c.values != "" && checksum != first {
+				return nil, fmt.Errorf("%s stored other values than the load before it", c.name)
 			}
-			fmt.Fprintf(os.Stderr, "Round %d of %d: %s, %s records a second\n", round, rounds, c.name, orders.Commas(int64(r.rate)))
+			results[c.name], checksums[c.values] = append(results[c.name], r), checksum
+			fmt.Fprintf(os.Stderr, "Round %d of %d: %s, %s records a second\n", round, b.rounds, c.name, orders.Commas(int64(r.rate)))
 		}
 	}
 	return results, nil
 }
 
-func (w workload) measure(ctx context.Context, rig *orders.Rig, c contender) (r result, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for _, statement := range []string{"DROP TABLE IF EXISTS " + table, "CREATE TABLE " + table + " (" + w.columns + ")", "CHECKPOINT"} {
-		if _, err := rig.Pool.Exec(ctx, statement); err != nil {
-			return r, err
+func (b *bench) makeTables(ctx context.Context, tables string) error {
+	for _, statement := range []string{"DROP SCHEMA public CASCADE; CREATE SCHEMA public", tables, "CHECKPOINT"} {
+		if _, err := b.Pool.Exec(ctx, statement); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (b *bench) measure(ctx context.Context, c contender) (r result, checksum int64, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := b.makeTables(ctx, c.tables); err != nil {
+		return r, 0, err
+	}
+	began := time.Now()
 	l, err := c.start(ctx)
 	if err != nil {
-		return r, err
+		return r, 0, err
 	}
 	var samples []sample
-	err = orders.Await(ctx, w.records, func() (int64, error) {
+	err = orders.Await(ctx, c.records, func() (int64, error) {
+		if l.pid != 0 && r.firstRow == 0 {
+			var found bool
+			if err := b.Pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM orders)").Scan(&found); err != nil {
+				return 0, err
+			} else if found {
+				r.firstRow = time.Since(began).Seconds()
+			}
+		}
 		n, err := l.loaded()
-		samples = append(samples, sample{time.Now(), n})
+		samples = append(samples, sample{time.Now(), n, cpuTime(l.pid)})
 		return n, err
 	})
-	if err != nil {
-		return r, err
+	r.peakMB = peakMB(l.pid)
+	if err = errors.Join(err, l.stop()); err != nil {
+		return r, 0, err
 	}
-	if r.usage, err = l.finish(); err != nil {
-		return r, err
-	}
-	if r.rate, err = rate(samples, w.records); err != nil {
-		return r, err
+	if r.rate, r.micros, err = rate(samples, c.records); err != nil {
+		return r, 0, err
 	}
 
 	var rows int64
-	err = rig.Pool.QueryRow(ctx, "SELECT count(*), coalesce(sum(hashtext(t::text)), 0) FROM "+table+" t").Scan(&rows, &r.checksum)
-	if err == nil && rows != w.rows {
-		err = fmt.Errorf("the table has %d rows, not %d", rows, w.rows)
+	sum := "0"
+	if c.values != "" {
+		sum = "coalesce(sum(hash_record(t)), 0)"
 	}
-	return r, err
+	err = b.Pool.QueryRow(ctx, "SELECT count(*), "+sum+" FROM orders t").Scan(&rows, &checksum)
+	if err == nil && rows != c.rows {
+		err = fmt.Errorf("it left %d rows, not %d", rows, c.rows)
+	}
+	return r, checksum, err
 }
 
 type sample struct {
 	at     time.Time
 	loaded int64
+	cpu    time.Duration
 }
 
-// rate returns records a second, between the first samples at or past 20% and 95% of total.
-func rate(samples []sample, total int64) (float64, error) {
+// rate goes by the first samples at or past 20% and 95% of total, so that
+// nobody's start-up counts.
+func rate(samples []sample, total int64) (perSecond, micros float64, err error) {
 	reaching := func(percent int64) int {
 		return slices.IndexFunc(samples, func(s sample) bool { return s.loaded*100 >= total*percent })
 	}
-	from, to := reaching(20), reaching(95)
-	if to <= from {
-		return 0, errors.New("the load went from 20% to 95% in one step: use more records")
+	first, last := reaching(20), reaching(95)
+	if last <= first {
+		return 0, 0, errors.New("the load went from 20% to 95% in one step: use more records")
 	}
-	return float64(samples[to].loaded-samples[from].loaded) / samples[to].at.Sub(samples[from].at).Seconds(), nil
+	from, to := samples[first], samples[last]
+	records := float64(to.loaded - from.loaded)
+	return records / to.at.Sub(from.at).Seconds(), float64((to.cpu - from.cpu).Microseconds()) / records, nil
 }

@@ -9,29 +9,65 @@ import (
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 )
 
-// report prints a line for each contender: medians over the rounds, but the highest peak memory.
-func report(out io.Writer, w workload, results [][]result) {
-	fmt.Fprintf(out, "\n%s: %s records, median of %d\n", w.name, orders.Commas(w.records), len(results[0]))
+// A figure is one of a result's.
+type figure struct {
+	name, format string
+	of           func(result) float64
+}
+
+var (
+	byRate     = figure{"Rate", "", func(r result) float64 { return r.rate }}
+	byCPU      = figure{"CPU a record", "%.1f µs", func(r result) float64 { return r.micros }}
+	byMemory   = figure{"Peak memory", "%.0f MB", func(r result) float64 { return r.peakMB }}
+	byFirstRow = figure{"First row", "%.1f s", func(r result) float64 { return r.firstRow }}
+)
+
+func (f figure) median(results []result) float64 {
+	var values []float64
+	for _, r := range results {
+		values = append(values, f.of(r))
+	}
+	return median(values)
+}
+
+// A comparison is one contender's figure divided by another's in the same round.
+type comparison struct {
+	figure
+	contender, against string
+}
+
+// report prints each contender's medians, and then the comparisons with their spread.
+func report(out io.Writer, w workload, results map[string][]result) {
 	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	defer columns.Flush()
-	fmt.Fprintf(columns, "\trecords a second\tshare of %s\tCPU a record\tpeak memory\n", w.contenders[0].name)
-	for i, c := range w.contenders {
-		var rates, shares, micros []float64
-		var peak int64
-		for round, r := range results[i] {
-			rates = append(rates, r.rate)
-			shares = append(shares, 100*r.rate/results[0][round].rate)
-			micros = append(micros, float64(r.cpu.Microseconds())/float64(w.records))
-			peak = max(peak, r.peakBytes)
+	fmt.Fprintf(columns, "\n%s\tRecords\tA second\t%s\t%s\t%s\n", w.name, byCPU.name, byMemory.name, byFirstRow.name)
+	for _, c := range w.contenders {
+		rounds := results[c.name]
+		if len(rounds) == 0 {
+			continue
 		}
-		share, cpu, memory := "-", "-", "-"
-		if i > 0 {
-			share = fmt.Sprintf("%.0f%% (%.0f to %.0f)", median(shares), slices.Min(shares), slices.Max(shares))
+		fmt.Fprintf(columns, "%s\t%s\t%s", c.name, orders.Commas(c.records), orders.Commas(int64(byRate.median(rounds))))
+		for _, f := range []figure{byCPU, byMemory, byFirstRow} {
+			text := "-"
+			if value := f.median(rounds); value > 0 {
+				text = fmt.Sprintf(f.format, value)
+			}
+			fmt.Fprint(columns, "\t", text)
 		}
-		if peak > 0 {
-			cpu, memory = fmt.Sprintf("%.1f µs", median(micros)), fmt.Sprintf("%.0f MB", float64(peak)/1e6)
+		fmt.Fprintln(columns)
+	}
+	fmt.Fprintln(columns)
+	for _, c := range w.comparisons {
+		var ratios []float64
+		for round, theirs := range results[c.against] {
+			if c.of(theirs) > 0 {
+				ratios = append(ratios, c.of(results[c.contender][round])/c.of(theirs))
+			}
 		}
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\n", c.name, orders.Commas(int64(median(rates))), share, cpu, memory)
+		if len(ratios) > 0 {
+			fmt.Fprintf(columns, "%s\t%s ÷ %s\t%.2f (%.2f to %.2f)\n", c.name, c.contender, c.against,
+				median(ratios), slices.Min(ratios), slices.Max(ratios))
+		}
 	}
 }
 

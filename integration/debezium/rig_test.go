@@ -132,7 +132,7 @@ func (r *rig) connect(t *testing.T) {
 		maps.Copy(connector, settings)
 		connectors = append(connectors, connector)
 	}
-	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), connectors...)
+	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), must(stack.DebeziumJars(t.Context())), connectors...)
 	check(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -134,7 +134,7 @@ func (d *demo) killMidStream(ctx context.Context) error {
 	if err := d.follow(ctx, total); err != nil {
 		return err
 	}
-	_, err := d.b.Drain()
+	err := d.b.Drain()
 	return err
 }
 

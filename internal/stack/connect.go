@@ -20,17 +20,38 @@ var (
 	debeziumPom []byte
 )
 
-// Connect is a throwaway Kafka Connect worker in standalone mode, with
-// Debezium's PostgreSQL connector. It always runs on the machine's JVM.
-type Connect struct{ server }
+// Connect is a throwaway Kafka Connect worker in standalone mode. It always runs
+// on the machine's JVM.
+type Connect struct {
+	server
+	worker *localRunner
+}
 
-// StartConnect starts a worker with the connectors, each given as its
-// properties, and waits until it listens. The connectors start later than that.
-// Keys and values are JSON, with schemas unless a connector says otherwise.
-func StartConnect(ctx context.Context, brokers string, connectors ...map[string]string) (*Connect, error) {
+// connectFlags are what Kafka's own start scripts give a worker.
+var connectFlags = []string{
+	"-Xms256m", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35",
+	"-XX:MaxInlineLevel=15", "-XX:-UsePerfData", "-Djava.io.tmpdir=.", "-Djava.net.preferIPv4Stack=true",
+}
+
+// DebeziumJars returns the folder of Debezium's PostgreSQL connector, which Maven
+// fills on first use.
+func DebeziumJars(ctx context.Context) (string, error) {
+	return jarSet{"debezium", debeziumPom}.fetch(ctx)
+}
+
+// ConnectJars does the same for the worker.
+func ConnectJars(ctx context.Context) (string, error) {
+	return jarSet{"connect", connectPom}.fetch(ctx)
+}
+
+// StartConnect starts a worker with the jars in the folder plugin and with the
+// connectors, each given as its properties, and waits until it listens. The
+// connectors start later than that. Keys and values are JSON, with schemas unless a
+// connector says otherwise.
+func StartConnect(ctx context.Context, brokers, plugin string, connectors ...map[string]string) (*Connect, error) {
 	c := &Connect{}
 	c.server = server{name: "Kafka Connect", answers: c.listens, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: true}
-	if err := c.open(ctx, func(Kind) (runner, error) { return c.create(ctx, brokers, connectors) }); err != nil {
+	if err := c.open(ctx, func(Kind) (runner, error) { return c.create(ctx, brokers, plugin, connectors) }); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -39,24 +60,24 @@ func StartConnect(ctx context.Context, brokers string, connectors ...map[string]
 // Log returns the end of the worker's warnings and errors.
 func (c *Connect) Log() string { return c.runner.log() }
 
-func (c *Connect) create(ctx context.Context, brokers string, connectors []map[string]string) (runner, error) {
+// Pid returns the worker's process id.
+func (c *Connect) Pid() int { return c.worker.process.Pid() }
+
+func (c *Connect) create(ctx context.Context, brokers, plugin string, connectors []map[string]string) (runner, error) {
 	java, err := findJava()
 	if err != nil {
 		return nil, err
 	}
-	var classPath []string
-	for _, jars := range []jarSet{{"connect", connectPom}, {"debezium", debeziumPom}} {
-		dir, err := jars.fetch(ctx)
-		if err != nil {
-			return nil, err
-		}
-		classPath = append(classPath, filepath.Join(dir, "*"))
+	worker, err := ConnectJars(ctx)
+	if err != nil {
+		return nil, err
 	}
+	classPath := []string{filepath.Join(worker, "*"), filepath.Join(plugin, "*")}
 	files := map[string]string{}
 	for i, connector := range connectors {
 		files[fmt.Sprintf("connector-%d.properties", i)] = strings.Join(assignments(connector), "\n")
 	}
-	serve := slices.Concat([]string{java}, javaFlags, []string{
+	serve := slices.Concat([]string{java}, connectFlags, []string{
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", strings.Join(classPath, string(os.PathListSeparator)),
 		"org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties",
 	}, slices.Sorted(maps.Keys(files)))
@@ -73,7 +94,7 @@ func (c *Connect) create(ctx context.Context, brokers string, connectors []map[s
 	if err != nil {
 		return nil, err
 	}
-	r.serve = serve
+	r.serve, c.worker = serve, r
 	return r, nil
 }
 

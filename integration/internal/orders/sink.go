@@ -16,18 +16,23 @@ type Sink struct {
 	logPath string
 }
 
-// StartSink runs a sink with the default config, plus any further flags. It
-// ends with the rig at the latest.
-func (r *Rig) StartSink(group, topic, table string, flags ...string) (*Sink, error) {
+// StartSink runs a sink with the default config. It ends with the rig at the latest.
+func (r *Rig) StartSink(group, topic, table string) (*Sink, error) {
+	return r.StartSinkWith(group, r.Postgres.URL(), fmt.Sprintf("routes: [{topic: %q, table: %q}]", topic, table))
+}
+
+// StartSinkWith runs a sink whose config file holds yaml.
+func (r *Rig) StartSinkWith(group, url, yaml string) (*Sink, error) {
 	log, err := os.CreateTemp(r.dir.Path, "sink-*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(r.binary, append([]string{
-		"run", "--brokers", r.Kafka.Brokers(), "--topic", topic, "--group", group,
-		"--postgres", r.Postgres.URL(), "--table", table,
-	}, flags...)...)
+	config := log.Name() + ".yaml"
+	if err := os.WriteFile(config, []byte(yaml), 0o600); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(r.binary, "run", "-c", config, "--brokers", r.Kafka.Brokers(), "--group", group, "--postgres", url)
 	cmd.Stdout, cmd.Stderr = log, log
 	process, err := stack.StartProcess(cmd)
 	if err != nil {
@@ -46,15 +51,15 @@ func (s *Sink) Alive() error {
 	return s.failure()
 }
 
-// Drain sends SIGTERM and returns the ended process's state. Any status but 0 is an error.
-func (s *Sink) Drain() (*os.ProcessState, error) {
+// Drain sends SIGTERM and waits for the end. Any status but 0 is an error.
+func (s *Sink) Drain() error {
 	if err := s.Stop(syscall.SIGTERM); err != nil {
-		return nil, err
+		return err
 	}
 	if s.Wait() != nil {
-		return nil, s.failure()
+		return s.failure()
 	}
-	return s.cmd.ProcessState, nil
+	return nil
 }
 
 func (s *Sink) failure() error {

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep-sink/lockstep/integration/internal/orders"
+)
+
+const (
+	// One record comes each millisecond. The first are to warm a JVM up.
+	warmUpRecords, timedRecords = 8000, 8000
+	idleTime                    = 5 * time.Second
+)
+
+// latency measures the time from produce until a query sees the row, and what a
+// contender takes when it has nothing to do.
+func (b *bench) latency(ctx context.Context) error {
+	names := []string{sinkName + ", max_wait: 0", peerName}
+	var medians, tails, idle [2][]float64
+	for range b.rounds {
+		for i, name := range names {
+			t := &topics{b: b, ctx: ctx}
+			topic := t.fill("latency", orders.First(orders.Partitions), appendEnvelope)
+			c := b.peer(goal{}, topic, "insert")
+			if name != peerName {
+				c = b.lockstep(name, goal{}, "batch: {max_wait: 0}\n"+route(topic, ""))
+			}
+			if c.start == nil {
+				continue
+			}
+			delays, share, err := b.trickle(ctx, t, topic, c)
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			slices.Sort(delays)
+			medians[i], tails[i], idle[i] = append(medians[i], median(delays)), append(tails[i], delays[len(delays)*99/100]), append(idle[i], share)
+		}
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(out, "\nProduce to visible, at 1,000 a second\tMedian\t99th percentile\tIdle, of a core")
+	for i, name := range names {
+		if len(tails[i]) > 0 {
+			fmt.Fprintf(out, "%s\t%.1f ms\t%.1f ms (%.1f to %.1f)\t%.1f%%\n", name, median(medians[i]),
+				median(tails[i]), slices.Min(tails[i]), slices.Max(tails[i]), 100*median(idle[i]))
+		}
+	}
+	return out.Flush()
+}
+
+// trickle returns each timed record's delay in milliseconds, and the share of a
+// core that the contender then takes while it is idle.
+func (b *bench) trickle(ctx context.Context, t *topics, topic string, c contender) (delays []float64, idle float64, err error) {
+	if err := errors.Join(t.err, b.makeTables(ctx, ordersTable)); err != nil {
+		return nil, 0, err
+	}
+	l, err := c.start(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { err = errors.Join(err, l.stop()) }()
+	if err := orders.Await(ctx, orders.Partitions, l.loaded); err != nil {
+		return nil, 0, err
+	}
+
+	const last = warmUpRecords + timedRecords
+	sent, seen := make([]time.Time, last+1), make([]time.Time, last+1)
+	limited, cancel := context.WithTimeout(ctx, last*time.Millisecond+time.Minute)
+	defer cancel()
+	both, running := errgroup.WithContext(limited)
+	both.Go(func() error { return b.watchRows(running, seen, warmUpRecords+1) })
+	both.Go(func() error {
+		began := time.Now()
+		t.send(func(yield func(orders.Order) bool) {
+			for id := int64(orders.Partitions + 1); id <= last && running.Err() == nil; id++ {
+				time.Sleep(time.Until(began.Add(time.Duration(id) * time.Millisecond)))
+				if sent[id] = time.Now(); !yield(orders.New(id)) {
+					return
+				}
+			}
+		}, appendEnvelope, func(id int64) (*string, int64) { return &topic, id % orders.Partitions })
+		return t.err
+	})
+	if err := both.Wait(); err != nil {
+		return nil, 0, err
+	}
+	for id := warmUpRecords + 1; id <= last; id++ {
+		delays = append(delays, seen[id].Sub(sent[id]).Seconds()*1000)
+	}
+	before := cpuTime(l.pid)
+	time.Sleep(idleTime)
+	return delays, float64(cpuTime(l.pid)-before) / float64(idleTime), nil
+}
+
+// watchRows notes when each id from next on is first seen.
+func (b *bench) watchRows(ctx context.Context, seen []time.Time, next int) error {
+	for ; next < len(seen); time.Sleep(time.Millisecond) {
+		rows, _ := b.Pool.Query(ctx, "SELECT id FROM orders WHERE id BETWEEN $1 AND $1 + 2000", pgx.QueryExecModeExec, next)
+		ids, err := pgx.CollectRows(rows, pgx.RowTo[int])
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		for _, id := range ids {
+			if seen[id].IsZero() {
+				seen[id] = now
+			}
+		}
+		for next < len(seen) && !seen[next].IsZero() {
+			next++
+		}
+	}
+	return nil
+}
