@@ -53,6 +53,7 @@ type Listener struct {
 	claimAt    time.Time       // zero when all is claimed
 	claimDelay time.Duration
 	unsteered  bool // the client has yet to pause, seek or resume a partition
+	flowing    bool // the last event was a record
 	closed     bool
 	broken     bool // the client had a fatal error
 }
@@ -105,8 +106,12 @@ func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event
 	}
 
 	l.ctx = ctx
-	event := l.admit(l.consumer.Poll(int(max(0, timeout.Milliseconds()))))
-	if event == nil {
+	if l.flowing { // a poll that may not wait spares the client its clocks and locks
+		timeout = 0
+	}
+	event := l.consumer.Poll(int(max(0, timeout.Milliseconds())))
+	_, l.flowing = event.(*kafka.Message)
+	if event = l.admit(event); event == nil {
 		return nil, l.takeProblem()
 	}
 	return event, nil

@@ -157,8 +157,10 @@ func (l *Listener) steer() error {
 func (l *Listener) admit(event kafka.Event) kafka.Event {
 	switch e := event.(type) {
 	case *kafka.Message:
-		if err, ok := errors.AsType[kafka.Error](e.TopicPartition.Error); ok {
-			return l.admit(err)
+		if e.TopicPartition.Error != nil { // a cheaper test first
+			if err, ok := errors.AsType[kafka.Error](e.TopicPartition.Error); ok {
+				return l.admit(err)
+			}
 		}
 		p := l.running(e.TopicPartition)
 		if p == nil || int64(e.TopicPartition.Offset) < p.next.Offset { // a pause can repeat a record

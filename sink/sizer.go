@@ -22,7 +22,7 @@ func (s *sizer) measured(records int, took time.Duration) {
 	if records == 0 {
 		return
 	}
-	fit := int(float64(records) * min(4, float64(s.target)/float64(max(took, 1))))
+	fit := int(float64(records) * min(16, float64(s.target)/float64(max(took, 1))))
 	if took <= s.target {
 		s.limit, s.slowRecords = min(s.most, max(s.limit, fit)), 0
 		return

@@ -44,6 +44,7 @@ func FuzzJSON(f *testing.F) {
 		``, `{}`, `[ ]`, ` {"a" : [1, {"b": null}, [], {}] , "a":-0.5e+3}`, `"\ud83c\udf32\ud83c\u0000\/"`, `{"\u006e":true}`,
 		`{"a":1,}`, `[1,]`, `01`, `1.`, `-`, `1e`, "\"caf\xe9 and more than eight\"", "\"a\tb\"", `"\x"`, `"\u12"`, `[1}`, "1\x00",
 		`{"a":NaN,"b":-Infinity}`, "\xef\xbb\xbf{}", `{"a"}`, `{1:2}`, `nul`, `{} {}`, `"12345678\"12345678"`,
+		`{"schema":{"a":1},"b":2}`, `{"schema":{"a":1},"b":3}`, `{"schema":{"a":1}x}`, `{"schema":{"a":1}`, `{"schema":{"a":2}}`,
 	} {
 		f.Add([]byte(seed))
 	}

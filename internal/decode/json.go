@@ -35,6 +35,9 @@ type Decoder struct {
 	members []Member
 	// described says that members have schemas, which the scanner would not clear.
 	described bool
+	// schema is a copy of the last document's first member, if that was an object
+	// named schema. Connect's envelope repeats it in each record.
+	schema []byte
 }
 
 // JSON checks that data is one JSON value, and returns it. The value is valid
@@ -99,7 +102,7 @@ func (d *Decoder) scan(data []byte) (v Value, ok bool) {
 		if slot == len(d.members) {
 			d.members = append(d.members, Member{})
 		}
-		if !s.member(&d.members[slot], '}') {
+		if m := &d.members[slot]; count == 0 && !d.firstMember(m) || count > 0 && !s.member(m, '}') {
 			return v, false
 		}
 		if more, ok = s.separator('}'); !ok {
@@ -111,6 +114,25 @@ func (d *Decoder) scan(data []byte) (v Value, ok bool) {
 		v.members = d.members[:count]
 	}
 	return v, true
+}
+
+// firstMember does not check again a schema that the last document had.
+func (d *Decoder) firstMember(m *Member) bool {
+	const name, maxSchema = `"schema":`, 1 << 20
+	s := &d.scanner
+	rest := s.data[s.pos:]
+	if len(d.schema) > 0 && bytes.HasPrefix(rest, d.schema) {
+		*m = Member{Name: rest[1 : len(name)-2], Value: Value{Kind: Object, Text: rest[len(name):len(d.schema)]}}
+		s.pos += len(d.schema)
+		return true
+	}
+	if !s.member(m, '}') {
+		return false
+	}
+	if m.Value.Kind == Object && len(m.Value.Text) <= maxSchema && bytes.HasPrefix(rest, []byte(name+"{")) {
+		d.schema = append(d.schema[:0], rest[:len(name)+len(m.Value.Text)]...)
+	}
+	return true
 }
 
 // diagnose says what data looks like, given where it stopped being JSON.

@@ -104,6 +104,9 @@ func (c *Cursor) Next() *Member {
 	return m
 }
 
+// Lasting reports whether a member stays valid after the next call, as long as its container.
+func (c *Cursor) Lasting() bool { return c.current == nil }
+
 // scan reads text that has been checked before, so the one thing that can fail
 // to be a member is the end of an empty container.
 func (c *Cursor) scan() *Member {

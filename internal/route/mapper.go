@@ -153,6 +153,12 @@ func (m *mapper) fillByName(object *decode.Value) error {
 		f := m.find(place, member.Name)
 		var unknown []byte
 		switch {
+		case f.cell >= 0 && !f.loose && m.values[f.cell] == nil && members.Lasting(): // as nearly all are
+			m.values[f.cell] = &member.Value
+			if s := &m.slots[f.cell]; s.loose != nil {
+				s.loose, s.rival = nil, nil
+			}
+			continue
 		case f.cell >= 0:
 			if unknown = m.offer(f.match, member); m.slots[f.cell].rival != nil {
 				contested = true

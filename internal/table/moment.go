@@ -90,6 +90,9 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 		}
 		text = c.withoutFalseZone(text, v)
 	}
+	if c.family == familyTimestampTZ && c.Layout == "" && isRFC3339UTC(text) {
+		return append(dst, text...), nil
+	}
 	var m moment
 	unit := c.unit(v)
 	laidOut := c.Layout != "" && v.Unit == decode.NoUnit
@@ -102,9 +105,6 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	}
 	switch {
 	case !laidOut && parseISO(text, &m):
-		if c.family == familyTimestampTZ && isRFC3339UTC(text) && m.year > 0 && m.second < 60 && m.validDate() && m.validClock() {
-			return append(dst, text...), nil
-		}
 	case isInfinity(text):
 		if text[0] == '-' {
 			dst = append(dst, '-')
@@ -118,12 +118,23 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	return c.appendWritten(dst, &m)
 }
 
-// isRFC3339UTC picks out the commonest spelling among those that parseISO
-// takes. PostgreSQL reads it the same under all settings.
+// isRFC3339UTC picks out the commonest spelling of a time that exists. PostgreSQL
+// reads it the same under all settings.
 func isRFC3339UTC(text []byte) bool {
 	n := len(text)
-	return n >= 20 && n <= 30 && text[4] == '-' && text[10] == 'T' && text[16] == ':' && text[n-1] == 'Z' &&
-		(n == 20 || text[19] == '.' && text[n-2]-'0' <= 9)
+	if n < 20 || n > 30 || n == 21 || text[n-1] != 'Z' || n > 20 && text[19] != '.' ||
+		text[4] != '-' || text[7] != '-' || text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return false
+	}
+	digits := true
+	pair := func(at int) int {
+		high, low := text[at]-'0', text[at+1]-'0'
+		digits = digits && high <= 9 && low <= 9
+		return int(high)*10 + int(low)
+	}
+	m := moment{year: 100*pair(0) + pair(2), month: pair(5), day: pair(8), hour: pair(11), minute: pair(14), second: pair(17)}
+	_, rest := cutDigits(text[min(20, n-1):])
+	return digits && len(rest) == 1 && m.year > 0 && m.hour < 24 && m.minute < 60 && m.second < 60 && m.validDate()
 }
 
 func (c *Converter) appendWritten(dst []byte, m *moment) ([]byte, error) {

@@ -111,7 +111,7 @@ func (r *reader) wellKnown(m *Message, message protoreflect.Message) bool {
 		r.unpack(m, get(0).String(), get(1).Bytes())
 		return true
 	case timestamp:
-		spelled = spellTimestamp(get(0).Int(), get(1).Int())
+		spelled = appendTimestamp(nil, get(0).Int(), get(1).Int())
 	case duration:
 		spelled = spellSeconds(get(0).Int(), get(1).Int())
 	case date:
@@ -172,12 +172,12 @@ func (r *reader) unpack(m *Message, url string, content []byte) {
 
 func within(n, low, high int64) bool { return n >= low && n <= high }
 
-func spellTimestamp(seconds, nanos int64) []byte {
+func appendTimestamp(dst []byte, seconds, nanos int64) []byte {
 	// A producer that divides a time before 1970 gets negative nanos.
 	if !within(seconds, minTimestamp, maxTimestamp) || !within(nanos, -999_999_999, 999_999_999) {
 		return nil
 	}
-	return time.Unix(seconds, nanos).UTC().AppendFormat(nil, time.RFC3339Nano)
+	return time.Unix(seconds, nanos).UTC().AppendFormat(dst, time.RFC3339Nano)
 }
 
 func spellSeconds(seconds, nanos int64) []byte {

@@ -26,10 +26,14 @@ type Message struct {
 
 type field struct {
 	protoreflect.FieldDescriptor
-	name    string
-	wire    protowire.Type
-	list    bool
-	message *Message // the entry, for a map
+	name     string
+	wire     protowire.Type
+	list     bool
+	kind     protoreflect.Kind
+	optional bool     // it has presence
+	place    int      // in its message's fields
+	oneof    uint64   // a bit for its oneof, which others may share, or 0
+	message  *Message // the entry, for a map
 	// schema is that of the whole field, and item that of one value in it.
 	schema, item *decode.Schema
 }
@@ -84,6 +88,10 @@ func (m *Message) link() {
 
 func (m *Message) addField(descriptor protoreflect.FieldDescriptor, name string) {
 	f := &field{FieldDescriptor: descriptor, name: name, wire: wireType(descriptor.Kind()), list: descriptor.IsList()}
+	f.kind, f.optional, f.place = descriptor.Kind(), descriptor.HasPresence(), len(m.fields)
+	if oneof := descriptor.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+		f.oneof = 1 << (oneof.Index() % 64)
+	}
 	if message := descriptor.Message(); message != nil {
 		f.message = m.file.messages[message.FullName()]
 	}
@@ -121,6 +129,14 @@ func (m *Message) Decode(b *decode.Builder, data []byte) (decode.Value, error) {
 	if m.rival != nil && !m.fits(data) && m.rival.fits(data) {
 		m = m.rival
 	}
+	b.Reset()
+	if r := (reader{Builder: b}); r.survey.record(m, data, 0) == nil && r.direct(m, data) {
+		return b.Value()
+	}
+	return m.decodeByLibrary(b, data)
+}
+
+func (m *Message) decodeByLibrary(b *decode.Builder, data []byte) (decode.Value, error) {
 	b.Reset()
 	r := reader{Builder: b}
 	if message := r.read(m, data); r.err == nil {

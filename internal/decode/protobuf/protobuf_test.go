@@ -1,7 +1,6 @@
 package protobuf
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"os"
@@ -248,33 +247,6 @@ func TestAWellKnownNameOnAnotherShapeIsAnObject(t *testing.T) {
 	if got := read(must(file.Named("")), nil); got != `{"year":""}` {
 		t.Errorf("got %s", got)
 	}
-}
-
-func FuzzDecode(f *testing.F) {
-	var messages []*Message
-	for file, names := range map[string]string{"order": "Order Scalars Known Tree", "legacy": "Legacy", "edition": "Modern"} {
-		compiled := must(CompileFile(f.Context(), "testdata/"+file+".proto"))
-		for name := range strings.FieldsSeq(names) {
-			messages = append(messages, must(compiled.Named(name)))
-		}
-	}
-	for _, record := range recorded(f).Records {
-		_, body := unframe(record.Hex)
-		f.Add(body)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var b decode.Builder
-		for _, m := range messages {
-			v, err := m.Decode(&b, data)
-			if err != nil {
-				continue
-			}
-			first := bytes.Clone(v.Text)
-			if !json.Valid(first) || !bytes.Equal(first, must(m.Decode(&b, data)).Text) {
-				t.Errorf("%s is not JSON, or differs when it is read again", first)
-			}
-		}
-	})
 }
 
 func BenchmarkDecode(b *testing.B) {

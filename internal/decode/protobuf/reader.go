@@ -50,7 +50,7 @@ func (r *reader) message(m *Message, message protoreflect.Message) {
 func (r *reader) fields(m *Message, message protoreflect.Message) {
 	for _, f := range m.fields {
 		r.Name(f.name)
-		if f.HasPresence() && !message.Has(f.FieldDescriptor) {
+		if f.optional && !message.Has(f.FieldDescriptor) {
 			r.Null(f.schema)
 		} else {
 			r.field(f, f.schema, message.Get(f.FieldDescriptor))
@@ -94,7 +94,7 @@ func (r *reader) entries(f *field, entries protoreflect.Map) {
 }
 
 func (r *reader) single(f *field, schema *decode.Schema, v protoreflect.Value) {
-	switch f.Kind() {
+	switch f.kind {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		r.message(f.message, v.Message())
 	case protoreflect.StringKind:
