@@ -145,11 +145,15 @@ func (l *Listener) steer() error {
 			return fmt.Errorf("resume: %w", err)
 		}
 	}
+	l.unsteered = len(sought) < len(seek)
 	for _, tp := range sought {
 		p := l.partitions[idOf(tp)]
-		p.fetching, p.moved, p.refusedAt = true, false, time.Time{}
+		// An idle fetcher takes up to a second to notice a resume. Only a seek to 0
+		// wakes it, so that one is made again.
+		again := !p.fetching && p.next.Offset == 0
+		p.fetching, p.moved, p.refusedAt = true, again, time.Time{}
+		l.unsteered = l.unsteered || again
 	}
-	l.unsteered = len(sought) < len(seek)
 	return err
 }
 

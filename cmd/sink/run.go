@@ -51,6 +51,7 @@ a flag replaces its key in the file.`,
 }
 
 func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
+	defer spareCollections()()
 	pool, closePool, err := openPool(ctx, c)
 	if err != nil {
 		return err

@@ -220,16 +220,8 @@ func (b *Builder) String(s *Schema, text []byte) {
 		b.text = AppendQuoted(b.text, text)
 		v.Text = b.text[start+1 : len(b.text)-1 : len(b.text)-1]
 		v.escaped = len(v.Text) != len(text)
-		v.Plain = !v.escaped && isASCII(text)
+		v.Plain = plainPrefix(text) == len(text)
 	}
-}
-
-func isASCII(text []byte) bool {
-	var all byte
-	for _, c := range text {
-		all |= c
-	}
-	return all < 0x80
 }
 
 // Bytes adds binary data.

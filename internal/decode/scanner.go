@@ -201,6 +201,19 @@ func special(w uint64) uint64 {
 	return (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
 }
 
+// plainPrefix counts the bytes before the first that is [special].
+func plainPrefix(text []byte) (n int) {
+	for ; n+8 <= len(text); n += 8 {
+		if marks := special(binary.LittleEndian.Uint64(text[n:])); marks != 0 {
+			return n + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for n < len(text) && text[n]-' ' < 0x60 && text[n] != '"' && text[n] != '\\' {
+		n++
+	}
+	return n
+}
+
 // escapeLen returns the length of the escape that text starts with, or 0.
 func escapeLen(text []byte) int {
 	if len(text) >= 2 && unescapes[text[1]] != 0 {

@@ -92,8 +92,9 @@ func appendStandard(dst, text []byte, inString, replace bool) ([]byte, error) {
 // AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 stay.
 func AppendQuoted(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, c := range text {
+	plain := plainPrefix(text)
+	dst = append(append(dst, '"'), text[:plain]...)
+	for _, c := range text[plain:] {
 		switch {
 		case c == '"' || c == '\\':
 			dst = append(dst, '\\', c)

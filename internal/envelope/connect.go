@@ -13,8 +13,12 @@ import (
 // Reader applies Connect's schemas to one value at a time, and reuses its memory
 // for the next. The zero Reader is ready to use.
 type Reader struct {
+	// SkipSource leaves out the source of a Debezium event, which is half of the work.
+	SkipSource bool
+
 	builder  decode.Builder
 	scratch  []byte
+	root     decode.Value
 	debezium bool
 	refined  map[*decode.Schema]*decode.Schema
 }
@@ -103,8 +107,8 @@ func isLogical(s *decode.Schema) bool {
 
 func (r *Reader) build(v *decode.Value, s *decode.Schema, debezium bool) (decode.Value, error) {
 	r.builder.Reset()
-	r.debezium = debezium
-	if err := r.add(v, s); err != nil {
+	r.debezium, r.root = debezium, *v
+	if err := r.add(&r.root, s); err != nil {
 		return decode.Value{}, fmt.Errorf("at odds with its schema: %w", err)
 	}
 	return r.builder.Value()
@@ -211,6 +215,12 @@ func (r *Reader) addMembers(v *decode.Value, s *decode.Schema) error {
 	}
 	members := v.Members()
 	for m := members.Next(); m != nil && b.Err() == nil; m = members.Next() {
+		if r.SkipSource && v == &r.root && string(m.Name) == "source" && m.Value.Kind == decode.Object {
+			b.NameBytes(m.Name)
+			b.Object(nil)
+			b.End()
+			continue
+		}
 		field := s.Fields[string(m.Name)]
 		b.NameBytes(m.Name)
 		if err := r.add(&m.Value, cmp.Or(field, s.Items)); err != nil {

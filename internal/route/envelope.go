@@ -40,6 +40,7 @@ func (in *input) unwrapValue(v decode.Value) (_ operation, _ decode.Value, err e
 	if !debezium && (in.envelope == "none" || !envelope.MayWrap(&v)) {
 		return opWrite, v, nil
 	}
+	in.valueReader.SkipSource = debezium && !in.readsSource
 	switch v, err = in.valueReader.Read(&v, debezium); {
 	case err != nil:
 		return opNone, v, err

@@ -27,6 +27,8 @@ type reading struct {
 	schemas *schemas
 	// envelope and placeholder are as in the config.
 	envelope, placeholder string
+	// readsSource says that the route has a use for a Debezium event's source.
+	readsSource bool
 }
 
 func newReading(cfg config.Route) (reading, error) {

@@ -26,6 +26,7 @@ func (r *route) parseSource(text string) (*decode.Source, error) {
 	case s.Root == decode.RootValue && parts && r.reading.lines && s.Path[0].Index < 0:
 		s.Root = decode.RootItem // where the value itself is split, only its items have fields
 	}
+	r.reading.readsSource = r.reading.readsSource || s.Root == decode.RootSource
 	return &s, nil
 }
 

@@ -54,7 +54,7 @@ func (m *Message) locate(spans [][]byte, data []byte) bool {
 	var chosen uint64 // the oneofs that have a field
 	for len(data) > 0 {
 		number, _, n := protowire.ConsumeField(data)
-		f := m.byNumber[number]
+		f := m.numbered(number)
 		switch {
 		case n < 0 || !number.IsValid():
 			return false

@@ -27,6 +27,7 @@ type Message struct {
 type field struct {
 	protoreflect.FieldDescriptor
 	name     string
+	number   protowire.Number
 	wire     protowire.Type
 	list     bool
 	kind     protoreflect.Kind
@@ -87,7 +88,7 @@ func (m *Message) link() {
 }
 
 func (m *Message) addField(descriptor protoreflect.FieldDescriptor, name string) {
-	f := &field{FieldDescriptor: descriptor, name: name, wire: wireType(descriptor.Kind()), list: descriptor.IsList()}
+	f := &field{FieldDescriptor: descriptor, name: name, number: descriptor.Number(), wire: wireType(descriptor.Kind()), list: descriptor.IsList()}
 	f.kind, f.optional, f.place = descriptor.Kind(), descriptor.HasPresence(), len(m.fields)
 	if oneof := descriptor.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
 		f.oneof = 1 << (oneof.Index() % 64)
@@ -111,6 +112,14 @@ func (m *Message) addField(descriptor protoreflect.FieldDescriptor, name string)
 	if m.known == plain {
 		m.schema.Fields[name] = f.schema
 	}
+}
+
+// numbered returns nil if there is no such field. Most are declared in order from 1.
+func (m *Message) numbered(number protowire.Number) *field {
+	if i := int(number) - 1; i >= 0 && i < len(m.fields) && m.fields[i].number == number {
+		return m.fields[i]
+	}
+	return m.byNumber[number]
 }
 
 func (f *File) schemaOf(field protoreflect.FieldDescriptor) *decode.Schema {

@@ -60,7 +60,7 @@ func (s *survey) message(m *Message, data []byte, depth int) (known bool, err er
 		if n = protowire.ConsumeFieldValue(number, wire, data); n < 0 {
 			return false, wireError(n)
 		}
-		if f := m.byNumber[number]; f == nil {
+		if f := m.numbered(number); f == nil {
 			s.unknown++
 		} else if known, err = true, s.field(f, wire, data[:n], depth); err != nil {
 			return false, err
