@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -46,6 +47,8 @@ type Listener struct {
 
 	partitions map[address.Partition]*partition
 	latest     *partition // of the last record, which the next likely shares
+
+	waking sync.Mutex // held while wake uses the consumer
 
 	protocol   string
 	ctx        context.Context // of the Poll under way, for the callback
@@ -230,7 +233,11 @@ func (l *Listener) Close(ctx context.Context) error {
 		return nil
 	}
 	done := make(chan error, 1)
-	go func() { done <- l.consumer.Close() }()
+	go func() {
+		l.waking.Lock()
+		defer l.waking.Unlock()
+		done <- l.consumer.Close()
+	}()
 	select {
 	case closeErr := <-done:
 		return errors.Join(err, closeErr)

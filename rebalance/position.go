@@ -144,17 +144,30 @@ func (l *Listener) steer() error {
 		if err := l.consumer.Resume(resume); err != nil {
 			return fmt.Errorf("resume: %w", err)
 		}
+		l.wake(resume)
 	}
-	l.unsteered = len(sought) < len(seek)
 	for _, tp := range sought {
 		p := l.partitions[idOf(tp)]
-		// An idle fetcher takes up to a second to notice a resume. Only a seek to 0
-		// wakes it, so that one is made again.
-		again := !p.fetching && p.next.Offset == 0
-		p.fetching, p.moved, p.refusedAt = true, again, time.Time{}
-		l.unsteered = l.unsteered || again
+		p.fetching, p.moved, p.refusedAt = true, false, time.Time{}
 	}
+	l.unsteered = len(sought) < len(seek)
 	return err
+}
+
+// wake spares partitions the second that the client's idle fetcher takes to notice
+// a resume. Any request to their leaders does that, and its answer is of no use.
+func (l *Listener) wake(resumed []kafka.TopicPartition) {
+	if !l.waking.TryLock() {
+		return
+	}
+	ends := make([]kafka.TopicPartition, len(resumed))
+	for i, tp := range resumed {
+		ends[i] = kafka.TopicPartition{Topic: tp.Topic, Partition: tp.Partition, Offset: kafka.OffsetEnd}
+	}
+	go func() {
+		defer l.waking.Unlock()
+		_, _ = l.consumer.OffsetsForTimes(ends, 3000)
+	}()
 }
 
 // admit returns the event, or nil if it must not be delivered.

@@ -9,6 +9,10 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
+// Records that fill less than one in trickle parts of a batch go in one transaction,
+// and the next waits up to gatherFor for it to end.
+const trickle, gatherFor = 100, 20 * time.Millisecond
+
 // take returns the next batch to write. If there is none, it returns when to
 // ask again, should nothing change before.
 func (b *board) take(now time.Time) (*batch, time.Time) {
@@ -45,6 +49,14 @@ func (b *board) take(now time.Time) (*batch, time.Time) {
 	due = slices.DeleteFunc(due, func(p *partition) bool { return p.topic != oldest })
 	// A partition is in one batch at a time, so leave some to the other writers.
 	share := (len(b.partitions) + b.writers - 1) / b.writers
+	records := 0
+	for _, p := range due {
+		records += p.queue.len
+	}
+	// But for a trickle, each transaction costs more than all its records.
+	if records <= oldest.limit/trickle {
+		share, oldest.gatherUntil = len(due), now.Add(gatherFor)
+	}
 	return b.cut(now, due[:min(len(due), share)]), wake
 }
 
@@ -66,6 +78,9 @@ func (b *board) due(now, wake time.Time) ([]*partition, time.Time) {
 			continue
 		}
 		t, ripeAt := p.topic, p.since.Add(b.limits.MaxWait)
+		if ripeAt.Before(t.gatherUntil) {
+			ripeAt = t.gatherUntil
+		}
 		t.records += p.queue.len
 		t.bytes += p.bytes
 		t.ripe = t.ripe || !ripeAt.After(now) || t.records >= b.limits.MaxRecords || t.bytes >= b.limits.MaxBytes
@@ -176,6 +191,7 @@ func (b *board) finish(now time.Time, bt *batch, how outcome) {
 		b.database.fail(now)
 	}
 	t := b.topics[bt.topic]
+	t.gatherUntil = time.Time{}
 	switch how {
 	case committed:
 		t.measured(bt.handled, bt.handling)

@@ -112,7 +112,7 @@ type Batch struct {
 	MaxRecords int
 
 	// MaxBytes is the size at which a batch takes no further record. The sink
-	// buffers twice as much in all. The default is 16 MiB.
+	// buffers twice as much in all. The default is 8 MiB.
 	MaxBytes int
 
 	// MaxWait is how long a record waits for its batch to fill. The default is
@@ -139,7 +139,7 @@ func (c Config) withDefaults() Config {
 	c.GiveUpAfter = cmp.Or(c.GiveUpAfter, time.Minute)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.Batch.MaxRecords = cmp.Or(c.Batch.MaxRecords, 20_000)
-	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, 16<<20)
+	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, 8<<20)
 	c.Batch.MaxWait = max(0, cmp.Or(c.Batch.MaxWait, 100*time.Millisecond))
 	c.Batch.TargetTime = cmp.Or(c.Batch.TargetTime, time.Second)
 	c.Batch.Timeout = cmp.Or(c.Batch.Timeout, 30*max(c.Batch.TargetTime, time.Second))

@@ -62,6 +62,8 @@ type topic struct {
 	sizer
 	// aloneUntil is until when its batches run alone, after a deadlock.
 	aloneUntil time.Time
+	// gatherUntil is until when few records wait for the batch that is under way.
+	gatherUntil time.Time
 
 	// Sums over the partitions that are free for a batch, redone by each take.
 	records, bytes int

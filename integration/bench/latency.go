@@ -95,6 +95,7 @@ func (b *bench) trickle(ctx context.Context, t *topics, topic string, c contende
 	for id := warmUpRecords + 1; id <= last; id++ {
 		delays = append(delays, seen[id].Sub(sent[id]).Seconds()*1000)
 	}
+	time.Sleep(time.Second) // for the last commit of offsets
 	before := cpuTime(l.pid)
 	time.Sleep(idleTime)
 	return delays, float64(cpuTime(l.pid)-before) / float64(idleTime), nil

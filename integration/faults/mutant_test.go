@@ -27,11 +27,12 @@ func TestTheCheckerCatchesASinkThatStoresOffsetsInASecondTransaction(t *testing.
 	t.Parallel()
 	catchMutant(t, loseCommitReply,
 		patch{"type Tx struct {", "type Tx struct {\nmoves []Move"},
-		patch{"&Tx{group: g,", "&Tx{moves: moves, group: g,"},
 		// The first transaction still checks the claim, and leaves the offsets be.
-		patch{"g.queueMoves(&b, moves)", `stays := slices.Clone(moves)
+		patch{"return g.begin(ctx, options, func(b *pgx.Batch) { g.queueMoves(b, moves) })", `stays := slices.Clone(moves)
 			for i := range stays { stays[i].To.Offset = stays[i].From }
-			g.queueMoves(&b, stays)`},
+			t, err := g.begin(ctx, options, func(b *pgx.Batch) { g.queueMoves(b, stays) })
+			if err == nil { t.moves = moves }
+			return t, err`},
 		patch{"t.group.queueMoves(&b, corrections)", ""},
 		patch{`return wrap("commit", t.conn.SendBatch(ctx, &b).Close())`, `
 			if err := t.conn.SendBatch(ctx, &b).Close(); err != nil { return err }

@@ -68,7 +68,7 @@ func Open(s Settings, log *slog.Logger) (*Client, error) {
 func (c *Client) drain() {
 	defer close(c.drained)
 	for !c.closing.Load() {
-		if err, ok := c.consumer.Poll(100).(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
+		if err, ok := c.consumer.Poll(500).(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
 			c.trouble.Store(&err)
 			if err.Code() == kafka.ErrAuthentication {
 				c.tokens.noteRefusal()
