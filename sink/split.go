@@ -130,7 +130,7 @@ func (s *splitter) refused(st step, cause error) {
 	// The next bad record is likely about as far away as the last one was.
 	// Going past it costs little where the guess is right.
 	if s.stride = max(1, (index-s.lastBad)/2); s.guess == index && s.stride > 1 {
-		s.stride *= 8
+		s.stride *= 3
 	}
 	s.lastBad, s.suspect, s.guess = index, 0, noGuess
 }
