@@ -32,9 +32,8 @@ func noise(bytes int) string {
 // maxGrowth allows for the swing between two runs of the garbage collector.
 const maxGrowth = 1.35
 
-// limits measures whether memory depends on the backlog, and how fast a topic of
-// nothing but bad records moves.
-func (b *bench) limits(ctx context.Context) (err error) {
+// memory measures whether the peak depends on the backlog.
+func (b *bench) memory(ctx context.Context) (err error) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	defer out.Flush()
 	fmt.Fprintln(out, "\nBacklog\tRecords\tPeak memory\tWith ten times as many")
@@ -58,7 +57,12 @@ func (b *bench) limits(ctx context.Context) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s: memory grows with the backlog", short.name))
 		}
 	}
+	return err
+}
 
+// bad measures how fast a topic of nothing but bad records moves.
+func (b *bench) bad(ctx context.Context) error {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(out, "\nEvery record bad\tA second")
 	for _, bad := range []struct {
 		name, columns, mode string
@@ -68,13 +72,13 @@ func (b *bench) limits(ctx context.Context) (err error) {
 		{"refused by a constraint", "id bigint CHECK (id < 0)", "mode: insert", 30_000},
 		{"refused by a constraint, under upsert", "id bigint PRIMARY KEY CHECK (id < 0)", "mode: upsert", 20_000},
 	} {
-		r, loadErr := b.workOff(ctx, backlog{bad.name, 8, bad.records, noise(180)}, 0, bad.columns, bad.mode)
-		if loadErr != nil {
-			return fmt.Errorf("%s: %w", bad.name, loadErr)
+		r, err := b.workOff(ctx, backlog{bad.name, 8, bad.records, noise(180)}, 0, bad.columns, bad.mode)
+		if err != nil {
+			return fmt.Errorf("%s: %w", bad.name, err)
 		}
 		fmt.Fprintf(out, "%s\t%s\n", bad.name, orders.Commas(int64(r.rate)))
 	}
-	return err
+	return out.Flush()
 }
 
 // workOff produces the backlog and has one sink load it.

@@ -40,14 +40,14 @@ type part struct {
 
 var parts = []part{
 	{"inserts", (*bench).inserts}, {"upserts", (*bench).upserts}, {"variants", (*bench).variants}, {"wide", (*bench).wide},
-	{"latency", (*bench).latency}, {"length", (*bench).length}, {"limits", (*bench).limits},
+	{"latency", (*bench).latency}, {"length", (*bench).length}, {"bad", (*bench).bad}, {"memory", (*bench).memory},
 }
 
 func main() {
 	b := &bench{}
 	flag.Int64Var(&b.records, "records", 3_000_000, "records in a load of inserts; the other loads are in proportion")
 	flag.IntVar(&b.rounds, "rounds", 3, "loads by each contender")
-	only := flag.String("parts", "inserts,upserts,variants,wide,latency", "what to measure; there are also length and limits")
+	only := flag.String("parts", "inserts,upserts,variants,wide,latency", "what to measure; there are also length, bad and memory")
 	chart := flag.String("chart", "bin/bench.svg", "where to draw the inserts and the upserts")
 	flag.Parse()
 	var chosen []part
