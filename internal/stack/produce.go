@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -50,7 +51,13 @@ func (k *Kafka) Produce(ctx context.Context, messages iter.Seq[*kafka.Message]) 
 		if err := await(maxInFlight - 1); err != nil {
 			return err
 		}
-		if err := producer.Produce(message, reports); err != nil {
+		err := producer.Produce(message, reports)
+		if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrQueueFull { // of bytes
+			if err = await(0); err == nil {
+				err = producer.Produce(message, reports)
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("produce to %s: %w", *message.TopicPartition.Topic, err)
 		}
 		inFlight++
