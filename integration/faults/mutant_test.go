@@ -34,8 +34,8 @@ func TestTheCheckerCatchesASinkThatStoresOffsetsInASecondTransaction(t *testing.
 			if err == nil { t.moves = moves }
 			return t, err`},
 		patch{"t.group.queueMoves(&b, corrections)", ""},
-		patch{`return wrap("commit", t.conn.SendBatch(ctx, &b).Close())`, `
-			if err := t.conn.SendBatch(ctx, &b).Close(); err != nil { return err }
+		patch{"return t.commit(ctx, &b)", `
+			if err := t.commit(ctx, &b); err != nil { return err }
 			var second pgx.Batch
 			t.group.queueMoves(&second, t.moves)
 			t.group.queueMoves(&second, corrections)
