@@ -349,15 +349,21 @@ func TestCompactionIsNoGap(t *testing.T) {
 		"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0",
 	})
 	config := h.onGap("stop")
-	h.produce(15)
+	produceKeyed := func(key string) {
+		m := h.next()
+		m.Key = []byte(key)
+		h.must(h.kafka.Produce(t.Context(), slices.Values([]*kafka.Message{m})))
+	}
+	// Unlike Kafka, kfake moves the log's start up to the first batch that its cleaner
+	// keeps, as retention would. A record that stays holds the start at 0.
+	produceKeyed("first")
+	h.produce(14)
 	h.catchUp(config)
 	h.produce(85)
 
 	// The cleaner leaves the newest segment alone, so a record of another key begins one.
-	topic := kafka.TopicPartition{Topic: &h.topic, Partition: 1}
-	last := h.next()
-	last.Key = []byte("last")
-	h.must(h.kafka.Produce(t.Context(), slices.Values([]*kafka.Message{last})))
+	produceKeyed("last")
+	topic := kafka.TopicPartition{Topic: &h.topic, Partition: 1, Offset: 1}
 	stacktest.Eventually(t, "the cleaner has left one record of each key", func() bool {
 		properties := *h.kafka.ClientConfig()
 		properties["group.id"], properties["enable.auto.commit"], properties["fetch.wait.max.ms"] = "reader", false, 10
