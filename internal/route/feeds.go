@@ -57,8 +57,12 @@ func (f *Feeds) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) er
 	})
 	f.mu.Unlock()
 	if len(first) > 0 {
-		if err := f.compare(ctx, tx, first); err != nil {
+		news, err := f.compare(ctx, tx, first)
+		if err != nil {
 			return err
+		}
+		if news { // which is told only if this step is kept, so its cause must not outlast it
+			ctx = store.WithoutRetain(ctx)
 		}
 	}
 	if err := f.next.Handle(ctx, tx, records); err != nil {
@@ -89,24 +93,23 @@ func spans(records []sink.Record) (first, after map[address.Partition]int64) {
 }
 
 // compare brings the partitions' feeds in line with the routes, from the offsets
-// given on.
-func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64) error {
+// given on. It reports whether it will announce a change.
+func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64) (news bool, _ error) {
 	ids := address.Sorted(maps.Keys(offsets))
 	targets, tables := map[string][]config.Target{}, map[string]string{}
 	for _, topic := range address.Topics(ids) {
 		var err error
 		if targets[topic], err = f.topics.targetsOf(topic); err != nil {
-			return err
+			return false, err
 		}
 		f.addTables(tables, targets[topic])
 	}
 	stored, err := f.group.FeedsIn(ctx, tx, ids, tables)
 	if err != nil {
-		return err
+		return false, err
 	}
 	var changed []store.Feed
 	var names []string
-	news := false
 	for _, id := range ids {
 		names = append(names, id.String())
 		old := slices.DeleteFunc(slices.Clone(stored), func(feed store.Feed) bool { return feed.Partition != id })
@@ -119,16 +122,16 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 	}
 	if len(changed) > 0 {
 		if err := f.reserve(ctx, tx, changed, tables); err != nil {
-			return err
+			return false, err
 		}
 		if err := f.group.SetFeeds(ctx, tx, changed); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if news { // which is told only if this step commits
-		return nil
+	if news {
+		return true, nil
 	}
-	return store.Retain(ctx, "", names...)
+	return false, store.Retain(ctx, "", names...)
 }
 
 // addTables adds the names that the database must qualify for the targets.

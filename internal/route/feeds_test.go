@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -73,6 +75,27 @@ func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
 	// With no transaction, any use of the database would panic.
 	if err := newer.Handle(t.Context(), nil, []sink.Record{{Topic: "in", Offset: 1}}); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAChangeOfFeedsIsUndoneWithTheStepThatWouldAnnounceIt(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	if err := newFeeder(t, pool, config.Route{Topic: "in", Table: "a"}).feed("in", 0); err != nil {
+		t.Fatal(err)
+	}
+	newer := newFeeder(t, pool, config.Route{Topic: "in", Table: "b"})
+	newer.next = sink.HandlerFunc(func(ctx context.Context, _ pgx.Tx, _ []sink.Record) error {
+		return store.Retain(ctx, "", "a table's lock")
+	})
+	tx := must(newer.group.Begin(t.Context(), store.TxOptions{LockTimeout: time.Minute, Timeout: time.Minute}, nil))
+	defer tx.Close()
+	ctx := tx.Context(t.Context())
+	var feeds int
+	err := errors.Join(tx.Undo(ctx), newer.Handle(ctx, tx.Tx, []sink.Record{{Topic: "in", Offset: 1}}), tx.Undo(ctx),
+		tx.Tx.QueryRow(ctx, `select count(*) from lockstep.feeds`).Scan(&feeds))
+	if err != nil || feeds != 1 {
+		t.Errorf("got %d feeds and %v, want only the old one", feeds, err)
 	}
 }
 

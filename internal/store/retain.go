@@ -7,6 +7,12 @@ type txKey struct{}
 // Context returns a context by which a step can [Retain] and [Recall].
 func (t *Tx) Context(ctx context.Context) context.Context { return context.WithValue(ctx, txKey{}, t) }
 
+// WithoutRetain returns a context in which nothing is retained or recalled, for the
+// rest of a step that has done something which must be undone with it.
+func WithoutRetain(ctx context.Context) context.Context {
+	return context.WithValue(ctx, txKey{}, (*Tx)(nil))
+}
+
 // Retain spares the later steps of a transaction some groundwork, such as locking
 // a table and reading its definition. What the step has done so far is no longer
 // undone with it, and [Recall] returns the answer. So call it only before the step
