@@ -34,8 +34,8 @@ func TestExportedOffsetsAreImportedAndARunningSinkFollows(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 2)
 	config := l.config("")
-	// No brokers, and a server that takes no writes.
-	readOnly := []string{"--group", l.topic, "--postgres", l.url + "&default_transaction_read_only=on"}
+	// No brokers, and a server that takes no writes and prints times its own way.
+	readOnly := []string{"--group", l.topic, "--postgres", l.url + "&default_transaction_read_only=on&datestyle=German"}
 	startSink(t, append([]string{"offsets", "list", "--json"}, readOnly...)...).expect(0, `^\{"group":"\w+","offsets":\[\]\}\n$`)
 	running := startSink(t, "run", "-c", config)
 	l.produce(10)

@@ -36,7 +36,7 @@ type Reader struct {
 
 // answers is what the servers said. What they did not say is nil.
 type answers struct {
-	rows        map[address.Partition]store.OverviewRow
+	rows        map[address.Partition]store.StoredOffset
 	deadLetters map[string]int64
 	gaps        []store.OverviewGap
 	feeds       []store.Feed
@@ -87,7 +87,7 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 	defer cancel()
 	group := store.NewGroup(r.Pool, r.Group)
 	rows, err := group.OverviewRows(ctx)
-	if a.unmigrated = noTable(err); a.unmigrated {
+	if a.unmigrated = store.NoTable(err); a.unmigrated {
 		a.rows, a.deadLetters, a.gaps = rows, map[string]int64{}, []store.OverviewGap{}
 		return nil
 	} else if err != nil {
@@ -97,7 +97,7 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 
 	// A grant that is missing, or a count that is slow, costs only its own part.
 	feeds, feedsErr := group.Feeds(ctx)
-	if a.feeds = feeds; noTable(feedsErr) { // a later migration makes it
+	if a.feeds = feeds; store.NoTable(feedsErr) { // a later migration makes it
 		feedsErr = nil
 	}
 	gaps, gapsErr := group.OverviewGaps(ctx, latestGaps)
@@ -110,8 +110,6 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 	}
 	return errors.Join(feedsErr, gapsErr, countErr)
 }
-
-func noTable(err error) bool { return store.Code(err) == "42P01" || store.Code(err) == "3F000" }
 
 func (r *Reader) askTopics(ctx context.Context, a *answers) (err error) {
 	if a.clusterID, err = r.Kafka.ID(ctx); err != nil {

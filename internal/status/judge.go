@@ -112,11 +112,11 @@ func (a *answers) partition(id address.Partition, exists bool) Partition {
 
 	switch topic := a.topics[id.Topic]; {
 	case a.topics == nil, topic.Err != nil && !topic.Missing(): // Kafka has not said
-	case row.ClusterID != "" && row.ClusterID != a.clusterID:
+	case row.Log.ClusterID != "" && row.Log.ClusterID != a.clusterID:
 		p.Problem = OtherCluster
 	case !exists:
 		p.Problem = Missing
-	case row.TopicID != "" && row.TopicID != topic.ID:
+	case row.Log.TopicID != "" && row.Log.TopicID != topic.ID:
 		p.Problem = Recreated
 	case slices.Contains(topic.Leaderless, id):
 		p.Problem = NoLeader

@@ -9,12 +9,14 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
+const overviewTimeout = `SET LOCAL statement_timeout = '4s'`
+
 // overview runs a query for someone who is watching. It needs only SELECT, works
 // on a standby, and is given up by the server if it is slow. Times are read as
 // numbers, which no DateStyle changes.
 func (g *Group) overview(ctx context.Context, query string, args, into []any, each func()) error {
 	return g.exchange(ctx, func(b *pgx.Batch) {
-		b.Queue(`SET LOCAL statement_timeout = '4s'`)
+		b.Queue(overviewTimeout)
 		b.Queue(query, append([]any{g.name}, args...)...).Query(func(rows pgx.Rows) error {
 			_, err := pgx.ForEachRow(rows, into, func() error {
 				each()
@@ -25,28 +27,17 @@ func (g *Group) overview(ctx context.Context, query string, args, into []any, ea
 	})
 }
 
-// OverviewRow is an offset row as an onlooker sees it.
-type OverviewRow struct {
-	Offset int64
-	Log
-	// ClaimedBy is the process that claimed the row last, which may be long gone.
-	ClaimedBy string
-	UpdatedAt time.Time
-}
-
 // OverviewRows returns all of the group's offset rows.
-func (g *Group) OverviewRows(ctx context.Context) (map[address.Partition]OverviewRow, error) {
-	rows := map[address.Partition]OverviewRow{}
-	var p address.Partition
-	var row OverviewRow
-	var micros int64
-	err := g.overview(ctx, `SELECT topic, partition, next_offset, coalesce(cluster_id, ''), coalesce(topic_id, ''),
-			coalesce(claimed_by, ''), (extract(epoch FROM updated_at) * 1e6)::bigint
-		FROM lockstep.offsets WHERE consumer_group = $1`, nil,
-		[]any{&p.Topic, &p.Number, &row.Offset, &row.ClusterID, &row.TopicID, &row.ClaimedBy, &micros}, func() {
-			row.UpdatedAt = time.UnixMicro(micros).UTC()
-			rows[p] = row
-		})
+func (g *Group) OverviewRows(ctx context.Context) (map[address.Partition]StoredOffset, error) {
+	var stored []StoredOffset
+	err := g.exchange(ctx, func(b *pgx.Batch) {
+		b.Queue(overviewTimeout)
+		b.Queue(selectStoredOffsets, g.name).Query(scanStoredOffsets(&stored))
+	})
+	rows := make(map[address.Partition]StoredOffset, len(stored))
+	for _, row := range stored {
+		rows[row.Partition] = row
+	}
 	return rows, wrap("read the stored offsets", err)
 }
 

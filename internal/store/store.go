@@ -79,6 +79,9 @@ func Code(err error) string {
 	return ""
 }
 
+// NoTable reports whether err is about a table or a schema that does not exist.
+func NoTable(err error) bool { return Code(err) == "42P01" || Code(err) == "3F000" }
+
 // Disconnected reports whether err is a failure to reach the server or to hear
 // back from it.
 func Disconnected(err error) bool {

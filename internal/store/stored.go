@@ -15,18 +15,23 @@ type StoredOffset struct {
 	Offset    int64
 	Log       Log
 	// Start is where the group began, or 0 in a row that was written by hand.
-	Start     int64
+	Start int64
+	// ClaimedBy is the process that claimed the row last, which may be long gone.
+	ClaimedBy string
 	UpdatedAt time.Time
 }
 
+// The time is read as a number, which no DateStyle changes.
 const selectStoredOffsets = `SELECT topic, partition, next_offset, coalesce(cluster_id, ''), coalesce(topic_id, ''),
-	coalesce(start_offset, 0), updated_at
+	coalesce(start_offset, 0), coalesce(claimed_by, ''), (extract(epoch FROM updated_at) * 1e6)::bigint
 	FROM lockstep.offsets WHERE consumer_group = $1 ORDER BY topic COLLATE "C", partition`
 
 func scanStoredOffsets(into *[]StoredOffset) func(pgx.Rows) error {
 	return func(rows pgx.Rows) (err error) {
 		*into, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (s StoredOffset, err error) {
-			err = row.Scan(&s.Partition.Topic, &s.Partition.Number, &s.Offset, &s.Log.ClusterID, &s.Log.TopicID, &s.Start, &s.UpdatedAt)
+			var micros int64
+			err = row.Scan(&s.Partition.Topic, &s.Partition.Number, &s.Offset, &s.Log.ClusterID, &s.Log.TopicID, &s.Start, &s.ClaimedBy, &micros)
+			s.UpdatedAt = time.UnixMicro(micros).UTC()
 			return s, err
 		})
 		return err
@@ -38,7 +43,7 @@ func scanStoredOffsets(into *[]StoredOffset) func(pgx.Rows) error {
 func (g *Group) StoredOffsets(ctx context.Context) ([]StoredOffset, error) {
 	var stored []StoredOffset
 	err := g.exchange(ctx, func(b *pgx.Batch) { b.Queue(selectStoredOffsets, g.name).Query(scanStoredOffsets(&stored)) })
-	if Code(err) == "42P01" {
+	if NoTable(err) {
 		return nil, nil
 	}
 	return stored, wrap("read the stored offsets", err)
