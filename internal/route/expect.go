@@ -70,7 +70,6 @@ func (e *Expectation) Rows(ctx context.Context, record *sink.Record) (rows int64
 	return 0, false, nil
 }
 
-// count must agree with [call.takeWrite].
 func (e *Expectation) count() (int64, error) {
 	r, in := e.route, e.in
 	if op, err := r.operationFor(in); err != nil || op != opWrite {
@@ -79,29 +78,5 @@ func (e *Expectation) count() (int64, error) {
 	if r.split == nil {
 		return 1, nil
 	}
-	var rows int64
-	countItem := func() error {
-		ok, err := holdAll(r.onItem, in)
-		if ok {
-			rows++
-		}
-		return err
-	}
-	array, err := in.read(r.split, false)
-	switch {
-	case err != nil:
-		return 0, err
-	case array.Kind != decode.Array && r.reading.lines:
-		in.index = 0
-		err = countItem()
-		return rows, err
-	case array.Kind != decode.Array && array.Kind > decode.Null:
-		return 0, errors.New("there is no array to split")
-	}
-	items := array.Members()
-	for index, item := 0, items.Next(); item != nil && err == nil; index, item = index+1, items.Next() {
-		in.row, in.index = &item.Value, index
-		err = countItem()
-	}
-	return rows, err
+	return r.eachItem(in, func() error { return nil })
 }

@@ -96,37 +96,44 @@ func (c *call) takeWrite(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *
 	if r.split == nil {
 		return true, c.takeRow(ctx, tx, l, r, in)
 	}
+	rows, err := r.eachItem(in, func() error { return c.takeRow(ctx, tx, l, r, in) })
+	return rows > 0, err
+}
+
+// eachItem splits a record, and calls take with in at each item that the route
+// matches. It returns how many those are.
+func (r *route) eachItem(in *input, take func() error) (taken int64, err error) {
 	array, err := in.read(r.split, false)
 	switch {
 	case err != nil:
-		return false, err
+		return 0, err
 	case array.Kind != decode.Array && r.reading.lines:
 		in.index = 0
-		return c.takeItem(ctx, tx, l, r, in)
+		return r.offerItem(in, take)
 	case array.Kind != decode.Array && array.Kind > decode.Null:
-		return false, fmt.Errorf("split: %s is %s, not an array", r.Split, array.Kind)
+		return 0, fmt.Errorf("split: %s is %s, not an array", r.Split, array.Kind)
 	}
 	items := array.Members()
 	for index, item := 0, items.Next(); item != nil; index, item = index+1, items.Next() {
 		in.row, in.index = &item.Value, index
-		took, err := c.takeItem(ctx, tx, l, r, in)
+		n, err := r.offerItem(in, take)
 		if err != nil {
-			return false, err
+			return 0, err
 		}
-		wrote = wrote || took
+		taken += n
 	}
-	return wrote, nil
+	return taken, nil
 }
 
-func (c *call) takeItem(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) (bool, error) {
+func (r *route) offerItem(in *input, take func() error) (taken int64, err error) {
 	ok, err := holdAll(r.onItem, in)
 	if ok {
-		err = c.takeRow(ctx, tx, l, r, in)
+		taken, err = 1, take()
 	}
 	if err != nil {
-		return false, fmt.Errorf("item %d: %w", in.index, err)
+		return 0, fmt.Errorf("item %d: %w", in.index, err)
 	}
-	return ok, nil
+	return taken, nil
 }
 
 func (c *call) takeRow(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *input) error {
