@@ -241,3 +241,37 @@ func (g *growth) set(name, typeName string) {
 		g.columns = append(g.columns, table.NewColumn{Name: name, Type: typeName})
 	}
 }
+
+// keyFromRecord makes the fields of the Kafka key the key of a table that is to
+// be created, where the mode needs one and the route names none.
+func (g *growth) keyFromRecord(in *input) error {
+	r := g.plan.route
+	key, err := in.readKey()
+	if err != nil {
+		return err
+	}
+	members := key.Members()
+	for m := members.Next(); m != nil && key.Kind == decode.Object && r.split == nil; m = members.Next() {
+		name := string(m.Name)
+		i := slices.IndexFunc(g.columns, func(c table.NewColumn) bool {
+			s := r.rules[c.Name].source
+			renames := s != nil && (s.Root == decode.RootValue || s.Root == decode.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
+			return renames || bytes.Equal(decode.FoldName(nil, []byte(c.Name)), decode.FoldName(nil, m.Name))
+		})
+		if i >= 0 {
+			name = g.columns[i].Name
+		} else {
+			if table.CheckColumnName(name) != nil || typeFor(&m.Value) == "" || r.rules[name].skip {
+				return fmt.Errorf("field %q of the key cannot be a column: set key_columns", shown(m.Name))
+			}
+			g.set(name, typeFor(&m.Value))
+		}
+		if !slices.Contains(g.key, name) {
+			g.key = append(g.key, name)
+		}
+	}
+	if len(g.key) == 0 {
+		return fmt.Errorf("mode %s needs a key for the table that it creates, and the record's key has no fields to make one: set key_columns", r.mode)
+	}
+	return nil
+}

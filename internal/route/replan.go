@@ -2,12 +2,12 @@ package route
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 // A PL/pgSQL trigger that has read a column fails once the column is retyped, for
@@ -25,7 +25,7 @@ func (r *route) noteChange() {
 // change to a table that just the trigger uses.
 func (r *route) noteFailure(err error) {
 	const datatypeMismatch = "42804"
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == datatypeMismatch {
+	if store.Code(err) == datatypeMismatch {
 		r.noteChange()
 	}
 }

@@ -145,7 +145,7 @@ func (l *Log) read(ctx context.Context, limit int, last bool, start func(b clust
 	defer stop()
 	taken, size := map[address.Partition][]sink.Record{}, 0
 	err := l.client.Sample(reading, excerpts, func(m *kafka.Message) bool {
-		id, record := cluster.PartitionOf(m.TopicPartition), recordOf(m)
+		id, record := cluster.PartitionOf(m.TopicPartition), RecordOf(m)
 		taken[id], size = append(taken[id], record), size+sizeOf(record)
 		if len(taken[id]) > shares[id] {
 			size -= sizeOf(taken[id][0])
@@ -165,7 +165,8 @@ func (l *Log) read(ctx context.Context, limit int, last bool, start func(b clust
 	return slices.SortedFunc(slices.Values(slices.Concat(slices.Collect(maps.Values(taken))...)), byPlace), nil
 }
 
-func recordOf(m *kafka.Message) sink.Record {
+// RecordOf returns a message as a handler would get it.
+func RecordOf(m *kafka.Message) sink.Record {
 	tp := m.TopicPartition
 	r := sink.Record{Topic: *tp.Topic, Partition: tp.Partition, Offset: int64(tp.Offset), Key: m.Key, Value: m.Value}
 	if m.TimestampType != kafka.TimestampNotAvailable {

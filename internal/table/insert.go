@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -26,7 +25,7 @@ func settingsSQL(zone *time.Location) string {
 // [Shape.Insert], the server's error would pass for a record's fault.
 func CheckZone(ctx context.Context, tx pgx.Tx, zone *time.Location) error {
 	_, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)).ReadAll()
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "22023" {
+	if codeOf(err) == "22023" {
 		return unfit("PostgreSQL does not know the time zone %q: set time_zone to a name in pg_timezone_names", zone)
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/sample"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -84,13 +85,7 @@ func (v *Verifier) compare(ctx context.Context, a *audit) error {
 	scan := cluster.Scan{
 		Spans: map[address.Partition]cluster.Span{},
 		Record: func(id address.Partition, m *kafka.Message) error {
-			record = sink.Record{Topic: id.Topic, Partition: id.Number, Offset: int64(m.TopicPartition.Offset), Key: m.Key, Value: m.Value, Headers: record.Headers[:0]}
-			if m.TimestampType != kafka.TimestampNotAvailable {
-				record.Time = m.Timestamp
-			}
-			for _, h := range m.Headers {
-				record.Headers = append(record.Headers, sink.Header(h))
-			}
+			record = sample.RecordOf(m)
 			l := a.ledgers[id]
 			v.done.Add(record.Offset + 1 - l.span.From)
 			return l.take(ctx, &record)
