@@ -27,7 +27,11 @@ func startSink(t testing.TB, args ...string) *process {
 // newSink is for a test that changes cmd before it calls start.
 func newSink(t testing.TB, args ...string) *process {
 	t.Helper()
-	p := &process{Process: sinktest.New(t, stacktest.Binary(t), args...), t: t}
+	return newProcess(t, stacktest.Binary(t), args...)
+}
+
+func newProcess(t testing.TB, binary string, args ...string) *process {
+	p := &process{Process: sinktest.New(t, binary, args...), t: t}
 	p.cmd, p.stderr.Writer = p.Cmd, p.Cmd.Stderr
 	return p
 }

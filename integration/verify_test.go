@@ -20,7 +20,12 @@ import (
 // examples, with want.
 func expectVerified(t *testing.T, config string, status int, want ...string) {
 	t.Helper()
-	p := startSink(t, "verify", "-c", config, "--json")
+	expectVerifiedBy(t, stacktest.Binary(t), config, status, want...)
+}
+
+func expectVerifiedBy(t *testing.T, binary, config string, status int, want ...string) {
+	t.Helper()
+	p := newProcess(t, binary, "verify", "-c", config, "--json").start()
 	p.expect(status, `^\{"differences":\d+,"tables":.*"not_verified":\[.*\]\}\n$`)
 	var report struct{ Tables []map[string]json.RawMessage }
 	if err := json.Unmarshal([]byte(p.Stdout()), &report); err != nil {
@@ -76,7 +81,7 @@ func TestVerifyCatchesOneDeletedAndOneDoubledRowAmongAMillion(t *testing.T) {
 	l.rows(`drop table t`)
 	l.rows(fmt.Sprintf(`create unlogged table t as select p, o from generate_series(0, 1) p, generate_series(0, %d) o
 		where (p, o) <> (0, 123456) union all select 1, 499999`, records/2-1))
-	expectVerified(t, config, 4, "records=1000000 rows=1000000 missing=1 duplicated=1", "missing 0/123456", "duplicated 1/499999")
+	expectVerifiedBy(t, stacktest.PlainBinary(t), config, 4, "records=1000000 rows=1000000 missing=1 duplicated=1", "missing 0/123456", "duplicated 1/499999")
 }
 
 func TestVerifyAccountsForWhatRightlyHasNoRowOrTwo(t *testing.T) {

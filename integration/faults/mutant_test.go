@@ -1,18 +1,14 @@
 package faults
 
 import (
-	"debug/buildinfo"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/stack"
 )
 
 // patch replaces a text that stands exactly once in a file.
@@ -76,20 +72,14 @@ func buildMutant(t *testing.T, path string, patches []patch) string {
 		text = strings.Replace(text, p.old, p.new, 1)
 	}
 	dir := t.TempDir()
-	patched, overlay, binary := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "sink")
+	patched, overlay := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
 	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {path: patched}})
 	must(t, err)
 	must(t, os.WriteFile(patched, []byte(text), 0o600))
 	must(t, os.WriteFile(overlay, replacements, 0o600))
 
-	// Built like the real binary, it finds most packages in the build cache.
-	original, err := buildinfo.ReadFile(stacktest.Binary(t))
+	// A data race in a mutant is of no interest, and the detector slows the build and the run.
+	binary, err := stack.BuildSink(t.Context(), dir, "-race=false", "-overlay", overlay)
 	must(t, err)
-	race := slices.Contains(original.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.CommandContext(t.Context(), "go", "build", "-race="+strconv.FormatBool(race), "-buildvcs=false",
-		"-ldflags=-s -w", "-overlay", overlay, "-o", binary, original.Path)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build the mutant: %v\n%s", err, out)
-	}
 	return binary
 }

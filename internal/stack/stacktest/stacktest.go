@@ -89,3 +89,15 @@ func Binary(t testing.TB) string {
 	check(t, err)
 	return path
 }
+
+// PlainBinary is [Binary] without the race detector, for a test of sheer size whose
+// code smaller tests run too. go vet leaves nearly all of its packages in the build cache.
+func PlainBinary(t testing.TB) string {
+	t.Helper()
+	if !stack.RaceDetector() {
+		return Binary(t)
+	}
+	path, err := stack.BuildSink(t.Context(), t.TempDir(), "-race=false")
+	check(t, err)
+	return path
+}
