@@ -38,17 +38,10 @@ var kinds = []struct {
 	{Embedded, checkPostgres},
 }
 
-// Chosen returns the kind that this process uses. The first call prints it to
-// standard error. The error names what to install.
+// Chosen returns the kind that this process uses. The error names what to install.
 func Chosen() (Kind, error) { return chosen() }
 
-var chosen = sync.OnceValues(func() (Kind, error) {
-	kind, err := choose(Kind(os.Getenv("LOCKSTEP_STACK")))
-	if err == nil {
-		fmt.Fprintf(os.Stderr, "stack: %s\n", kind)
-	}
-	return kind, err
-})
+var chosen = sync.OnceValues(func() (Kind, error) { return choose(Kind(os.Getenv("LOCKSTEP_STACK"))) })
 
 func choose(forced Kind) (Kind, error) {
 	var missing error

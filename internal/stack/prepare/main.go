@@ -1,8 +1,8 @@
 // Command prepare checks that the machine can run the stack, and does the
 // one-time fetching that would otherwise count against a test's timeout.
 //
-// For the local kind it prints the folder of Kafka's jars and, on a second
-// line, that of PostgreSQL's programs.
+// It names the kind on standard error. For the local kind it prints the folder
+// of Kafka's jars and, on a second line, that of PostgreSQL's programs.
 package main
 
 import (
@@ -22,8 +22,12 @@ func main() {
 
 func prepare() error {
 	kind, err := stack.Chosen()
-	if err != nil || kind != stack.Local {
+	if err != nil {
 		return err
+	}
+	fmt.Fprintln(os.Stderr, "stack:", kind)
+	if kind != stack.Local {
+		return nil
 	}
 	jars, err := stack.KafkaJars(context.Background())
 	if err != nil {

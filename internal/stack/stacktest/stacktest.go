@@ -31,6 +31,10 @@ var (
 // Main runs the tests, stops the servers that they started, and exits.
 func Main(m *testing.M) {
 	code := m.Run()
+	if code != 0 {
+		kind, _ := stack.Chosen() // the test that needed a server has said why there is none
+		fmt.Fprintln(os.Stderr, "stack:", kind)
+	}
 	closersMu.Lock()
 	for _, closer := range closers {
 		if err := closer(); err != nil {
