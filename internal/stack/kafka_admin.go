@@ -42,17 +42,6 @@ func (k *Kafka) DeleteTopic(ctx context.Context, name string) error {
 	})
 }
 
-// GrowTopic adds partitions up to the total, and waits until their leaders answer.
-func (k *Kafka) GrowTopic(ctx context.Context, name string, total int) error {
-	err := k.withAdmin(func(admin *kafka.AdminClient) error {
-		return topicOutcome(admin.CreatePartitions(ctx, []kafka.PartitionsSpecification{{Topic: name, IncreaseTo: total}}))
-	})
-	if err != nil {
-		return fmt.Errorf("add partitions to topic %s: %w", name, err)
-	}
-	return k.AwaitLeaders(ctx, name, total)
-}
-
 // DeleteRecords does what retention does: the partition then begins at the offset.
 func (k *Kafka) DeleteRecords(ctx context.Context, topic string, partition int32, before int64) error {
 	return k.withAdmin(func(admin *kafka.AdminClient) error {
