@@ -66,6 +66,38 @@ func (h *history) produce(n int) {
 	}))
 }
 
+// transactions returns a function that sends so many records in a Kafka transaction.
+func (h *history) transactions(records int) func(commit bool) {
+	h.t.Helper()
+	properties := *h.kafka.ClientConfig()
+	properties["transactional.id"], properties["go.delivery.reports"] = h.topic, false
+	producer, err := kafka.NewProducer(&properties)
+	h.must(err)
+	h.t.Cleanup(producer.Close)
+	h.must(producer.InitTransactions(h.t.Context()))
+	return func(commit bool) {
+		h.must(producer.BeginTransaction())
+		for range records {
+			h.must(producer.Produce(h.next(), nil))
+		}
+		stacktest.Eventually(h.t, "the records are sent", func() bool { return producer.Flush(100) == 0 })
+		if commit {
+			h.must(producer.CommitTransaction(h.t.Context()))
+		} else {
+			h.must(producer.AbortTransaction(h.t.Context()))
+		}
+	}
+}
+
+func (h *history) awaitOffset(want int) {
+	h.t.Helper()
+	stacktest.Eventually(h.t, fmt.Sprint("the stored offset is ", want), func() bool {
+		var next int
+		_ = h.pool.QueryRow(h.t.Context(), `select next_offset from lockstep.offsets where partition = 1`).Scan(&next) // the schema comes later
+		return next == want
+	})
+}
+
 // config returns a file with the given keys under kafka.
 func (h *history) config(brokers, keys string) string {
 	return writeConfig(h.t, fmt.Sprintf(`
@@ -381,35 +413,14 @@ func TestCompactionIsNoGap(t *testing.T) {
 func TestTransactionMarkersAreNoGapEvenOnceRetentionHasTakenThem(t *testing.T) {
 	t.Parallel()
 	h := newHistory(t, stacktest.SharedKafka(t), nil)
-	properties := *h.kafka.ClientConfig()
-	properties["transactional.id"], properties["go.delivery.reports"] = h.topic, false
-	producer, err := kafka.NewProducer(&properties)
-	h.must(err)
-	defer producer.Close()
-	h.must(producer.InitTransactions(t.Context()))
-	transaction := func(commit bool) {
-		h.must(producer.BeginTransaction())
-		for range 5 {
-			h.must(producer.Produce(h.next(), nil))
-		}
-		stacktest.Eventually(t, "the records are sent", func() bool { return producer.Flush(100) == 0 })
-		if commit {
-			h.must(producer.CommitTransaction(t.Context()))
-		} else {
-			h.must(producer.AbortTransaction(t.Context()))
-		}
-	}
+	transaction := h.transactions(5)
 	config := h.onGap("stop")
 	sink := h.start(config)
 	for _, commit := range []bool{true, false, true, false} {
 		transaction(commit)
 	}
 	const end = 4 * (5 + 1)
-	stacktest.Eventually(t, "the stored offset has passed the last marker", func() bool {
-		var next int
-		_ = h.pool.QueryRow(t.Context(), `select next_offset from lockstep.offsets where partition = 1`).Scan(&next) // the schema comes later
-		return next == end
-	})
+	h.awaitOffset(end)
 	stopCleanly(t, sink)
 	h.must(h.kafka.DeleteRecords(t.Context(), h.topic, 1, end))
 	transaction(true)

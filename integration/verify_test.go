@@ -152,31 +152,14 @@ func TestVerifyTellsRecordsThatAreGoneFromThoseThatNeverWere(t *testing.T) {
 			t.Parallel()
 			h := newHistory(t, stacktest.SharedKafka(t), map[string]string{"cleanup.policy": policy})
 			h.rows(`alter table t add p int, add o bigint`)
-			properties := *h.kafka.ClientConfig()
-			properties["transactional.id"], properties["go.delivery.reports"] = h.topic, false
-			producer, err := kafka.NewProducer(&properties)
-			h.must(err)
-			defer producer.Close()
-			h.must(producer.InitTransactions(t.Context()))
+			transaction := h.transactions(2)
 			for _, commit := range []bool{true, false, true} {
-				h.must(producer.BeginTransaction())
-				h.must(producer.Produce(h.next(), nil))
-				h.must(producer.Produce(h.next(), nil))
-				stacktest.Eventually(t, "the records are sent", func() bool { return producer.Flush(100) == 0 })
-				if commit {
-					h.must(producer.CommitTransaction(t.Context()))
-				} else {
-					h.must(producer.AbortTransaction(t.Context()))
-				}
+				transaction(commit)
 			}
 			config := writeConfig(t, fmt.Sprintf(`{group: %[1]s, kafka: {brokers: [%q]}, postgres: {url: %q}, routes: [{topic: %[1]s, table: t, columns: {p: partition, o: offset}}]}`,
 				h.topic, h.kafka.Brokers(), h.url))
 			running := h.start(config)
-			stacktest.Eventually(t, "the stored offset has passed the last marker", func() bool {
-				var next int
-				_ = h.pool.QueryRow(t.Context(), `select next_offset from lockstep.offsets where partition = 1`).Scan(&next) // the schema comes later
-				return next == 9
-			})
+			h.awaitOffset(9) // past the last marker
 			stopCleanly(t, running)
 			h.rows(`insert into t(p, o) values (1, 0), (1, 3), (null, 3)`)
 			if policy == "delete" {
