@@ -14,6 +14,7 @@ import (
 
 // Migration is one step of the lockstep schema.
 type Migration struct {
+	// Version counts up from 1.
 	Version int64
 	Name    string
 	// AppliedAt is the zero time if the migration is pending.

@@ -96,7 +96,8 @@ func apply(ctx context.Context, pool *pgxpool.Pool) error {
 }
 
 // Check returns nil if the database has exactly this release's migrations, and
-// otherwise [ErrPending] or [ErrNewer]. It only reads.
+// otherwise an error that wraps [ErrPending], [ErrNewer] or the failure to ask.
+// It only reads.
 func Check(ctx context.Context, pool *pgxpool.Pool) error {
 	_, err := check(ctx, pool)
 	return err

@@ -10,6 +10,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
 // Reclaim drops all partitions and claims them again, so that reading goes on
@@ -35,10 +36,10 @@ func (l *Listener) claim(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 		defer cancel()
 		var claimed []kafka.TopicPartition
-		claimed, err = l.store.Claim(ctx, topicPartitions(wanted))
+		claimed, err = l.store.Claim(ctx, cluster.TopicPartitions(wanted))
 		// A partition that is running must not be rewound by a generous answer.
 		claimed = slices.DeleteFunc(slices.Clone(claimed), func(tp kafka.TopicPartition) bool {
-			p := l.partitions[idOf(tp)]
+			p := l.partitions[cluster.PartitionOf(tp)]
 			return p == nil || p.claimed
 		})
 		err = errors.Join(err, l.Seek(claimed))

@@ -7,7 +7,13 @@
 // whatever Kafka's group offset says. It works with eager and cooperative
 // assignors, with group.protocol=consumer, and with static membership.
 //
-// Give the consumer these properties:
+// Implement a [Store], subscribe through the [Listener], and call
+// [Listener.Poll] in a loop. "The pending transaction" is whatever you hold of
+// the records polled since your last commit. Commit it, with the offsets, as
+// often as you like: the listener asks for that only when partitions leave.
+//
+// The client is github.com/confluentinc/confluent-kafka-go/v2/kafka. Give the
+// consumer these properties, which the listener cannot check:
 //
 //	enable.auto.commit=false
 //	auto.offset.reset=error

@@ -11,6 +11,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
 // Store is the database that holds the offsets. Its methods are called from
@@ -19,6 +20,7 @@ import (
 type Store interface {
 	// Claim takes over newly assigned partitions. It returns each with the next
 	// offset to read, which may be [kafka.OffsetBeginning] or [kafka.OffsetEnd].
+	// It may fill in Offset and return the slice that it was given.
 	// With the LeaderEpoch of the record before that offset, the client also
 	// checks that the log was not truncated.
 	//
@@ -27,13 +29,17 @@ type Store interface {
 	Claim(ctx context.Context, partitions []kafka.TopicPartition) ([]kafka.TopicPartition, error)
 
 	// Commit commits the pending transaction, before the revoked partitions go
-	// to another member. If it fails, all partitions are dropped, and those
-	// that are still assigned are claimed again. The revoked partitions may
-	// include some that were never claimed.
+	// to another member and at [Listener.Close]. It stores the offset after each
+	// partition's last record: the arguments carry none. If it fails, all
+	// partitions are dropped, and those that are still assigned are claimed
+	// again. If it succeeds, no Drop follows. The revoked partitions may include
+	// some that were never claimed.
 	Commit(ctx context.Context, revoked []kafka.TopicPartition) error
 
 	// Drop discards what is pending for partitions that may already have
-	// another owner, or that are about to be claimed again.
+	// another owner, or that are about to be claimed again. If one transaction
+	// also holds records of other partitions, roll it back, and call
+	// [Listener.Reclaim] once Poll has returned, in place of using its event.
 	Drop(partitions []kafka.TopicPartition)
 }
 
@@ -80,8 +86,11 @@ func (l *Listener) Subscribe(topics ...string) error {
 }
 
 // Poll returns the consumer's next event, or nil after at most the timeout and
-// the time that the [Store] takes. Records come only from claimed partitions,
-// in order, and once for each claim or seek. A [kafka.PartitionEOF] carries the
+// the time that the [Store] takes. A nil may also come sooner. ctx is for the
+// Store, and does not cut the timeout short.
+//
+// A record is a [*kafka.Message]. Records come only from claimed partitions, in
+// order, and once for each claim or seek. A [kafka.PartitionEOF] carries the
 // leader epoch that goes with its offset, where that is known.
 //
 // An error is the Store's, or a failure to follow a rebalance. Report it and
@@ -164,7 +173,8 @@ func (l *Listener) assign(assigned []kafka.TopicPartition) error {
 		// This call, which is local, makes one.
 		_, _, _ = l.consumer.GetWatermarkOffsets(*tp.Topic, tp.Partition)
 		if !l.closed {
-			l.partitions[idOf(tp)] = &partition{id: idOf(tp)}
+			id := cluster.PartitionOf(tp)
+			l.partitions[id] = &partition{id: id}
 			l.claimAt, l.claimDelay = time.Now(), 0
 		}
 	}
@@ -192,7 +202,7 @@ func (l *Listener) revoke(revoked []kafka.TopicPartition) error {
 	if !l.closed {
 		l.latest = nil
 		for _, tp := range revoked {
-			delete(l.partitions, idOf(tp))
+			delete(l.partitions, cluster.PartitionOf(tp))
 		}
 	}
 	if l.protocol == "COOPERATIVE" {
@@ -216,6 +226,8 @@ func (l *Listener) commit(ctx context.Context, revoked []kafka.TopicPartition) e
 // the background. After a fatal error of the client, it drops what is pending
 // and leaves the consumer open, since closing that would never end. A second
 // call does nothing.
+//
+// The commit runs under ctx, so do not pass the one whose end stopped the polling.
 func (l *Listener) Close(ctx context.Context) error {
 	if l.closed {
 		return nil
@@ -247,20 +259,5 @@ func (l *Listener) Close(ctx context.Context) error {
 }
 
 func (l *Listener) all() []kafka.TopicPartition {
-	return topicPartitions(address.Sorted(maps.Keys(l.partitions)))
-}
-
-func topicPartitions(ids []address.Partition) []kafka.TopicPartition {
-	list := make([]kafka.TopicPartition, len(ids))
-	for i, id := range ids {
-		list[i] = kafka.TopicPartition{Topic: &id.Topic, Partition: id.Number, Offset: kafka.OffsetInvalid}
-	}
-	return list
-}
-
-func idOf(tp kafka.TopicPartition) address.Partition {
-	if tp.Topic == nil {
-		return address.Partition{Number: tp.Partition}
-	}
-	return address.Partition{Topic: *tp.Topic, Number: tp.Partition}
+	return cluster.TopicPartitions(address.Sorted(maps.Keys(l.partitions)))
 }

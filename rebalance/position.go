@@ -8,6 +8,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
 // partition is an assigned partition: what is wanted of it, and what the client
@@ -51,7 +52,7 @@ func (l *Listener) Seek(positions []kafka.TopicPartition) error {
 	}
 	var problems []error
 	for _, tp := range positions {
-		p := l.partitions[idOf(tp)]
+		p := l.partitions[cluster.PartitionOf(tp)]
 		if p == nil {
 			continue
 		}
@@ -90,7 +91,7 @@ func (l *Listener) Resume(partitions []kafka.TopicPartition) { l.setPaused(parti
 
 func (l *Listener) setPaused(partitions []kafka.TopicPartition, paused bool) {
 	for _, tp := range partitions {
-		if p := l.partitions[idOf(tp)]; p != nil && p.paused != paused {
+		if p := l.partitions[cluster.PartitionOf(tp)]; p != nil && p.paused != paused {
 			p.paused, p.moved, l.unsteered = paused, true, true
 		}
 	}
@@ -115,7 +116,7 @@ func (l *Listener) steer() error {
 			return fmt.Errorf("pause: %w", err)
 		}
 		for _, tp := range stop {
-			l.partitions[idOf(tp)].fetching = false
+			l.partitions[cluster.PartitionOf(tp)].fetching = false
 		}
 	}
 	if len(seek) == 0 {
@@ -130,7 +131,7 @@ func (l *Listener) steer() error {
 	// it may put off. The next Poll tries again.
 	var sought, resume []kafka.TopicPartition
 	for _, tp := range results {
-		p := l.partitions[idOf(tp)]
+		p := l.partitions[cluster.PartitionOf(tp)]
 		if tp.Error != nil {
 			err = errors.Join(err, p.refused(tp.Error))
 			continue
@@ -147,7 +148,7 @@ func (l *Listener) steer() error {
 		l.wake(resume)
 	}
 	for _, tp := range sought {
-		p := l.partitions[idOf(tp)]
+		p := l.partitions[cluster.PartitionOf(tp)]
 		p.fetching, p.moved, p.refusedAt = true, false, time.Time{}
 	}
 	l.unsteered = len(sought) < len(seek)
@@ -205,7 +206,7 @@ func (l *Listener) admit(event kafka.Event) kafka.Event {
 
 // running returns the partition if the client reads it from the right place.
 func (l *Listener) running(tp kafka.TopicPartition) *partition {
-	if id := idOf(tp); l.latest == nil || l.latest.id != id {
+	if id := cluster.PartitionOf(tp); l.latest == nil || l.latest.id != id {
 		l.latest = l.partitions[id]
 	}
 	if p := l.latest; p != nil && p.wanted() && !p.moved {

@@ -57,11 +57,13 @@ func (s *Sink) whyStuck() string {
 	for _, wait := range s.waits.list() {
 		waits = append(waits, wait.String())
 	}
-	switch {
+	switch trouble := s.cluster.Trouble(); {
 	case len(waits) > 3:
 		return fmt.Sprintf("%s; and %d more", strings.Join(waits[:3], "; "), len(waits)-3)
 	case len(waits) > 0:
 		return strings.Join(waits, "; ")
+	case trouble != nil:
+		return "cannot reach Kafka: " + trouble.Error()
 	case !s.aimed.Load():
 		return fmt.Sprintf("PostgreSQL or Kafka (%s) has not answered, or a partition has no leader", strings.Join(s.config.Brokers, ","))
 	}

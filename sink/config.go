@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/defaults"
 )
 
 // Config configures a [Sink]. Brokers, Group, and Topics or TopicPatterns are
@@ -39,7 +40,8 @@ type Config struct {
 	StartFrom Start
 
 	// Properties are librdkafka's own settings: TLS, SASL, group.protocol,
-	// fetch sizes. Those that the guarantee rests on are refused.
+	// fetch sizes. [New] refuses those that the guarantee rests on, such as
+	// enable.auto.commit, auto.offset.reset and isolation.level.
 	Properties map[string]string
 
 	// Token gives the tokens for the property sasl.mechanism=OAUTHBEARER. It is
@@ -54,11 +56,12 @@ type Config struct {
 	Settings map[string]string
 
 	// SkipMigrations leaves the lockstep schema to someone else. Run then
-	// fails if the schema is not up to date.
+	// returns migrations.ErrPending if the schema is not up to date.
 	SkipMigrations bool
 
 	// Writers is how many transactions may run at once, each on a connection
-	// of the pool. Give the pool one connection more. The default is 4.
+	// of the pool. The default is 4. Give the pool at least one connection
+	// more, with pool_max_conns: pgxpool's own default may be as low as 4.
 	Writers int
 
 	// Batch says when records are written, and how many at a time.
@@ -78,12 +81,13 @@ type Config struct {
 	// was re-created. Without it Run returns [ErrStopped].
 	SkipGaps bool
 
-	// UntilCaughtUp makes Run return once the group's stored offsets have
-	// reached the end offsets that it saw at its start.
+	// UntilCaughtUp makes Run return nil once the group's stored offsets have
+	// reached the end offsets that it saw at its start. Dead letters are no
+	// error; [Status] counts them. A Run that is cancelled returns nil too.
 	UntilCaughtUp bool
 
 	// GiveUpAfter is how long Run goes without progress under UntilCaughtUp
-	// before it fails. The default is one minute.
+	// before it fails, and how long [Sink.Replay] does. The default is one minute.
 	GiveUpAfter time.Duration
 
 	// OnStart, if set, is called when the database first answers and is
@@ -134,19 +138,17 @@ func (c Config) withDefaults() Config {
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
 	c.TopicPatterns = slices.Clone(c.TopicPatterns)
 	c.Properties, c.Settings = maps.Clone(c.Properties), maps.Clone(c.Settings)
-	c.Writers = cmp.Or(c.Writers, 4)
-	c.MaxBadInARow = cmp.Or(c.MaxBadInARow, 1000)
-	c.GiveUpAfter = cmp.Or(c.GiveUpAfter, time.Minute)
+	c.Writers = cmp.Or(c.Writers, defaults.Writers)
+	c.MaxBadInARow = cmp.Or(c.MaxBadInARow, defaults.MaxBadInARow)
+	c.GiveUpAfter = cmp.Or(c.GiveUpAfter, defaults.GiveUpAfter)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	c.Batch.MaxRecords = cmp.Or(c.Batch.MaxRecords, 20_000)
-	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, 8<<20)
-	c.Batch.MaxWait = max(0, cmp.Or(c.Batch.MaxWait, 100*time.Millisecond))
-	c.Batch.TargetTime = cmp.Or(c.Batch.TargetTime, time.Second)
+	c.Batch.MaxRecords = cmp.Or(c.Batch.MaxRecords, defaults.MaxRecords)
+	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, defaults.MaxBytes)
+	c.Batch.MaxWait = max(0, cmp.Or(c.Batch.MaxWait, defaults.MaxWait))
+	c.Batch.TargetTime = cmp.Or(c.Batch.TargetTime, defaults.TargetTime)
 	c.Batch.Timeout = cmp.Or(c.Batch.Timeout, 30*max(c.Batch.TargetTime, time.Second))
 	return c
 }
-
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // validate reports every problem of a config that has its defaults.
 func (c Config) validate() error {
@@ -162,7 +164,7 @@ func (c Config) validate() error {
 		"Group must be text of at most 255 bytes")
 	need(len(c.Topics)+len(c.TopicPatterns) > 0, "Topics needs at least one topic, or TopicPatterns a pattern")
 	for _, topic := range c.Topics {
-		need(topicName.MatchString(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
+		need(address.IsTopic(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
 	}
 	for _, p := range c.TopicPatterns {
 		_, err := cluster.NewPattern(p.Regexp, nil)

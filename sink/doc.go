@@ -13,6 +13,11 @@
 //	}
 //	return s.Run(ctx)
 //
+// The sink keeps its own tables in the schema lockstep, which Run creates and
+// upgrades; see package [github.com/lockstep-sink/lockstep/migrations]. The
+// handler's tables and the topics are yours to create. The Kafka client needs
+// cgo, and so a C compiler.
+//
 // # Bad records
 //
 // A record that the handler names with [Reject], or that PostgreSQL refuses,

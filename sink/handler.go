@@ -40,9 +40,10 @@ type Header struct {
 //
 //   - Handle may run again for the same records, alone or among others, after
 //     its writes were undone. An effect outside tx may therefore happen twice.
-//   - The records of one partition come in order, and calls for one partition
-//     never overlap. Calls for different partitions may. Only [Sink.Replay]
-//     brings a record after later ones.
+//   - A call may hold records of several partitions. Those of one partition come
+//     in order, and calls for one partition never overlap. Other calls may, so
+//     Handle must be safe for concurrent use. Only [Sink.Replay] brings a record
+//     after later ones.
 //   - The records are valid only during the call, and their bytes must not be
 //     changed.
 //   - Handle must not end the transaction, hide a failed statement, panic, or

@@ -138,8 +138,8 @@ func (s *Sink) isPrepared() bool {
 }
 
 func (m *member) obey(o orders) error {
-	m.listener.Pause(topicPartitions(o.pause))
-	m.listener.Resume(topicPartitions(o.resume))
+	m.listener.Pause(cluster.TopicPartitions(o.pause))
+	m.listener.Resume(cluster.TopicPartitions(o.resume))
 	var positions []kafka.TopicPartition
 	for id, at := range o.seek {
 		positions = append(positions, kafka.TopicPartition{
@@ -206,12 +206,4 @@ func recordOf(m *kafka.Message) Record {
 		}
 	}
 	return r
-}
-
-func topicPartitions(ids []address.Partition) []kafka.TopicPartition {
-	list := make([]kafka.TopicPartition, len(ids))
-	for i, id := range ids {
-		list[i] = kafka.TopicPartition{Topic: &id.Topic, Partition: id.Number}
-	}
-	return list
 }

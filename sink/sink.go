@@ -15,11 +15,11 @@ import (
 )
 
 var (
-	// ErrConfig is in the error for a [Config] that cannot work.
+	// ErrConfig is wrapped by the error for a [Config] that cannot work.
 	ErrConfig = errors.New("wrong config")
 
-	// ErrStopped is in the error of a sink that stopped to protect data, as at
-	// a gap in the log. Starting it again does not help: a person must decide.
+	// ErrStopped is wrapped by the error of a sink that stopped to protect data,
+	// as at a gap. Starting it again does not help: a person must decide.
 	ErrStopped = errors.New("stopped to protect data")
 )
 
@@ -47,8 +47,9 @@ type Sink struct {
 	backlog, remaining atomic.Int64
 }
 
-// New checks the config and returns a sink. It connects to nothing. The pool
-// stays the caller's, but the sink resets it when the server goes away.
+// New checks the config and returns a sink, or an error that wraps [ErrConfig].
+// It connects to nothing. The pool stays the caller's, to use meanwhile and to
+// close after Run, but the sink resets its connections when the server goes away.
 func New(pool *pgxpool.Pool, handler Handler, config Config) (*Sink, error) {
 	if pool == nil || handler == nil {
 		return nil, fmt.Errorf("%w: a sink needs a pool and a handler", ErrConfig)
@@ -134,7 +135,8 @@ func (s *Sink) kafkaSettings() cluster.Settings {
 	return cluster.Settings{Brokers: s.config.Brokers, Group: s.config.Group, Properties: s.config.Properties}
 }
 
-// Status may be called at any time, from any goroutine, also after Run.
+// Status returns what the sink is doing. It asks no server, and may be called at
+// any time, from any goroutine, also after Run.
 func (s *Sink) Status() Status {
 	status := s.board.status()
 	status.Backlog, status.Remaining = s.backlog.Load(), s.remaining.Load()

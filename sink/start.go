@@ -25,8 +25,8 @@ const (
 // FromLatest begins after the records that are already in the topic.
 func FromLatest() Start { return Start{kind: fromLatest} }
 
-// FromStored begins nowhere: [Sink.Run] returns [ErrStopped] unless the
-// database already has offsets for the topic.
+// FromStored only resumes: [Sink.Run] returns [ErrStopped] unless the database
+// already has offsets for the topic. It is "start_from: none" in a config file.
 func FromStored() Start { return Start{kind: fromStored} }
 
 // FromTime begins at the first record whose timestamp is t or later.

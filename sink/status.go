@@ -21,8 +21,8 @@ type Status struct {
 	BatchTime  time.Duration
 	LastCommit time.Time
 
-	// Backlog is, under [Config.UntilCaughtUp], how many offsets lay between
-	// the group and its goal at the start. Remaining is how many still do.
+	// Backlog is, under [Config.UntilCaughtUp], how many offsets the group had
+	// to get through at the start. Remaining is how many of them are left.
 	// Both are 0 until Kafka and the database have answered.
 	Backlog, Remaining int64
 
@@ -50,9 +50,11 @@ type Wait struct {
 	Subject string
 	// Cause is the latest error, without the values that PostgreSQL quotes.
 	Cause string
+	// Since is when the wait began.
 	Since time.Time
 }
 
+// String returns the subject and the cause.
 func (w Wait) String() string { return w.Subject + ": " + w.Cause }
 
 // WaitKind sorts waits into a few classes, fit to be a metric's label. Later

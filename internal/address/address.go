@@ -5,8 +5,14 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 )
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// IsTopic reports whether name has the letters and the length of a topic's name.
+func IsTopic(name string) bool { return topicName.MatchString(name) }
 
 // Partition is one partition of a topic. Unlike the Kafka client's own type,
 // it can be a map's key.

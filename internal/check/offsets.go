@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/judge"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -21,8 +22,6 @@ const (
 	// maxCompared bounds the partitions whose history is compared with the log's,
 	// since each takes a consumer of its own.
 	maxCompared = 64
-	// defaultMaxBad is the engine's default for max_bad_in_a_row.
-	defaultMaxBad = 1000
 )
 
 // checkOffsets reports the verdicts that the engine would act on, without storing a
@@ -87,7 +86,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 }
 
 func (c *checker) checkBadRun(r *report, id address.Partition, row store.Row) {
-	if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaultMaxBad); limit > 0 && row.BadInARow >= int64(limit) {
+	if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaults.MaxBadInARow); limit > 0 && row.BadInARow >= int64(limit) {
 		r.warn(fmt.Sprintf("see why with sink preview --topic %s --partition %d --offset %d", id.Topic, id.Number, row.Offset),
 			"%s: the last %d records became dead letters, so it waits at the next bad one", id, row.BadInARow)
 	}

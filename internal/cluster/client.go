@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -102,8 +103,14 @@ func (c *Client) outcome(what string, err error) error {
 	if lack := c.tokens.lack(); lack != nil {
 		return lack
 	}
+	return fmt.Errorf("cannot %s: %w", what, cmp.Or(c.Trouble(), err))
+}
+
+// Trouble returns the latest failure to connect, or nil if a request has
+// succeeded since. It is known long before a request times out.
+func (c *Client) Trouble() error {
 	if trouble := c.trouble.Load(); trouble != nil {
-		return fmt.Errorf("cannot %s: %w", what, *trouble)
+		return *trouble
 	}
-	return fmt.Errorf("cannot %s: %w", what, err)
+	return nil
 }

@@ -133,5 +133,17 @@ func Copy(member *kafka.Consumer, offsets map[address.Partition]int64) error {
 
 // PartitionOf converts the client's name for a partition.
 func PartitionOf(tp kafka.TopicPartition) address.Partition {
+	if tp.Topic == nil {
+		return address.Partition{Number: tp.Partition}
+	}
 	return address.Partition{Topic: *tp.Topic, Number: tp.Partition}
+}
+
+// TopicPartitions names partitions as the client does, with no offset.
+func TopicPartitions(ids []address.Partition) []kafka.TopicPartition {
+	list := make([]kafka.TopicPartition, len(ids))
+	for i, id := range ids {
+		list[i] = kafka.TopicPartition{Topic: &id.Topic, Partition: id.Number, Offset: kafka.OffsetInvalid}
+	}
+	return list
 }

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -53,7 +54,7 @@ func readBatch(s *section) sink.Batch {
 		// To the engine 0 is the default, and a negative duration is no wait.
 		b.MaxWait = cmp.Or(wait.duration(0), -1)
 	}
-	if b.Timeout != 0 && b.Timeout <= cmp.Or(b.TargetTime, time.Second) {
+	if b.Timeout != 0 && b.Timeout <= cmp.Or(b.TargetTime, defaults.TargetTime) {
 		timeout.fail("must be longer than target_time")
 	}
 	return b

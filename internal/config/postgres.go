@@ -13,11 +13,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/defaults"
 )
 
 const (
-	// defaultWriters is the engine's default, which the pool must have room for.
-	defaultWriters = 4
 	// spareConnections are for claims and checks while every writer is busy.
 	spareConnections = 2
 	connectTimeout   = 5 * time.Second
@@ -33,7 +33,7 @@ func readPostgres(s *section, c *Config) {
 	c.Sink.Writers = s.get("writers").integer(1, 256)
 	if text := url.name(); text != "" {
 		var err error
-		if c.Pool, err = poolConfig(text, cmp.Or(c.Sink.Writers, defaultWriters)); err != nil {
+		if c.Pool, err = poolConfig(text, cmp.Or(c.Sink.Writers, defaults.Writers)); err != nil {
 			url.fail("%v", err)
 		} else if passwordFile != "" {
 			c.Pool.BeforeConnect = passwordFile.beforeConnect
@@ -100,10 +100,12 @@ func poolConfig(url string, writers int) (*pgxpool.Config, error) {
 var (
 	errURLForm = errors.New("must look like postgres://USER:xxxxx@HOST:5432/DATABASE, or host=HOST user=USER dbname=DATABASE")
 	anyScheme  = regexp.MustCompile(`^[^\s=]*://`)
+	// userWithPassword has no colon, but an escaped one, or a slip for one.
+	userWithPassword = regexp.MustCompile(`(?i)^[^:]*(%3A|%20|[;,=\s])[^:]*$`)
 )
 
 // checkURL refuses the mistakes by which part of a password would be taken for
-// a host, a database or a setting, and so reach the log.
+// a user, a host, a database or a setting, and so reach the log.
 func checkURL(url string) error {
 	scheme, rest, _ := strings.Cut(url, "://")
 	if scheme != "postgres" && scheme != "postgresql" {
@@ -113,6 +115,9 @@ func checkURL(url string) error {
 		return nil
 	}
 	if i := strings.IndexAny(rest, "@/"); i >= 0 && rest[i] == '@' {
+		if userWithPassword.MatchString(rest[:i]) {
+			return errors.New("seems to have the password in its user: put a plain : between them. If the role has such a name, give it as ?user=NAME")
+		}
 		rest = rest[i+1:]
 	}
 	if address, _, _ := strings.Cut(rest, "?"); strings.Contains(address, "@") {

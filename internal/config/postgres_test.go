@@ -24,9 +24,11 @@ func TestThePoolHasDefaultsThatTheURLCanChange(t *testing.T) {
 		"postgres://h/d?pool_max_conns=1&client_encoding=LATIN1": {252, exec, 5 * time.Second, false},
 		"postgres://h/d?pool_max_conns=300&connect_timeout=0":    {300, exec, 0, false},
 		"postgres://h/d?default_query_exec_mode=cache_statement": {252, pgx.QueryExecModeCacheStatement, 5 * time.Second, false},
-		"postgres://a,b/d":                          {252, exec, 5 * time.Second, true},
-		"host=a,a port=1,2 connect_timeout = 9":     {252, exec, 9 * time.Second, true},
-		"postgres://a,b/d?target_session_attrs=any": {252, exec, 5 * time.Second, false},
+		"postgres://a%3Ab:c;d@h/d":                               {252, exec, 5 * time.Second, false},
+		"postgres://h/d?user=a:b":                                {252, exec, 5 * time.Second, false},
+		"postgres://a,b/d":                                       {252, exec, 5 * time.Second, true},
+		"host=a,a port=1,2 connect_timeout = 9":                  {252, exec, 9 * time.Second, true},
+		"postgres://a,b/d?target_session_attrs=any":              {252, exec, 5 * time.Second, false},
 	} {
 		t.Run(url, func(t *testing.T) {
 			pool, err := poolConfig(url, writers)

@@ -107,6 +107,8 @@ func TestNoProblemRepeatsAPassword(t *testing.T) {
 		url("postgres://u:12/hunter2@h/d"),
 		url("postgres://u:hunter2%zz@h/d"),
 		url("postgres://u:hunter2"),
+		url("postgres://u%3Ahunter2@h/d"),
+		url("postgres://u;hunter2@h/d"),
 		url("postgres://h/d?password=a&hunter2"),
 		url("postgresql+psycopg2://u:hunter2@h/d?sslmode=disable"),
 		url("jdbc:postgresql://h/d?user=u&password=hunter2"),

@@ -3,13 +3,14 @@ package config
 import (
 	"cmp"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // time_zone must not depend on the host's zone files
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	// maxIdentifier is the length at which PostgreSQL cuts a name in silence.
 	maxIdentifier = 63
 )
-
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 func readRoutes(v value) []Route {
 	items := v.list()
@@ -81,7 +80,7 @@ func readRoute(s *section) Route {
 
 func readTopic(v value) string {
 	topic := v.name()
-	if topic != "" && !topicName.MatchString(topic) {
+	if topic != "" && !address.IsTopic(topic) {
 		v.fail("must be one topic's name: up to 249 letters, digits, dots, _ and -")
 		return ""
 	}
