@@ -74,7 +74,7 @@ func TestDeadLettersAreShownSafelyAndReplayedOnceTheTableIsMended(t *testing.T) 
 	for _, c := range []struct{ args, want string }{
 		{"list", `(?s)^ID +TOPIC.*\n3 .*\n2 .*\n1 .*\n\n3 dead letters, by error:\nCOUNT.*\n2 +\w+ +[^\n]*constraint "small"\n1 `},
 		{"list --limit 1 --since 1h --partition 0", `\n3 [^\n]*\n2 more; `},
-		{"list --until 1h --json", exactLetterOutput(`{"dead_letters":[],"more":0,"total":0,"errors":[]}`)},
+		{"list --until 1h --json", exactLetterOutput(`{"dead_letters":[],"total":0,"errors":[]}`)},
 		{"list 1 --json", `^\{"dead_letters":\[\{"id":1,"topic":"\w+","partition":0,"offset":0,"created_at":"[^"]+Z","rewound":false,"error":".*FORGED`},
 		{"show 1", `\\u001b\[2J\\nFORGED\\t\\u202e.*\n` + regexp.QuoteMeta("Record time: 2030-03-17T17:46:40.123Z\n"+
 			`Header:      "h" = "\xfe\n"`+"\n"+`Header:      "h" = null`+"\n"+`Key:         "\xff\x00\x1b"`+"\nValue:       `{\"id\":10,")},

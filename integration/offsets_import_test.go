@@ -53,7 +53,7 @@ func TestExportedOffsetsAreImportedAndARunningSinkFollows(t *testing.T) {
 		expectImportRefused(t, importOffsets(t, config, file, "--from-file", "-", "--yes"), says)
 	}
 	importOffsets(t, config, export.Stdout(), "--from-file", "-", "--yes", "--json").
-		expect(0, `^\{"applied":true,"changes":\[\{"topic":"\w+","partition":0,"before":8,"after":5,"rewound":3,.*"table":"t","mode":"insert"\}\],"warnings":\[\]\}`)
+		expect(0, `^\{"applied":true,"changes":\[\{"topic":"\w+","partition":0,"from_offset":8,"to_offset":5,"rewound":3,.*"table":"t","mode":"insert"\}\],"warnings":\[\]\}`)
 	l.awaitStored(16)
 	stopCleanly(t, running)
 	got := l.rows(`select count(*), count(distinct id), (select count(*) from lockstep.gaps where from_offset = 8 and to_offset = 5) from t`)

@@ -21,7 +21,7 @@ func TestARunningSinkAppliesEachRecordAfterAResetOnceMore(t *testing.T) {
 	}
 
 	l.produce(10_000)
-	startSink(t, append(reset, "--yes", "--json")...).expect(0, `^\{"applied":true,"changes":\[\{"topic":"\w+","partition":1,"before":\d+,"after":40,`)
+	startSink(t, append(reset, "--yes", "--json")...).expect(0, `^\{"applied":true,"changes":\[\{"topic":"\w+","partition":1,"from_offset":\d+,"to_offset":40,`)
 	l.awaitStored(l.produced)
 	stopCleanly(t, running)
 	// Twice from 40 up to where the reset found the offset, and otherwise once.

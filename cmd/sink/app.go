@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"reflect"
 	"strings"
 	"sync/atomic"
 
@@ -18,10 +19,12 @@ type app struct {
 	stdout, stderr *console
 	logger         atomic.Pointer[slog.Logger]
 	logsJSON       bool
+	// results are the types that the commands print, so that a test can pin their fields.
+	results map[*cobra.Command]reflect.Type
 }
 
 func newApp(stdout, stderr io.Writer) *app {
-	a := &app{stdout: &console{out: stdout}, stderr: &console{out: stderr}}
+	a := &app{stdout: &console{out: stdout}, stderr: &console{out: stderr}, results: map[*cobra.Command]reflect.Type{}}
 	a.setLog(config.Log{})
 	return a
 }
@@ -49,19 +52,20 @@ func (a *app) report(err error) {
 }
 
 // reporter prints a command's result, as text or as one JSON object.
-type reporter struct {
+type reporter[R fmt.Stringer] struct {
 	out    io.Writer
 	asJSON bool
 }
 
-// newReporter gives cmd the flag --json.
-func (a *app) newReporter(cmd *cobra.Command) *reporter {
-	r := &reporter{out: a.stdout}
+// newReporter gives cmd the flag --json, and R as its only kind of result.
+func newReporter[R fmt.Stringer](a *app, cmd *cobra.Command) *reporter[R] {
+	a.results[cmd] = reflect.TypeFor[R]()
+	r := &reporter[R]{out: a.stdout}
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as one JSON object")
 	return r
 }
 
-func (r *reporter) print(result fmt.Stringer) error {
+func (r *reporter[R]) print(result R) error {
 	if r.asJSON {
 		encoder := json.NewEncoder(r.out)
 		encoder.SetEscapeHTML(false)

@@ -22,7 +22,7 @@ Each failure comes with its remedy. Nothing is changed. The exit status is 4 if 
 		Example: `  sink check -c sink.yaml`,
 		Args:    noArgs,
 	}
-	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	flags, out := a.newConfigFlags(cmd), newReporter[checkResult](a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := flags.load(config.Load)
 		if err != nil {
@@ -33,7 +33,7 @@ Each failure comes with its remedy. Nothing is changed. The exit status is 4 if 
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, c *config.Config, out *reporter) error {
+func (a *app) check(ctx context.Context, c *config.Config, out *reporter[checkResult]) error {
 	pool, closePool, err := openPool(ctx, c)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ func newConvertCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert FILE",
 		Short: "Turn a Kafka Connect JDBC sink's config into Lockstep's",
-		Long: `Reads the JSON or properties config of the Confluent, Aiven or Debezium JDBC sink, and prints a
+		Long: `Read the JSON or properties config of the Confluent, Aiven or Debezium JDBC sink, and print a
 config that fills the same tables and starts where that connector stopped. It connects to nothing.
 
 Comments at the top list what is not carried over. The exit status is 4 if any of that changes the rows.`,
@@ -30,7 +30,7 @@ Comments at the top list what is not carried over. The exit status is 4 if any o
 	}
 	cmd.Flags().StringVar(&in.Worker, "worker", "", "the Connect worker's properties `file`, for brokers, converters and security")
 	cmd.Flags().Var(&brokers, "brokers", "Kafka's brokers, as `host:port`, separated by commas")
-	out := a.newReporter(cmd)
+	out := newReporter[convertReport](a, cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		in.File, in.Brokers = args[0], brokers.String()
 		result, err := convert.Convert(in)

@@ -23,7 +23,7 @@ Without --yes it only shows what would go.`,
 		Example: `  sink dead-letters discard -c sink.yaml 17 18 --yes
   sink dead-letters discard -c sink.yaml --topic orders --until 720h`,
 	}
-	out, selection := a.newReporter(cmd), newLetterFlags(cmd, flags)
+	out, selection := newReporter[letterDiscard](a, cmd), newLetterFlags(cmd, flags)
 	selection.addRewound()
 	yes := cmd.Flags().Bool("yes", false, "make the change")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -27,7 +27,7 @@ func (a *app) newLettersList(flags *configFlags) *cobra.Command {
 		Example: `  sink dead-letters list -c sink.yaml
   sink dead-letters list -c sink.yaml --topic orders --since 2h --limit 100`,
 	}
-	out, selection := a.newReporter(cmd), newLetterFlags(cmd, flags)
+	out, selection := newReporter[letterList](a, cmd), newLetterFlags(cmd, flags)
 	selection.addRewound()
 	limit := cmd.Flags().Int("limit", 20, "list at most this `number`; 0 leaves only the summary")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -53,7 +53,7 @@ func (a *app) newLettersList(flags *configFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		list := letterList{DeadLetters: []letterEntry{}, More: max(0, summary.Total-int64(len(newest))), letterSummary: summary}
+		list := letterList{DeadLetters: []letterEntry{}, letterSummary: summary}
 		for _, l := range newest {
 			list.DeadLetters = append(list.DeadLetters, newLetterEntry(l))
 		}
@@ -64,7 +64,6 @@ func (a *app) newLettersList(flags *configFlags) *cobra.Command {
 
 type letterList struct {
 	DeadLetters []letterEntry `json:"dead_letters"`
-	More        int64         `json:"more"`
 	letterSummary
 }
 
@@ -95,8 +94,8 @@ func (l letterList) String() string {
 	if len(rows) == 0 {
 		return l.letterSummary.String()
 	}
-	if l.More > 0 {
-		notes += humanize.Comma(l.More) + " more; raise --limit, or narrow the selection.\n"
+	if more := l.Total - int64(len(rows)); more > 0 {
+		notes += humanize.Comma(more) + " more; raise --limit, or narrow the selection.\n"
 	}
 	return alignedTable([]string{"ID", "TOPIC", "PARTITION", "OFFSET", "CREATED", "ERROR"}, rows) + notes + "\n" + l.letterSummary.String()
 }

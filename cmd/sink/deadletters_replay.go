@@ -29,7 +29,7 @@ It does not connect to Kafka, and is safe beside running sinks and other replays
   sink dead-letters replay -c sink.yaml 17 18
   sink dead-letters replay -c sink.yaml --topic orders --since 2h --allow-overwrite`,
 	}
-	out, selection := a.newReporter(cmd), newLetterFlags(cmd, flags)
+	out, selection := newReporter[letterReplay](a, cmd), newLetterFlags(cmd, flags)
 	allowOverwrite := cmd.Flags().Bool("allow-overwrite", false, "replay also where an old record could overwrite, delete or bring back a row")
 	allowRewound := cmd.Flags().Bool("allow-rewound", false, "replay also those that a reset went back over, which may apply their records twice")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -23,7 +23,7 @@ func (a *app) newLettersShow(flags *configFlags) *cobra.Command {
   sink dead-letters show -c sink.yaml 17 --json | jq -r .value_base64 | base64 -d > value.bin`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	out := a.newReporter(cmd)
+	out := newReporter[wholeLetter](a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ids, err := parseLetterIDs(args)
 		if err == nil && len(ids) != 1 {

@@ -34,6 +34,11 @@ func (a *app) newConfigFlags(cmd *cobra.Command) *configFlags {
 	return f
 }
 
+// selectTopics tells in cmd's help what --topic means to loadSelecting.
+func selectTopics(cmd *cobra.Command) {
+	cmd.PersistentFlags().Lookup("topic").Usage = "only this `topic`; with -c, it may be repeated"
+}
+
 // load reads the config with config.Load or config.LoadDatabase, and logs as it
 // says from then on.
 func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*config.Config, error) {

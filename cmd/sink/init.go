@@ -27,7 +27,7 @@ schema registry, give a file with those settings after -c.`,
   sink init --brokers localhost:9092 --topic orders --sql | psql "$DATABASE_URL"`,
 		Args: noArgs,
 	}
-	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	flags, out := a.newConfigFlags(cmd), newReporter[initResult](a, cmd)
 	limit := cmd.Flags().Int("limit", 1000, "sample at most this many `records`")
 	format := cmd.Flags().String("format", "", "the values' `format`, in place of a guess: json, avro, protobuf, text or bytes")
 	onlySQL := cmd.Flags().Bool("sql", false, "print only the CREATE TABLE")

@@ -40,6 +40,7 @@ func newRoot(a *app) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().Bool("version", false, "print the version") // cobra's own would also take -v
 	root.AddCommand(
 		newRunCommand(a),
 		newMigrateCommand(a),

@@ -25,8 +25,11 @@ sink run applies them itself, unless postgres.migrate is false.`,
 		Args: noArgs,
 	}
 	flags := a.newConfigFlags(migrate)
+	for _, flag := range config.Flags { // all are taken, so that one set of flags serves every command
+		migrate.PersistentFlags().Lookup(flag.Name).Hidden = flag.Name != "postgres"
+	}
 	reporting := func(cmd *cobra.Command, apply bool) *cobra.Command {
-		out := a.newReporter(cmd)
+		out := newReporter[migrateResult](a, cmd)
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 			c, err := flags.load(config.LoadDatabase)
 			if err != nil {
@@ -52,7 +55,7 @@ sink run applies them itself, unless postgres.migrate is false.`,
 	return migrate
 }
 
-func runMigrate(ctx context.Context, c *config.Config, apply bool, out *reporter) error {
+func runMigrate(ctx context.Context, c *config.Config, apply bool, out *reporter[migrateResult]) error {
 	pool, closePool, err := openPool(ctx, c)
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ func newOffsetsCommand(a *app) *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return usageError(cmd, noArgs(cmd, []string{""})) },
 	}
 	flags := a.newConfigFlags(parent)
+	selectTopics(parent)
 	parent.AddCommand(
 		newOffsetsListCommand(a, flags),
 		newOffsetsResetCommand(a, flags),
@@ -43,7 +44,7 @@ type offsetsScope struct {
 }
 
 // changeOffsets shows a plan, and applies it if it is to.
-func (a *app) changeOffsets(ctx context.Context, c *config.Config, picked []string, apply bool, out *reporter,
+func (a *app) changeOffsets(ctx context.Context, c *config.Config, picked []string, apply bool, out *reporter[offsetChanges],
 	makePlan func(context.Context, offsetsScope) (*offsets.Plan, error),
 ) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
@@ -118,8 +119,8 @@ func (r repeatedRoute) String() string {
 type offsetChange struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	Before    *int64 `json:"before"`
-	After     int64  `json:"after"`
+	Before    *int64 `json:"from_offset"`
+	After     int64  `json:"to_offset"`
 	Rewound   int64  `json:"rewound"`
 	Skipped   int64  `json:"skipped"`
 }

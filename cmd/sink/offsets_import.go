@@ -35,7 +35,7 @@ ZooKeeper's nodes do not say what their numbers mean, so --layout must:
   sink offsets import -c sink.yaml --from-zookeeper zk1:2181/kafka --path /consumers/shop --layout classic`,
 		Args: noArgs,
 	}
-	out := a.newReporter(cmd)
+	out := newReporter[offsetChanges](a, cmd)
 	var zooKeeper offsets.ZooKeeper
 	file := cmd.Flags().String("from-file", "", "a `file` of sink offsets export, or - for standard input")
 	group := cmd.Flags().String("from-group", "", "a consumer `group` in Kafka")

@@ -25,7 +25,7 @@ func newOffsetsListCommand(a *app, flags *configFlags) *cobra.Command {
   sink offsets list --group shop --postgres "$DATABASE_URL"`,
 		Args: noArgs,
 	}
-	out := a.newReporter(list)
+	out := newReporter[offsetList](a, list)
 	list.RunE = func(cmd *cobra.Command, _ []string) error {
 		group, stored, err := readStoredOffsets(cmd.Context(), flags)
 		if err != nil {
@@ -48,7 +48,7 @@ func newOffsetsExportCommand(a *app, flags *configFlags) *cobra.Command {
 		Example: `  sink offsets export -c sink.yaml > offsets.json`,
 		Args:    noArgs,
 	}
-	out := a.newReporter(export)
+	out := newReporter[offsets.File](a, export)
 	export.RunE = func(cmd *cobra.Command, _ []string) error {
 		group, stored, err := readStoredOffsets(cmd.Context(), flags)
 		if err != nil {

@@ -23,7 +23,7 @@ Without --yes it only shows what would change. Running sinks follow by themselve
   sink offsets reset -c sink.yaml --to 2031-03-09T04:00:00Z --yes`,
 		Args: noArgs,
 	}
-	out := a.newReporter(reset)
+	out := newReporter[offsetChanges](a, reset)
 	to := reset.Flags().String("to", "", "earliest, latest, an offset, or a time such as 2031-03-09T04:05:06Z")
 	numbers := reset.Flags().Int32Slice("partition", nil, "only the partitions with these `numbers`")
 	yes := reset.Flags().Bool("yes", false, "make the change")

@@ -36,7 +36,8 @@ The records are the newest of the config's topics, or the lines of --file.`,
   echo '{"id": 1}' | sink preview -c sink.yaml --file -`,
 		Args: noArgs,
 	}
-	flags, out, set := a.newConfigFlags(cmd), a.newReporter(cmd), cmd.Flags()
+	flags, out, set := a.newConfigFlags(cmd), newReporter[previewResult](a, cmd), cmd.Flags()
+	selectTopics(cmd)
 	var source previewSource
 	set.IntVar(&source.limit, "limit", 10, "show at most this many `records`; of a file, 10000 unless it is given")
 	partition := set.Int32("partition", 0, "read only the partition with this `number`")
@@ -76,7 +77,7 @@ The records are the newest of the config's topics, or the lines of --file.`,
 	return cmd
 }
 
-func (a *app) preview(ctx context.Context, c *config.Config, topics []string, source previewSource, out *reporter) error {
+func (a *app) preview(ctx context.Context, c *config.Config, topics []string, source previewSource, out *reporter[previewResult]) error {
 	pool, closePool, err := openPool(ctx, c)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/monitor"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -30,9 +31,9 @@ a flag replaces its key in the file.`,
   sink run --brokers localhost:9092 --topic orders --group shop --postgres "$DATABASE_URL"`,
 		Args: noArgs,
 	}
-	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	flags, out := a.newConfigFlags(cmd), newReporter[runResult](a, cmd)
 	untilCaughtUp := cmd.Flags().Bool("until-caught-up", false, "exit at the end offsets seen at the start")
-	giveUpAfter := cmd.Flags().Duration("give-up-after", time.Minute, "with --until-caught-up, fail after this long without progress")
+	giveUpAfter := cmd.Flags().Duration("give-up-after", defaults.GiveUpAfter, "with --until-caught-up, fail after this long without progress")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case cmd.Flags().Changed("give-up-after") && !*untilCaughtUp:
@@ -50,7 +51,7 @@ a flag replaces its key in the file.`,
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, c *config.Config, out *reporter) error {
+func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult]) error {
 	defer spareCollections()()
 	pool, closePool, err := openPool(ctx, c)
 	if err != nil {

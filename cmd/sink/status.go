@@ -26,7 +26,8 @@ It asks Kafka and the database, so no sink need be running. It writes nothing.`,
   sink status -c sink.yaml --topic orders --watch`,
 		Args: noArgs,
 	}
-	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	flags, out := a.newConfigFlags(cmd), newReporter[statusResult](a, cmd)
+	selectTopics(cmd)
 	watch := cmd.Flags().Bool("watch", false, "show it again and again, until Ctrl-C")
 	interval := cmd.Flags().Duration("interval", 2*time.Second, "with --watch, the pause between two looks")
 	all := cmd.Flags().Bool("all", false, "list every topic and partition, however many")
@@ -82,7 +83,7 @@ func (a *app) openStatus(ctx context.Context, c *config.Config, picked []string)
 }
 
 // watchStatus goes on through an outage, which each report then names.
-func (a *app) watchStatus(ctx context.Context, reader *status.Reader, interval time.Duration, all bool, out *reporter) error {
+func (a *app) watchStatus(ctx context.Context, reader *status.Reader, interval time.Duration, all bool, out *reporter[statusResult]) error {
 	for {
 		report, _ := reader.Read(ctx)
 		if ctx.Err() != nil {

@@ -27,7 +27,8 @@ nothing, and is safe while sinks run.`,
   sink verify -c sink.yaml --topic orders --json`,
 		Args: noArgs,
 	}
-	flags, out := a.newConfigFlags(cmd), a.newReporter(cmd)
+	flags, out := a.newConfigFlags(cmd), newReporter[verifyResult](a, cmd)
+	selectTopics(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, picked, err := flags.loadSelecting()
 		if err != nil {

@@ -16,7 +16,7 @@ var version string
 
 func newVersionCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: noArgs}
-	out := a.newReporter(cmd)
+	out := newReporter[versionResult](a, cmd)
 	cmd.RunE = func(*cobra.Command, []string) error { return out.print(currentVersion()) }
 	return cmd
 }

@@ -1,13 +1,11 @@
 package monitor
 
 import (
-	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -41,11 +39,11 @@ var waitKinds = []sink.WaitKind{
 	sink.WaitStart, sink.WaitPostgres, sink.WaitKafka, sink.WaitToken, sink.WaitWriters, sink.WaitClaims, sink.WaitTopic, sink.WaitPartition,
 }
 
-func (s *Server) metricsHandler() http.Handler {
+func (s *Server) metrics(status func() sink.Status) *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	prometheus.WrapRegistererWith(prometheus.Labels{"group": labelValue(s.Group)}, registry).MustRegister(collector{s})
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+	prometheus.WrapRegistererWith(prometheus.Labels{"group": labelValue(s.Group)}, registry).MustRegister(collector{s, status})
+	return registry
 }
 
 // labelValue returns text as the client library takes it without a panic.
@@ -53,7 +51,10 @@ func labelValue(text string) string { return strings.ToValidUTF8(text, "\uFFFD")
 
 // collector makes the metrics from one status, so that they agree, and those of a
 // partition leave with it.
-type collector struct{ *Server }
+type collector struct {
+	*Server
+	status func() sink.Status
+}
 
 // Describe sends nothing, since the partitions' metrics come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -65,7 +66,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
 	}
-	status, counts := c.Sink.Status(), c.Router.Counts()
+	status, counts := c.status(), c.Router.Counts()
 
 	gauge(buildInfo, 1, labelValue(c.Version))
 	var ready, committedAt float64

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -62,7 +63,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.http = &http.Server{
-		Handler:        s.routes(),
+		Handler:        s.handler(),
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   30 * time.Second,
 		IdleTimeout:    2 * time.Minute,
@@ -89,12 +90,20 @@ func (s *Server) Close() {
 	_ = s.http.Close() // nothing is lost with a listener that fails to close
 }
 
-func (s *Server) routes() http.Handler {
+func (s *Server) endpoints() map[string]http.HandlerFunc {
+	return map[string]http.HandlerFunc{
+		"GET /metrics": promhttp.HandlerFor(s.metrics(s.Sink.Status), promhttp.HandlerOpts{MaxRequestsInFlight: 8}).ServeHTTP,
+		"GET /livez":   func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "live") },
+		"GET /readyz":  s.serveReady,
+		"GET /{$}":     s.servePage,
+	}
+}
+
+func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", s.metricsHandler())
-	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "live") })
-	mux.HandleFunc("GET /readyz", s.serveReady)
-	mux.HandleFunc("GET /{$}", s.servePage)
+	for pattern, handler := range s.endpoints() {
+		mux.Handle(pattern, handler)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
