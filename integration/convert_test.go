@@ -86,7 +86,7 @@ func TestAConvertedConnectorGoesOnWhereItStopped(t *testing.T) {
 	}
 
 	masked := startSink(t, "convert", "--json", writeConfig(t, strings.Replace(connector, "InsertField", "MaskField", 1)))
-	masked.expect(4, `^\{"config":"# .*NOT CONVERTED.*"unconverted":\[\{"key":"transforms.place","text":"MaskField`)
+	masked.expect(4, `^\{"config":"# .*NOT CONVERTED.*"unconverted":\[\{"key":"transforms.place","message":"MaskField`)
 	if !json.Valid([]byte(masked.Stdout())) || !strings.Contains(masked.Stderr(), "transforms.place: MaskField") {
 		t.Error("want one JSON object, and the transform named on standard error")
 	}

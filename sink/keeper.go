@@ -62,7 +62,7 @@ func (k *keeper) round(ctx context.Context, subject string, f func(context.Conte
 	limited, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	err := f(limited)
-	if code := store.Code(err); code == "42P01" || code == "3F000" { // a database from before the first start
+	if store.NoTable(err) { // a database from before the first start
 		if err = k.migrate(limited); err == nil {
 			err = f(limited)
 		}

@@ -101,7 +101,6 @@ routes:
       day: {layout: '%d/%m/%Y'}
       region: {const: eu}
       notes: skip
-      more: {skip: true}
 `)
 	equal(t, c.Sink, sink.Config{
 		Brokers: []string{"a:1", "b:2"}, Group: "shop", Topics: []string{"Shop.Order-Lines", "b"},
@@ -115,7 +114,7 @@ routes:
 		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: "UTC"},
 		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: "America/Denver", Columns: map[string]Column{
 			"total": {From: "value.amount.total"}, "at": {From: "value.ts", Unit: "ms"}, "day": {Layout: "%d/%m/%Y"},
-			"region": {Const: `"eu"`}, "notes": {Skip: true}, "more": {Skip: true},
+			"region": {Const: `"eu"`}, "notes": {Skip: true},
 		}},
 	})
 }

@@ -94,7 +94,6 @@ func readColumn(v value, r *Route) Column {
 	from, constant, unit, layout := s.get("from"), s.get("const"), s.get("unit"), s.get("layout")
 	c := Column{
 		From:   checkSource(from, from.name(), r),
-		Skip:   s.get("skip").boolean(false),
 		Layout: layout.name(),
 		Type:   s.get("type").name(),
 	}
@@ -112,12 +111,10 @@ func readColumn(v value, r *Route) Column {
 		c.Scale = new(scale.integer(-1000, 1000))
 	}
 	switch {
-	case (encoding.isSet() || scale.isSet()) && (c.Skip || unit.isSet() || layout.isSet()):
-		v.fail("takes an encoding or a scale only without skip, unit and layout")
-	case count(from.isSet(), s.has("const"), c.Skip) > 1:
-		v.fail("takes only one of from, const and skip")
-	case c.Skip && (unit.isSet() || layout.isSet()):
-		v.fail("is skipped, so it takes no unit or layout")
+	case (encoding.isSet() || scale.isSet()) && (unit.isSet() || layout.isSet()):
+		v.fail("takes an encoding or a scale only without unit and layout")
+	case from.isSet() && s.has("const"):
+		v.fail("takes only one of from and const")
 	case unit.isSet() && layout.isSet():
 		v.fail("takes a unit, for numbers, or a layout, for text, but not both")
 	}
@@ -149,13 +146,4 @@ func rootOf(source string) string {
 		return source[:end]
 	}
 	return source
-}
-
-func count(conditions ...bool) (n int) {
-	for _, holds := range conditions {
-		if holds {
-			n++
-		}
-	}
-	return n
 }

@@ -43,7 +43,7 @@ type Variable struct {
 // Note says something about a key, which may be one that was left at its default.
 type Note struct {
 	Key  string `json:"key"`
-	Text string `json:"text"`
+	Text string `json:"message"`
 }
 
 type dialect int

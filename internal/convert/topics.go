@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
 // subscription is one of topics, or topics.regex.
@@ -27,7 +29,6 @@ var marks = regexp.MustCompile(`zqx(\d+)xqz`)
 func hasMark(name string) bool { return marks.MatchString(name) }
 
 var (
-	topicName  = regexp.MustCompile(`^[\w.-]{1,249}$`)
 	fixedStart = regexp.MustCompile(`^(?:[\w.-]|\\[._-])*`)
 	oneGroup   = regexp.MustCompile(`^\([^()?]*\)$`)
 	innerGroup = regexp.MustCompile(`\([^()]*\)`)
@@ -50,7 +51,7 @@ func (c *conversion) subscriptions() ([]subscription, error) {
 	}
 	var all []subscription
 	for _, topic := range splitList(topics) {
-		if !topicName.MatchString(topic) {
+		if !address.IsTopic(topic) {
 			return nil, errors.New("topics must be names of letters, digits, dots, _ and -, separated by commas")
 		}
 		all = append(all, subscription{topic: topic, sample: topic})

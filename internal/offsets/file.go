@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 const maxFileBytes = 64 << 20
-
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 // File is what an export writes and an import reads, as JSON.
 type File struct {
@@ -85,7 +82,7 @@ func parseFile(data []byte) (map[address.Partition]position, error) {
 	offsets := map[address.Partition]position{}
 	for i, e := range f.Offsets {
 		switch {
-		case !topicName.MatchString(e.Topic):
+		case !address.IsTopic(e.Topic):
 			return nil, fmt.Errorf("offsets[%d] needs a topic's name as its topic", i)
 		case e.Partition == nil || *e.Partition < 0:
 			return nil, fmt.Errorf("offsets[%d] needs a partition of 0 or more", i)

@@ -62,7 +62,7 @@ type Example struct {
 	Offset    int64  `json:"offset"`
 	Rows      int64  `json:"rows"`
 	Expected  int64  `json:"expected"`
-	Note      string `json:"note"`
+	Note      string `json:"message"`
 }
 
 func (t *Table) differ(e Example) {
