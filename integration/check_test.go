@@ -147,7 +147,7 @@ routes:
 	p, remedies := wantFindings(t, config, 4, "GRANT INSERT ON public.t TO "+role, "GRANT SELECT, INSERT, UPDATE, DELETE ON shop.mirror")
 	wantNoPasswordOf(p, u.String())
 	l.runScript(strings.Join(remedies, "\n"))
-	startSink(t, "check", "-c", config).expect(0, `Ready to run, with 0 warnings`)
+	startSink(t, "check", "-c", config).expect(0, `Ready to run\.`)
 	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "9 rows, 0 dead letters")
 }
 

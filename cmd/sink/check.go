@@ -88,5 +88,8 @@ func (r checkResult) String() string {
 	if r.Failed > 0 {
 		return text.String() + fmt.Sprintf("\n%s and %s.", count(r.Failed, "failure"), count(r.Warnings, "warning"))
 	}
-	return text.String() + fmt.Sprintf("\nReady to run, with %s.", count(r.Warnings, "warning"))
+	if r.Warnings > 0 {
+		return text.String() + fmt.Sprintf("\nNo check failed, but read the %s first.", count(r.Warnings, "warning"))
+	}
+	return text.String() + "\nReady to run."
 }

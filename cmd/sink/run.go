@@ -88,6 +88,9 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult
 	result := newRunResult(status, router.Counts(), time.Since(began))
 	if err != nil {
 		result.Error = err.Error()
+		if len(status.Waits) > 0 && exitStatus(err) == exitFailure {
+			err = fmt.Errorf("%w\n`sink check` with this config names the remedies", err)
+		}
 	}
 	if c.Sink.UntilCaughtUp {
 		// Run also returns nil after a signal, with any amount left.
@@ -95,7 +98,7 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult
 		result.short = !result.CaughtUp
 	}
 	if result.CaughtUp && result.DeadLetters > 0 {
-		err = exitError{exitFound, fmt.Errorf("%s; `sink dead-letters list` shows why", count(result.DeadLetters, "new dead letter"))}
+		err = exitError{exitFound, fmt.Errorf("%s; `sink dead-letters list` with this config shows why", count(result.DeadLetters, "new dead letter"))}
 	}
 	return errors.Join(err, out.print(result))
 }

@@ -87,7 +87,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 
 func (c *checker) checkBadRun(r *report, id address.Partition, row store.Row) {
 	if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaults.MaxBadInARow); limit > 0 && row.BadInARow >= int64(limit) {
-		r.warn(fmt.Sprintf("see why with sink preview --topic %s --partition %d --offset %d", id.Topic, id.Number, row.Offset),
+		r.warn(fmt.Sprintf("`sink preview --topic %s --partition %d --offset %d` with this config shows why", id.Topic, id.Number, row.Offset),
 			"%s: the last %d records became dead letters, so it waits at the next bad one", id, row.BadInARow)
 	}
 }

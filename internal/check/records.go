@@ -60,7 +60,7 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 			}
 		}
 	}
-	seeWhy := fmt.Sprintf("see why with sink preview --topic %s", topic)
+	seeWhy := fmt.Sprintf("`sink preview --topic %s` with this config shows why", topic)
 	// A sampled record may lie behind the group's place, so even this is no failure.
 	consequence := ""
 	if c.config.Sink.StopOnBadRecord {
