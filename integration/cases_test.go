@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,9 +37,10 @@ type sinkCase struct {
 	// Route adds keys to the one route, whose table is t. Routes replaces it.
 	Route  yaml.Node
 	Routes []yaml.Node
-	// Config adds top-level keys, and Flags adds flags.
+	// Config adds top-level keys.
 	Config yaml.Node
-	Flags  []string
+	// Held means that the sink never catches up. It gets SIGTERM once it logs Says.
+	Held bool
 	// Query must give the rows in Want. The default reads t.
 	Query string
 	Want  []string
@@ -106,7 +108,11 @@ func (c sinkCase) run(t *testing.T) {
 			}
 			base := fmt.Sprintf("{group: %s-%s, kafka: {brokers: %q}, postgres: {url: %q}}", topic, size.name, stacktest.Brokers(t), url)
 			config := c.config(t, topic, base, size.config)
-			p := startSink(t, append([]string{"run", "-c", config, "--until-caught-up"}, c.Flags...)...)
+			p := startSink(t, "run", "-c", config, "--until-caught-up")
+			if c.Held {
+				p.WaitForLog(c.Says)
+				p.Signal(syscall.SIGTERM)
+			}
 			c.checkExit(t, p)
 			if got := stacktest.Rows(t, pool, cmp.Or(c.Query, "select * from t order by 1")); !slices.Equal(got, c.Want) {
 				t.Errorf("rows:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(c.Want, "\n"))

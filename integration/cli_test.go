@@ -126,7 +126,7 @@ func TestAWrongPasswordIsNamedInJSONAndNotShown(t *testing.T) {
 	server := r.pool.Config().ConnConfig
 	r.url = fmt.Sprintf("postgres://%s:hunter2@%s:%d/%s", server.User, server.Host, server.Port, server.Database)
 	config := writeConfig(t, "log: {level: debug, format: json}")
-	p := startSink(t, r.args(t, "-c", config, "--until-caught-up", "--give-up-after", "3s", "--json")...)
+	p := startSink(t, r.args(t, "-c", config, "--until-caught-up", "--give-up-after", "10s", "--json")...)
 	p.expect(1, `^\{"caught_up":false,.*"error":".*password authentication failed.*\}\n$`)
 	for line := range strings.Lines(p.Stderr() + p.Stdout()) {
 		if !json.Valid([]byte(line)) || strings.Contains(line, "hunter2") {
