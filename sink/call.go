@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/store"
@@ -25,16 +24,9 @@ var errHung = errors.New("did not return after its context had ended")
 // hangGrace is how long a handler has to notice that its context has ended.
 const hangGrace = 3 * time.Second
 
-// call runs the handler once, and holds it to its contract. It returns the
-// functions that the handler gave to AfterCommit.
-func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (afterCommit []func(), err error) {
-	var mu sync.Mutex
-	var registered []func()
-	callCtx := context.WithValue(tx.Context(ctx), afterCommitKey{}, func(f func()) {
-		mu.Lock()
-		defer mu.Unlock()
-		registered = append(registered, f)
-	})
+// call runs the handler once, as a step of tx, and holds it to its contract.
+func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (err error) {
+	callCtx := tx.Step(ctx)
 	guarded := guard(tx.Tx)
 	conn := tx.Tx.Conn().PgConn()
 	socket := conn.Conn()
@@ -57,28 +49,26 @@ func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (afterC
 		case err = <-result:
 		case <-time.After(hangGrace):
 			_ = socket.Close() // the server rolls back
-			return nil, breach("%w, which takes Batch.Timeout (%v)", errHung, s.config.Batch.Timeout)
+			return breach("%w, which takes Batch.Timeout (%v)", errHung, s.config.Batch.Timeout)
 		}
 	}
 	guarded.expire()
 
 	switch {
 	case errors.Is(err, errContract):
-		return nil, err
+		return err
 	case guarded.tampered.Load():
-		return nil, errEnded
+		return errEnded
 	case conn.IsClosed():
-		return nil, fmt.Errorf("the connection was lost: %w", cmp.Or(err, ctx.Err(), errors.New("the handler hid the cause")))
+		return fmt.Errorf("the connection was lost: %w", cmp.Or(err, ctx.Err(), errors.New("the handler hid the cause")))
 	case conn.IsBusy():
-		return nil, breach("left the rows of a query open")
+		return breach("left the rows of a query open")
 	case conn.TxStatus() == 'I':
-		return nil, errEnded
+		return errEnded
 	case conn.TxStatus() == 'E' && err == nil:
-		return nil, breach("returned no error although one of its SQL statements had failed")
+		return breach("returned no error although one of its SQL statements had failed")
 	}
-	mu.Lock()
-	defer mu.Unlock()
-	return registered, err
+	return err
 }
 
 var (

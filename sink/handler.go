@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 // Record is one Kafka record.
@@ -109,12 +111,4 @@ func (r *rejection) Unwrap() error { return r.cause }
 // it is lost if the process dies first. f must be quick, and may run beside
 // other calls of the handler. With any other ctx, as in a unit test, f runs at
 // once.
-func AfterCommit(ctx context.Context, f func()) {
-	if register, ok := ctx.Value(afterCommitKey{}).(func(func())); ok {
-		register(f)
-		return
-	}
-	f()
-}
-
-type afterCommitKey struct{}
+func AfterCommit(ctx context.Context, f func()) { store.AfterCommit(ctx, f) }

@@ -89,6 +89,7 @@ func (s *Sink) transact(ctx context.Context, b *batch,
 		return failed, err
 	}
 
+	b.afterCommit = tx.AfterCommit()
 	if err := finish(ctx, tx); faultOf(err) == conflict {
 		return conflicted, err
 	} else if err != nil {
@@ -170,14 +171,13 @@ func (s *Sink) maxBadInARow() int64 {
 // try makes one step, and keeps it if it succeeds.
 func (s *Sink) try(ctx context.Context, tx *store.Tx, b *batch, records []Record, more bool) error {
 	began := time.Now()
-	afterCommit, err := s.call(ctx, tx, records)
+	err := s.call(ctx, tx, records)
 	if err == nil {
 		err = lostStep(tx.Keep(ctx, more))
 	}
 	if err != nil {
 		return err
 	}
-	b.afterCommit = append(b.afterCommit, afterCommit...)
 	b.handled += len(records)
 	b.handling += time.Since(began)
 	return nil

@@ -57,12 +57,8 @@ func (f *Feeds) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) er
 	})
 	f.mu.Unlock()
 	if len(first) > 0 {
-		news, err := f.compare(ctx, tx, first)
-		if err != nil {
+		if err := f.compare(ctx, tx, first); err != nil {
 			return err
-		}
-		if news { // which is told only if this step is kept, so its cause must not outlast it
-			ctx = store.WithoutRetain(ctx)
 		}
 	}
 	if err := f.next.Handle(ctx, tx, records); err != nil {
@@ -93,20 +89,20 @@ func spans(records []sink.Record) (first, after map[address.Partition]int64) {
 }
 
 // compare brings the partitions' feeds in line with the routes, from the offsets
-// given on. It reports whether it will announce a change.
-func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64) (news bool, _ error) {
+// given on.
+func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64) error {
 	ids := address.Sorted(maps.Keys(offsets))
 	targets, tables := map[string][]config.Target{}, map[string]string{}
 	for _, topic := range address.Topics(ids) {
 		var err error
 		if targets[topic], err = f.topics.targetsOf(topic); err != nil {
-			return false, err
+			return err
 		}
 		f.addTables(tables, targets[topic])
 	}
 	stored, err := f.group.FeedsIn(ctx, tx, ids, tables)
 	if err != nil {
-		return false, err
+		return err
 	}
 	var changed []store.Feed
 	var names []string
@@ -115,23 +111,19 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 		old := slices.DeleteFunc(slices.Clone(stored), func(feed store.Feed) bool { return feed.Partition != id })
 		changes := revise(old, origins(targets[id.Topic], tables), id, offsets[id])
 		if len(changes) > 0 && len(old) > 0 {
-			news = true
 			sink.AfterCommit(ctx, func() { f.announce(old, changes) })
 		}
 		changed = append(changed, changes...)
 	}
 	if len(changed) > 0 {
 		if err := f.reserve(ctx, tx, changed, tables); err != nil {
-			return false, err
+			return err
 		}
 		if err := f.group.SetFeeds(ctx, tx, changed); err != nil {
-			return false, err
+			return err
 		}
 	}
-	if news {
-		return true, nil
-	}
-	return false, store.Retain(ctx, "", names...)
+	return store.Retain(ctx, "", names...)
 }
 
 // addTables adds the names that the database must qualify for the targets.

@@ -78,24 +78,35 @@ func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
 	}
 }
 
-func TestAChangeOfFeedsIsUndoneWithTheStepThatWouldAnnounceIt(t *testing.T) {
+func TestAChangeOfFeedsThatOutlastsItsStepIsAnnounced(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
 	if err := newFeeder(t, pool, config.Route{Topic: "in", Table: "a"}).feed("in", 0); err != nil {
 		t.Fatal(err)
 	}
 	newer := newFeeder(t, pool, config.Route{Topic: "in", Table: "b"})
-	newer.next = sink.HandlerFunc(func(ctx context.Context, _ pgx.Tx, _ []sink.Record) error {
-		return store.Retain(ctx, "", "a table's lock")
-	})
-	tx := must(newer.group.Begin(t.Context(), store.TxOptions{LockTimeout: time.Minute, Timeout: time.Minute}, nil))
+	var log strings.Builder
+	newer.log = slog.New(slog.NewTextHandler(&log, nil))
+	ctx := t.Context()
+	tx := must(newer.group.Begin(ctx, store.TxOptions{LockTimeout: time.Minute, Timeout: time.Minute}, nil))
 	defer tx.Close()
-	ctx := tx.Context(t.Context())
-	var feeds int
-	err := errors.Join(tx.Undo(ctx), newer.Handle(ctx, tx.Tx, []sink.Record{{Topic: "in", Offset: 1}}), tx.Undo(ctx),
-		tx.Tx.QueryRow(ctx, `select count(*) from lockstep.feeds`).Scan(&feeds))
-	if err != nil || feeds != 1 {
-		t.Errorf("got %d feeds and %v, want only the old one", feeds, err)
+	for range 3 { // the first is undone whole, the second retains the change, and the third recalls it
+		if err := errors.Join(newer.Handle(tx.Step(ctx), tx.Tx, []sink.Record{{Topic: "in", Offset: 1}}), tx.Undo(ctx)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := tx.Finish(ctx, nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range tx.AfterCommit() {
+		f()
+	}
+	feeds := stacktest.Rows(t, pool, `select count(*) from lockstep.feeds`)
+	if feeds[0] != "2" || strings.Count(log.String(), "a new table is filled") != 1 {
+		t.Errorf("got %s feeds, want 2 and one announcement in:\n%s", feeds[0], &log)
+	}
+	if len(newer.after) > 0 {
+		t.Errorf("records that were undone count as committed: %v", newer.after)
 	}
 }
 

@@ -48,7 +48,9 @@ type Tx struct {
 	// Tx is for the work. Only [Tx.Finish] can commit it.
 	Tx pgx.Tx
 
-	retained map[string]string // nil until a step is undone
+	step        *step
+	retained    map[string]string // nil until a step is undone
+	afterCommit []func()
 }
 
 // Begin opens a transaction and moves the offset rows, in one round trip.
@@ -133,25 +135,6 @@ func (g *Group) queueMoves(b *pgx.Batch, moves []Move) {
 
 func millis(d time.Duration) string {
 	return strconv.FormatInt(min(max(1, d.Milliseconds()), 1<<31-1), 10)
-}
-
-// Keep checks the deferred constraints, so that their failure is this step's
-// and not the COMMIT's. If more steps follow, it starts the next one with those
-// constraints deferred again. After an error, call Undo.
-func (t *Tx) Keep(ctx context.Context, more bool) error {
-	if !more {
-		return t.run(ctx, `SET CONSTRAINTS ALL IMMEDIATE; RELEASE lockstep_step`)
-	}
-	return t.run(ctx, `SAVEPOINT lockstep_check; SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK TO lockstep_check;
-		RELEASE lockstep_step; SAVEPOINT lockstep_step`)
-}
-
-// Undo takes back the current step and starts it again.
-func (t *Tx) Undo(ctx context.Context) error {
-	if t.retained == nil {
-		t.retained = map[string]string{}
-	}
-	return t.run(ctx, `ROLLBACK TO lockstep_step`)
 }
 
 func (t *Tx) run(ctx context.Context, sql string) error {
