@@ -9,10 +9,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
-// Records that fill less than one in trickle parts of a batch go in one transaction,
-// and the next waits up to gatherFor for it to end.
-const trickle, gatherFor = 100, 20 * time.Millisecond
-
 // take returns the next batch to write. If there is none, it returns when to
 // ask again, should nothing change before.
 func (b *board) take(now time.Time) (*batch, time.Time) {
@@ -47,17 +43,26 @@ func (b *board) take(now time.Time) (*batch, time.Time) {
 	})
 	oldest := due[0].topic
 	due = slices.DeleteFunc(due, func(p *partition) bool { return p.topic != oldest })
-	// A partition is in one batch at a time, so leave some to the other writers.
-	share := (len(b.partitions) + b.writers - 1) / b.writers
+	return b.cut(now, b.share(now, due)), wake
+}
+
+// Records that fill less than one in trickle parts of a batch go in one transaction,
+// and the next waits up to gatherFor for it to end.
+const trickle, gatherFor = 100, 20 * time.Millisecond
+
+// share returns those of a topic's due partitions that go in the next batch. A
+// partition is in one batch at a time, so it leaves some to the other writers,
+// except in a trickle, where each transaction costs more than all its records.
+func (b *board) share(now time.Time, due []*partition) []*partition {
 	records := 0
 	for _, p := range due {
 		records += p.queue.len
 	}
-	// But for a trickle, each transaction costs more than all its records.
-	if records <= oldest.limit/trickle {
-		share, oldest.gatherUntil = len(due), now.Add(gatherFor)
+	if t := due[0].topic; records <= t.limit/trickle {
+		t.gatherUntil = now.Add(gatherFor)
+		return due
 	}
-	return b.cut(now, due[:min(len(due), share)]), wake
+	return due[:min(len(due), (len(b.partitions)+b.writers-1)/b.writers)]
 }
 
 func (b *board) free(p *partition) bool { return p.claim == owned && !b.busy[p.id] }

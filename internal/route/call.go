@@ -120,12 +120,7 @@ func (c *call) lock(ctx context.Context, tx pgx.Tx, r *route) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.batch != nil {
-		err = r.batch.Prepare(ctx, tx)
-	} else {
-		err = p.writer.Prepare(ctx, tx)
-	}
-	if err != nil {
+	if err := p.prepare(ctx, tx); err != nil {
 		return nil, err
 	}
 	return p, store.Retain(ctx, string(p.version), question)

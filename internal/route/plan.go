@@ -82,6 +82,14 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 	return p, r.replan(ctx, tx)
 }
 
+// prepare makes the temporary table that a write passes through, if any.
+func (p *plan) prepare(ctx context.Context, tx pgx.Tx) error {
+	if p.route.batch != nil {
+		return p.route.batch.Prepare(ctx, tx)
+	}
+	return p.writer.Prepare(ctx, tx)
+}
+
 func (r *route) describe(ctx context.Context, tx pgx.Tx) (*table.Shape, error) {
 	if err := table.CheckZone(ctx, tx, r.zone); err != nil {
 		return nil, err
