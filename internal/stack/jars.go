@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
 )
@@ -28,7 +29,17 @@ type jarSet struct {
 	pom  []byte
 }
 
-var brokerJars = jarSet{"kafka", pom}
+var brokerJars = jarSet{"kafka", withKafka(pom, os.Getenv("LOCKSTEP_KAFKA_VERSION"))}
+
+var kafkaVersion = regexp.MustCompile(`(<artifactId>kafka_2\.13</artifactId>\s*<version>)[^<]+`)
+
+// withKafka returns the pom with another version of the broker, if one is given.
+func withKafka(pom []byte, version string) []byte {
+	if version == "" {
+		return pom
+	}
+	return kafkaVersion.ReplaceAll(pom, []byte("${1}"+version))
+}
 
 // dir is named after the pom's content, so a changed version is fetched anew.
 func (j jarSet) dir() (string, error) {
