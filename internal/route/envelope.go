@@ -17,6 +17,8 @@ var (
 	errKeptKey        = errors.New("a column of the key, or the version_column, holds Debezium's placeholder: set REPLICA IDENTITY FULL on the source table")
 	errKeyChange      = errors.New("a new row has Debezium's placeholder, as happens when a key changes, so the value is in no event: " +
 		"set REPLICA IDENTITY FULL on the source table")
+	errNoStoredRow = errors.New("the event has Debezium's placeholder, and the table has no row whose value could be kept: " +
+		"have Debezium snapshot the row, set REPLICA IDENTITY FULL on the source table, or skip the column")
 	// errEchoed says that a tombstone names no row. It only repeats a delete that did.
 	errEchoed = errors.New("the tombstone has no key")
 

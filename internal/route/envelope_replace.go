@@ -1,6 +1,8 @@
 package route
 
 import (
+	"slices"
+
 	"github.com/lockstep-sink/lockstep/internal/decode"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
@@ -29,6 +31,10 @@ func (m *mapper) dropPlaceholders(in *input) error {
 				return &table.ValueError{Column: m.plan.columns[cell], Cause: errKeyChange}
 			}
 			m.values[cell], kept, keeps = nil, 1, true
+			// The Kafka key fills a column of the key.
+			if m.unavailable == nil && !slices.ContainsFunc(m.plan.key, func(c ruledCell) bool { return c.cell == cell }) {
+				m.unavailable = m.plan.columns[cell]
+			}
 		}
 		m.kept, resets = append(m.kept, kept), resets || v == nil
 	}

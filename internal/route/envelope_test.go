@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -153,6 +154,44 @@ func TestEnvelopePlaceholdersKeepTheStoredValueUnderReplace(t *testing.T) {
 	f.write(keyedEvents(append(lines, rowEvent("u", 2, kept), `{"id":9} -`, rowEvent("u", 3, `,"n":3`))...))
 	f.want("select * from t order by id", "1 | a | {1} | {} | 39", "2 | b | NULL | NULL | 7", "3 | NULL | NULL | NULL | 3")
 	wantError(t, f.handle(keyedEvents(rowEvent("c", 4, kept))), "REPLICA IDENTITY FULL")
+}
+
+func TestEnvelopePlaceholderNeedsAStoredRow(t *testing.T) {
+	t.Parallel()
+	const kept = `,"big":"__debezium_unavailable_value"`
+	create := func(id int) string { return rowEvent("c", id, `,"big":"a","n":0`) }
+	remove := func(id int) string { return fmt.Sprintf(`{"id":%d} {"op":"d"}`, id) }
+	// So many updates of one key are merged.
+	updates := func(id int) []string { return slices.Repeat([]string{rowEvent("u", id, kept+`,"n":1`)}, 40) }
+	for name, c := range map[string]struct{ mode, big string }{
+		"upsert": {"upsert", "text"}, "replace": {"replace", "text default 'x'"}, "not null": {"upsert", "text not null"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := setUp(t, "create table t(id int primary key, big "+c.big+", n int)", config.Route{Envelope: "debezium", Mode: c.mode})
+			f.write(keyedEvents(create(1), create(2), rowEvent("u", 2, kept)))
+			f.write(keyedEvents(slices.Concat(updates(1), []string{rowEvent("u", 3, `,"big":"a"`), remove(2), create(2)}, updates(2), updates(3))...))
+			for _, lines := range [][]string{
+				{rowEvent("u", 9, kept)},
+				{create(8), rowEvent("u", 9, kept+`,"n":1`), create(9)},
+				{remove(1), rowEvent("u", 1, kept+`,"n":1`)},
+				append(updates(9), create(9)),
+				slices.Concat(updates(1), []string{remove(1)}, updates(1)),
+			} {
+				wantError(t, f.handle(keyedEvents(lines...)), `column "big"`, "the table has no row", "23000")
+			}
+			f.want("select * from t order by id", "1 | a | 1", "2 | a | 1", "3 | a | 1")
+		})
+	}
+}
+
+func TestEnvelopePlaceholderNeedsNoRowWhereNoValueIsLost(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t(id text primary key, big text); create table updated(like t including all)",
+		config.Route{Envelope: "debezium", Columns: columns{"big": {Skip: true}}},
+		config.Route{Topic: "in", Table: "updated", Envelope: "debezium", Mode: "update"})
+	f.write(keyedEvents(`{"id":"a"} {"op":"u","after":{"id":"__debezium_unavailable_value","big":"__debezium_unavailable_value"}}`))
+	f.want("select * from t union all select * from updated", "a | NULL")
 }
 
 func TestEnvelopeEventsAreRoutedVersionedAndTruncatedInOrder(t *testing.T) {

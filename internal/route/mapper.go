@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // maxRecent bounds the places in a record whose field is remembered.
@@ -34,6 +35,8 @@ type mapper struct {
 	kept  []byte
 	form  *form
 	forms map[string]*form // by kept
+	// unavailable is a column whose value only the stored row has, or nil.
+	unavailable *table.Column
 
 	// recent holds the field last seen at each place in a record. Records mostly
 	// repeat their order, so a comparison stands in for a look-up.
@@ -67,6 +70,9 @@ func (m *mapper) add(in *input, to *piece) error {
 	if err := m.appendRow(to); err != nil {
 		return err
 	}
+	if m.unavailable != nil && (p.route.mode == table.Upsert || p.route.mode == table.Replace) {
+		to.rows.NeedStored(&table.ValueError{Column: m.unavailable, Cause: errNoStoredRow})
+	}
 	if m.mayGrow || p.awaits(in) {
 		if err := p.growthFor(in); err != nil {
 			return err
@@ -85,7 +91,7 @@ func (m *mapper) add(in *input, to *piece) error {
 // fill reads in.row into the cells.
 func (m *mapper) fill(in *input) error {
 	clear(m.values)
-	m.mayGrow = false
+	m.mayGrow, m.unavailable = false, nil
 	rowRead, err := m.fillByRule(in)
 	switch r := m.plan.route; {
 	case err != nil:

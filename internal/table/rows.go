@@ -21,6 +21,8 @@ type Rows struct {
 	absent  []int  // for each column, in how many rows it is absent
 	deletes []bool // by row
 	count   int
+
+	needStored map[int]*ValueError // by row
 }
 
 // Reset empties r and keeps its memory. Each row then has one cell per column.
@@ -28,6 +30,7 @@ func (r *Rows) Reset(columns []*Column) {
 	r.columns, r.count, r.deletes = columns, 0, r.deletes[:0]
 	r.text, r.bounds = r.text[:0], append(r.bounds[:0], 0)
 	r.absent = append(r.absent[:0], make([]int, len(columns))...)
+	r.needStored = nil
 }
 
 // Len returns the number of rows.
@@ -76,6 +79,7 @@ func (r *Rows) MarkDelete() { r.deletes[r.count-1] = true }
 // Truncate removes all rows but the first n.
 func (r *Rows) Truncate(n int) {
 	for row := n; row < r.count; row++ {
+		delete(r.needStored, row)
 		for column := range r.columns {
 			if len(r.cell(row, column)) == 0 {
 				r.absent[column]--

@@ -18,7 +18,7 @@ const indexFrom = 16
 //
 // The stage has the table's columns under their own names, so that an error of
 // COPY names the right one, and three more: a line's step, whether it deletes,
-// and a bit for each column that only some lines have.
+// and a bit for each column that only some lines have (see also appendNeed).
 type staging struct {
 	*Writer
 	rows  *Rows
@@ -60,20 +60,30 @@ func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Row
 	}
 
 	ignored = int64(s.plan.stale)
+	needs := s.needs()
 	// The text of a few steps at a time, so that it stays small.
 	for first := 0; first < len(s.plan.steps); first += 64 {
 		steps := s.plan.steps[first:min(first+64, len(s.plan.steps))]
 		sql := []string{"set local jit = off"} // a guess at the stage's size must not start the compiler
+		checks := map[int]*ValueError{}        // by place in sql
 		for i, step := range steps {
+			if need := needs[first+i]; need != nil {
+				checks[len(sql)] = need
+				sql = append(sql, s.lackingSQL(first+i))
+			}
 			sql = append(sql, s.statement(first+i, step))
 			ignored += int64(step.writes + step.deletes)
 		}
 		results, err := conn.Exec(ctx, strings.Join(sql, ";\n")).ReadAll()
+		for i, result := range results {
+			// NOT NULL may then refuse the row too, without naming the cause.
+			if checks[i] != nil && len(result.Rows) > 0 && (err == nil || codeOf(err) == "23502") {
+				return 0, asViolation(checks[i])
+			}
+			ignored -= result.CommandTag.RowsAffected()
+		}
 		if err != nil {
 			return 0, err
-		}
-		for _, result := range results {
-			ignored -= result.CommandTag.RowsAffected()
 		}
 	}
 	return ignored, nil
@@ -140,7 +150,7 @@ func (s *staging) appendLine(dst []byte, i int) []byte {
 			dst = append(dst, set[cell])
 		}
 	}
-	dst = append(dst, '\t')
+	dst = append(s.appendNeed(dst, i), '\t')
 	if l.earlier == none || l.step == checkOnly {
 		return rows.appendCells(dst, int(l.row))
 	}
