@@ -2,9 +2,21 @@ package table
 
 import (
 	"bytes"
+	"errors"
+	"regexp"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
+)
+
+var (
+	// timeSpan is .NET's days and clock, which PostgreSQL reads as a fraction of a day.
+	timeSpan = regexp.MustCompile(`^(-?)(\d+)\.(\d\d:\d\d:\d\d(?:\.\d+)?)$`)
+	// looseNumber finds what PostgreSQL gives a unit of its own: it reads 1,5 hours
+	// as a day and five hours, and 1h30 as an hour and thirty seconds.
+	looseNumber = regexp.MustCompile(`\d,\d|^[^P].*[A-Za-z] *[\d.]+$`)
+
+	errLooseNumber = errors.New("a number in it has a comma or no unit: write it as 1.5 hours or 1h30m")
 )
 
 // appendInterval leaves to PostgreSQL all that it reads as it was meant. It would
@@ -20,9 +32,15 @@ func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, e
 		}
 		return appendSpan(dst, &d, unit)
 	}
+	if timeSpan.Match(text) {
+		return append(dst, timeSpan.ReplaceAll(text, []byte("${1}${2} days ${1}${3}"))...), nil
+	}
+	if looseNumber.Match(text) {
+		return dst, errLooseNumber
+	}
 	negative, unsigned := cutSign(text)
 	// As in 1h30m, where one sign stands for all the parts.
-	compact := len(unsigned) > 0 && unsigned[0]-'0' <= 9 && unsigned[len(unsigned)-1] >= 'a' && !bytes.ContainsAny(unsigned, " +-")
+	compact := len(unsigned) > 0 && unsigned[0]-'0' <= 9 && unsigned[len(unsigned)-1] >= 'A' && !bytes.ContainsAny(unsigned, " +-")
 	if compact {
 		if d, err := time.ParseDuration(string(unsigned)); err == nil {
 			if negative {
