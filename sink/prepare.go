@@ -18,7 +18,7 @@ const migrateTimeout = 5 * time.Minute
 func (k *keeper) prepare(ctx context.Context) bool {
 	var retry backoff
 	for {
-		err := k.openDatabase(ctx)
+		err := store.CauseFirst(k.openDatabase(ctx))
 		if ctx.Err() != nil {
 			return false
 		}

@@ -29,7 +29,7 @@ func (c *checker) checkPostgres(ctx context.Context, r *report) {
 		current_setting('server_encoding'), pg_is_in_recovery(), current_setting('transaction_read_only')::bool`).
 		Scan(&user, &c.database, &version, &encoding, &replica, &c.readOnly)
 	if err != nil {
-		r.fail(c.postgresRemedy(err), "%v", err)
+		r.fail(c.postgresRemedy(err), "%v", store.CauseFirst(err))
 		return
 	}
 	if version < oldestPostgres {

@@ -67,7 +67,7 @@ func (l *letters) read(ctx context.Context, group *store.Group) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err != nil {
-		l.latest.Failure = oneLine(err.Error())
+		l.latest.Failure = oneLine(store.CauseFirst(err).Error())
 	} else {
 		l.latest = letterList{Letters: list, Read: true}
 	}
