@@ -19,6 +19,7 @@ var errClaiming = errors.New("the claim is under way")
 // Claim hands the partitions to the keeper, so that the poller never waits for
 // the database. With Commit and Drop it makes a member a [rebalance.Store].
 func (m *member) Claim(_ context.Context, partitions []kafka.TopicPartition) ([]kafka.TopicPartition, error) {
+	m.waits.end(subjectGroup)
 	if added := m.board.assign(partitionsOf(partitions)); len(added) > 0 {
 		m.config.Logger.Info("assigned", "partitions", summary(added))
 	}

@@ -154,6 +154,7 @@ func (s *Sink) watchTopics(ctx context.Context) {
 			return
 		}
 		s.waits.set(subjectKafka, err)
+		s.reviewRefusal(ctx)
 		for name, topic := range topics {
 			if !topic.Missing() || slices.Contains(s.config.Topics, name) {
 				s.waits.set("topic "+name, topic.Err)

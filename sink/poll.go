@@ -184,6 +184,8 @@ func (m *member) judge(ctx context.Context, err kafka.Error) error {
 		}
 		m.waits.note("an offset is no longer in Kafka's log; joining the group anew", err)
 		m.restart.Store(true)
+	case code == kafka.ErrGroupAuthorizationFailed:
+		m.waits.begin(subjectGroup, fmt.Errorf("%w; the client needs the ACL Read on group %q", err, m.config.Group))
 	case code != kafka.ErrAllBrokersDown: // which follows the errors that say why
 		m.waits.note("Kafka reports an error", err)
 	}

@@ -65,7 +65,7 @@ type WaitKind string
 const (
 	WaitStart     WaitKind = "start"     // a topic's first offsets cannot be stored or checked
 	WaitPostgres  WaitKind = "postgres"  // the database cannot be used
-	WaitKafka     WaitKind = "kafka"     // no broker answers
+	WaitKafka     WaitKind = "kafka"     // no broker answers, or the group is forbidden
 	WaitToken     WaitKind = "token"     // there is no token for Kafka
 	WaitWriters   WaitKind = "writers"   // no batch can begin
 	WaitClaims    WaitKind = "claims"    // assigned partitions cannot be claimed

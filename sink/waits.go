@@ -129,7 +129,7 @@ func (w *waits) list() []Wait {
 }
 
 var waitKinds = map[string]WaitKind{
-	subjectStart: WaitStart, subjectDatabase: WaitPostgres, subjectKafka: WaitKafka,
+	subjectStart: WaitStart, subjectDatabase: WaitPostgres, subjectKafka: WaitKafka, subjectGroup: WaitKafka,
 	subjectToken: WaitToken, subjectWriters: WaitWriters, subjectClaims: WaitClaims,
 }
 
