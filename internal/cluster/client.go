@@ -91,6 +91,19 @@ func (c *Client) Close() {
 	}()
 }
 
+// newReader returns a further consumer, which joins no group and has the client's
+// tokens, and the way to close it.
+func (c *Client) newReader() (reader *kafka.Consumer, closeReader func(), err error) {
+	if reader, err = newConsumer(c.settings.readerConfig(), c.log); err != nil {
+		return nil, nil, err
+	}
+	release := c.ShareTokens(reader)
+	return reader, func() {
+		release()
+		go func() { _ = reader.Close() }() // which has no time limit
+	}, nil
+}
+
 const requestTimeout = 5 * time.Second
 
 // outcome adds to a request's error, which is mostly a bare timeout, the reason

@@ -28,15 +28,11 @@ func SaysTruncated(err kafka.Error) bool {
 func (c *Client) Divergence(ctx context.Context, id address.Partition, at address.Position) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
-	probe, err := newConsumer(c.settings.readerConfig(), c.log)
+	probe, closeProbe, err := c.newReader()
 	if err != nil {
 		return 0, err
 	}
-	release := c.ShareTokens(probe)
-	defer func() {
-		release()
-		go func() { _ = probe.Close() }() // which has no time limit
-	}()
+	defer closeProbe()
 
 	// An assignment is not checked against its epoch, so nothing is fetched before the seek.
 	place := []kafka.TopicPartition{{Topic: &id.Topic, Partition: id.Number, Offset: kafka.Offset(at.Offset), LeaderEpoch: at.KnownEpoch()}}

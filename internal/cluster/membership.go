@@ -25,11 +25,11 @@ type Membership struct {
 // cluster only begins to make one when it is first asked.
 const coordinatorPatience = 20 * time.Second
 
-// Membership describes the client's group without joining it. A group that
+// Membership describes a group without joining it. A group that
 // Kafka has never met has no members.
-func (c *Client) Membership(ctx context.Context) (Membership, error) {
+func (c *Client) Membership(ctx context.Context, group string) (Membership, error) {
 	for deadline := time.Now().Add(coordinatorPatience); ; time.Sleep(200 * time.Millisecond) {
-		m, err := c.describeGroup(ctx)
+		m, err := c.describeGroup(ctx, group)
 		if refusal, ok := errors.AsType[kafka.Error](err); ok {
 			switch refusal.Code() {
 			case kafka.ErrGroupIDNotFound:
@@ -40,12 +40,12 @@ func (c *Client) Membership(ctx context.Context) (Membership, error) {
 				}
 			}
 		}
-		return m, c.outcome(fmt.Sprintf("ask Kafka for the members of group %q", c.settings.Group), err)
+		return m, c.outcome(fmt.Sprintf("ask Kafka for the members of group %q", group), err)
 	}
 }
 
-func (c *Client) describeGroup(ctx context.Context) (Membership, error) {
-	result, err := c.admin.DescribeConsumerGroups(ctx, []string{c.settings.Group}, kafka.SetAdminRequestTimeout(requestTimeout))
+func (c *Client) describeGroup(ctx context.Context, name string) (Membership, error) {
+	result, err := c.admin.DescribeConsumerGroups(ctx, []string{name}, kafka.SetAdminRequestTimeout(requestTimeout))
 	m := Membership{Hosts: map[address.Partition]string{}}
 	for _, group := range result.ConsumerGroupDescriptions {
 		if code := group.Error.Code(); code != kafka.ErrNoError {
@@ -60,10 +60,4 @@ func (c *Client) describeGroup(ctx context.Context) (Membership, error) {
 		}
 	}
 	return m, err
-}
-
-// StableEnds returns only [Bounds.Stable], in a third of the requests. With an
-// error, it may still return those of the partitions whose leaders answered.
-func (c *Client) StableEnds(ctx context.Context, partitions []address.Partition) (map[address.Partition]int64, error) {
-	return c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
 }

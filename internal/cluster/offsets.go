@@ -35,6 +35,12 @@ func (c *Client) Bounds(ctx context.Context, partitions []address.Partition) (ma
 	return bounds, cmp.Or(earliestErr, stableErr, highErr)
 }
 
+// StableEnds returns only [Bounds.Stable], in a third of the requests. With an
+// error, it may still return those of the partitions whose leaders answered.
+func (c *Client) StableEnds(ctx context.Context, partitions []address.Partition) (map[address.Partition]int64, error) {
+	return c.list(ctx, partitions, kafka.LatestOffsetSpec, kafka.IsolationLevelReadCommitted)
+}
+
 // OffsetsAt returns for each partition the first offset whose timestamp is t or
 // later, or -1 if there is none.
 func (c *Client) OffsetsAt(ctx context.Context, partitions []address.Partition, t time.Time) (map[address.Partition]int64, error) {

@@ -1,15 +1,9 @@
 package cluster
 
 import (
-	"context"
-	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 // Pattern selects topics by their whole names.
@@ -38,24 +32,4 @@ func (p Pattern) Match(topic string) []string {
 		return nil
 	}
 	return p.whole.FindStringSubmatch(topic)
-}
-
-// Missing reports whether the topic does not exist, as opposed to being refused.
-func (t Topic) Missing() bool {
-	_, refused := errors.AsType[kafka.Error](t.Err)
-	return t.Err != nil && !refused
-}
-
-// Topics asks a broker for all the topics that the client may describe.
-func (c *Client) Topics(ctx context.Context) ([]string, error) {
-	// The call takes no context, so it is kept short enough for a shutdown.
-	timeout := requestTimeout / 2
-	if deadline, ok := ctx.Deadline(); ok {
-		timeout = min(timeout, max(time.Until(deadline), time.Millisecond))
-	}
-	metadata, err := c.admin.GetMetadata(nil, true, int(timeout.Milliseconds()))
-	if err = c.outcome("reach Kafka", err); err != nil {
-		return nil, err
-	}
-	return slices.Sorted(maps.Keys(metadata.Topics)), nil
 }

@@ -19,15 +19,11 @@ func (c *Client) Sample(ctx context.Context, excerpts map[address.Partition]Exce
 	if len(excerpts) == 0 {
 		return nil
 	}
-	reader, err := newConsumer(c.settings.readerConfig(), c.log)
+	reader, closeReader, err := c.newReader()
 	if err != nil {
 		return err
 	}
-	release := c.ShareTokens(reader)
-	defer func() {
-		release()
-		go func() { _ = reader.Close() }() // which has no time limit
-	}()
+	defer closeReader()
 
 	var places []kafka.TopicPartition
 	ends := map[address.Partition]int64{} // of the partitions that are still read

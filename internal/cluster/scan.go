@@ -40,15 +40,12 @@ func (c *Client) Scan(ctx context.Context, scan Scan) error {
 	if len(s.open) == 0 {
 		return nil
 	}
-	var err error
-	if s.consumer, err = newConsumer(c.settings.readerConfig(), c.log); err != nil {
+	reader, closeReader, err := c.newReader()
+	if err != nil {
 		return err
 	}
-	release := c.ShareTokens(s.consumer)
-	defer func() {
-		release()
-		go func() { _ = s.consumer.Close() }() // which has no time limit
-	}()
+	defer closeReader()
+	s.consumer = reader
 	if err := s.assign(); err != nil {
 		return err
 	}
@@ -91,7 +88,7 @@ func (s *scanner) run(ctx context.Context) error {
 		case kafka.Error:
 			if e.Code() == kafka.ErrAutoOffsetReset {
 				err = s.catchUp(ctx, e)
-			} else if e.IsFatal() || e.Code() == kafka.ErrTopicAuthorizationFailed || e.Code() == kafka.ErrBadMsg {
+			} else if e.IsFatal() || e.Code() == kafka.ErrTopicAuthorizationFailed || Unreadable(e) {
 				err = fmt.Errorf("cannot read from Kafka: %w", e)
 			} else if e.Code() != kafka.ErrAllBrokersDown {
 				trouble = e
@@ -107,6 +104,15 @@ func (s *scanner) run(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// Unreadable reports whether an error of a consumer is about records that the
+// client cannot read, and after which it would go on.
+func Unreadable(err kafka.Error) bool {
+	if err.Code() == kafka.ErrBadMsg {
+		return !strings.Contains(err.Error(), "Receive failed") // an answer that is not in Kafka's protocol
+	}
+	return err.Code() == kafka.ErrBadCompression || err.Code() == kafka.ErrNotImplemented
 }
 
 func (s *scanner) take(m *kafka.Message) error {
@@ -156,18 +162,4 @@ func (s *scanner) catchUp(ctx context.Context, cause kafka.Error) error {
 		}
 	}
 	return s.assign()
-}
-
-// Compacted reports whether a topic's cleanup.policy has compact.
-func (c *Client) Compacted(ctx context.Context, topic string) (bool, error) {
-	results, err := c.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceTopic, Name: topic}},
-		kafka.SetAdminRequestTimeout(requestTimeout))
-	compacted := false
-	for _, result := range results {
-		if result.Error.Code() != kafka.ErrNoError {
-			err = result.Error
-		}
-		compacted = strings.Contains(result.Config["cleanup.policy"].Value, "compact")
-	}
-	return compacted, c.outcome(fmt.Sprintf("read the cleanup.policy of topic %q", topic), err)
 }

@@ -2,7 +2,12 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -65,4 +70,38 @@ func describe(d kafka.TopicDescription) Topic {
 		}
 	}
 	return topic
+}
+
+// Missing reports whether the topic does not exist, as opposed to being refused.
+func (t Topic) Missing() bool {
+	_, refused := errors.AsType[kafka.Error](t.Err)
+	return t.Err != nil && !refused
+}
+
+// Topics asks a broker for all the topics that the client may describe.
+func (c *Client) Topics(ctx context.Context) ([]string, error) {
+	// The call takes no context, so it is kept short enough for a shutdown.
+	timeout := requestTimeout / 2
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, max(time.Until(deadline), time.Millisecond))
+	}
+	metadata, err := c.admin.GetMetadata(nil, true, int(timeout.Milliseconds()))
+	if err = c.outcome("reach Kafka", err); err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(metadata.Topics)), nil
+}
+
+// Compacted reports whether a topic's cleanup.policy has compact.
+func (c *Client) Compacted(ctx context.Context, topic string) (bool, error) {
+	results, err := c.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceTopic, Name: topic}},
+		kafka.SetAdminRequestTimeout(requestTimeout))
+	compacted := false
+	for _, result := range results {
+		if result.Error.Code() != kafka.ErrNoError {
+			err = result.Error
+		}
+		compacted = strings.Contains(result.Config["cleanup.policy"].Value, "compact")
+	}
+	return compacted, c.outcome(fmt.Sprintf("read the cleanup.policy of topic %q", topic), err)
 }

@@ -52,10 +52,10 @@ func ReadGroup(ctx context.Context, kafka *cluster.Client, group string) (*Sourc
 	if copied {
 		s.warnings = append(s.warnings, s.name+" is Lockstep's, and its offsets in Kafka are a copy that may be behind; sink offsets export gives the stored ones")
 	}
-	if members, err := kafka.CountMembers(ctx, group); err != nil {
+	if live, err := kafka.Membership(ctx, group); err != nil {
 		s.warnings = append(s.warnings, fmt.Sprintf("%s may have live members: %v", s.name, err))
-	} else if members > 0 {
-		s.warnings = append(s.warnings, fmt.Sprintf("%s has live members (%d), and what they read from now on is read here too; stop them first", s.name, members))
+	} else if live.Members > 0 {
+		s.warnings = append(s.warnings, fmt.Sprintf("%s has live members (%d), and what they read from now on is read here too; stop them first", s.name, live.Members))
 	}
 	return s, nil
 }

@@ -54,11 +54,11 @@ func (r *Reader) Read(ctx context.Context) (*Report, error) {
 	var a answers
 	var databaseErr, kafkaErr, membersErr error
 	var asking sync.WaitGroup
-	asking.Go(func() { databaseErr = r.askDatabase(ctx, &a) })
+	asking.Go(func() { databaseErr = store.CauseFirst(r.askDatabase(ctx, &a)) })
 	asking.Go(func() { kafkaErr = r.askTopics(ctx, &a) })
 	asking.Go(func() {
 		var m cluster.Membership
-		if m, membersErr = r.Kafka.Membership(ctx); membersErr == nil {
+		if m, membersErr = r.Kafka.Membership(ctx, r.Group); membersErr == nil {
 			a.membership = &m
 		}
 	})
