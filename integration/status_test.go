@@ -27,7 +27,7 @@ func TestStatusFollowsAGroupFromBeforeItsFirstRun(t *testing.T) {
 	running := startSink(t, "run", "-c", config)
 	statusProduceInTransaction(t, l.topic, `{"id":"bad"}`) // whose marker takes an offset too
 	caughtUp := regexp.MustCompile(fmt.Sprintf(`(?m)^\{"group":"\w+","time":"[^"]+","members":1,"lag":0,"dead_letters":1,.*`+
-		`"partition":0,"owner":"[^"]+:%d","next_offset":7,"end_offset":7,"lag":0,.*"table":"public.t".*"latest_gaps":\[\]\}$`, running.Pid()))
+		`"partition":0,"owner":"[^"]+:%d","next_offset":7,"end_offset":7,"lag":0,.*"target":"public.t".*"latest_gaps":\[\]\}$`, running.Pid()))
 	stacktest.Eventually(t, "status shows the owner, and no lag", func() bool { return caughtUp.MatchString(watching.Stdout()) })
 	stopCleanly(t, running, watching)
 

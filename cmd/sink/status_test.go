@@ -15,7 +15,7 @@ func TestStatusOfAThousandPartitionsShowsTheWorst(t *testing.T) {
 		report.Partitions = append(report.Partitions, status.Partition{
 			Topic: "orders", Partition: int32(n), Owner: new("host\n:1"), NextOffset: new(int64), EndOffset: &n, Lag: &n,
 		})
-		report.Feeds = append(report.Feeds, status.Feed{Topic: "orders", Partition: int32(n), Table: "public.audit", From: 7, LacksHistory: true})
+		report.Feeds = append(report.Feeds, status.Feed{Topic: "orders", Partition: int32(n), Target: "public.audit", From: 7, LacksHistory: true})
 	}
 	report.Partitions[3].Problem = status.Retention
 

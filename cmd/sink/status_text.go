@@ -85,8 +85,8 @@ func (r statusResult) topicTable() string {
 	}
 	tables := map[string][]string{}
 	for _, f := range r.Feeds {
-		if f.Until == nil && !slices.Contains(tables[f.Topic], f.Table) {
-			tables[f.Topic] = append(tables[f.Topic], f.Table)
+		if f.Until == nil && !slices.Contains(tables[f.Topic], f.Target) {
+			tables[f.Topic] = append(tables[f.Topic], f.Target)
 		}
 	}
 	topics, more := statusWorst(r, r.Topics, "topics", func(t status.Topic) (bool, *int64) { return t.Error != "", t.Lag })
@@ -164,7 +164,7 @@ func (r statusResult) history() string {
 	places := map[string][]string{}
 	for _, f := range r.Feeds {
 		note := func(says string, offset int64) {
-			sentence := fmt.Sprintf(says, f.Table, f.Topic)
+			sentence := fmt.Sprintf(says, f.Target, f.Topic)
 			if places[sentence] == nil {
 				sentences = append(sentences, sentence)
 			}

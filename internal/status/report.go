@@ -62,15 +62,16 @@ const (
 	Missing      Problem = "missing" // Kafka has no such partition
 )
 
-// Feed is one partition filling one table.
+// Feed is a row of lockstep.feeds: one partition filling one target.
 type Feed struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	Table     string `json:"table"`
-	From      int64  `json:"from_offset"`
-	// Until is nil while the table is being filled.
+	// Target is a table, or the label of a route's SQL.
+	Target string `json:"target"`
+	From   int64  `json:"from_offset"`
+	// Until is nil while the target is being filled.
 	Until *int64 `json:"until_offset"`
-	// LacksHistory says that the partition had filled another table before From.
+	// LacksHistory says that the partition had filled another target before From.
 	LacksHistory bool `json:"lacks_history"`
 }
 
