@@ -21,6 +21,7 @@ var (
 	errShared = errors.New("several topics fill the table, and its rows do not say which: " +
 		"give the table a column, and each route columns: {kafka_topic: topic}")
 	errNoOffsets = errors.New("the group has no stored offsets for the topic: check the group, or run the sink first")
+	errNotFilled = errors.New("the group has filled only other tables from the topic: check the route's table, or run the sink with this config first")
 )
 
 // snapshot gives the audit its ledgers, as of one moment.
@@ -43,6 +44,8 @@ func (v *Verifier) snapshot(ctx context.Context, a *audit) error {
 				v.drop(a, topic, errShared)
 			} else if !slices.ContainsFunc(h.Offsets, func(o store.StoredOffset) bool { return o.Partition.Topic == topic }) {
 				v.drop(a, topic, errNoOffsets)
+			} else if fillsOnlyOthers(h.Feeds, topic, a.table.Name) {
+				v.drop(a, topic, errNotFilled)
 			}
 		}
 		if len(a.routes) == 0 {
@@ -66,6 +69,20 @@ func (v *Verifier) snapshot(ctx context.Context, a *audit) error {
 		return fmt.Errorf("cannot read table %s: %w", a.table.Name, err)
 	}
 	return nil
+}
+
+// fillsOnlyOthers reports whether a topic has filled some targets and never this
+// one. No record would then be compared, whatever the table holds.
+func fillsOnlyOthers(feeds []store.Feed, topic, target string) (others bool) {
+	for _, feed := range feeds {
+		if feed.Partition.Topic != topic {
+			continue
+		} else if feed.Target == target {
+			return false
+		}
+		others = true
+	}
+	return others
 }
 
 // whyUnfit returns nil for an error that is not about the table or the role.

@@ -1,0 +1,62 @@
+package integration
+
+import (
+	"fmt"
+	"hash/crc32"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+)
+
+func TestVerifyDoesNotPassATableThatTheGroupNeverFilled(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	l.produce(3)
+	config := l.config("")
+	startSink(t, "migrate", "-c", config).expect(0, "up to date")
+	l.rows(`insert into lockstep.offsets (consumer_group, topic, partition, next_offset) values ($1, $1, 0, 3)`, l.topic)
+	l.rows(`insert into lockstep.feeds (consumer_group, topic, partition, target, origin, from_offset) values ($1, $1, 0, 'public.before', '', 0)`, l.topic)
+	p := startSink(t, "verify", "-c", config)
+	if p.expect(2, `^$`); !strings.Contains(p.Stderr(), "filled only other tables") {
+		t.Errorf("verify says: %s", p.Stderr())
+	}
+}
+
+func TestAScanDoesNotPassOverRecordsThatItCannotDecompress(t *testing.T) {
+	t.Parallel()
+	const gzip, afterLength, afterCRC = 1, 12, 21
+	batch := kmsg.RecordBatch{Magic: 2, Attributes: gzip, ProducerID: -1, NumRecords: 1, Records: []byte("this is not gzip")}
+	raw := batch.AppendTo(nil)
+	batch.Length, batch.CRC = int32(len(raw[afterLength:])), int32(crc32.Checksum(raw[afterCRC:], crc32.MakeTable(crc32.Castagnoli)))
+	broker := scriptedKafka(t)
+	broker.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		broker.KeepControl()
+		response := r.ResponseKind().(*kmsg.FetchResponse)
+		for _, topic := range r.(*kmsg.FetchRequest).Topics {
+			p := kmsg.NewFetchResponseTopicPartition()
+			if p.HighWatermark, p.LastStableOffset, p.RecordBatches = 1, 1, []byte{}; topic.Partitions[0].FetchOffset == 0 {
+				p.RecordBatches = batch.AppendTo(nil)
+			}
+			response.Topics = append(response.Topics, kmsg.FetchResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{p}})
+		}
+		return response, nil, true
+	})
+	client, err := cluster.Open(cluster.Settings{Brokers: broker.ListenAddrs(), Group: "g"}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	err = client.Scan(t.Context(), cluster.Scan{
+		Spans:  map[address.Partition]cluster.Span{{Topic: "t"}: {To: 1}},
+		Record: func(address.Partition, *kafka.Message) error { return nil },
+	})
+	if got := fmt.Sprint(err); !strings.HasPrefix(got, "cannot read from Kafka: Decompression") {
+		t.Errorf("the scan ends with: %s", got)
+	}
+}
