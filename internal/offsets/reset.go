@@ -65,6 +65,16 @@ func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, t
 			plan.warn("%s no longer exists, so its stored offset is removed", id)
 		}
 	}
+	// start_from applies only to a topic that has no stored offset at all.
+	for _, name := range topics {
+		topic := found.topics[name]
+		for _, id := range address.Sorted(slices.Values(slices.Concat(topic.Partitions, topic.Leaderless))) {
+			_, chosen := bounds[id]
+			if _, stored := found.stored[id]; !stored && !chosen {
+				plan.warn("%s has no stored offset, and will start at its earliest record, whatever start_from says", id)
+			}
+		}
+	}
 	return plan, nil
 }
 
