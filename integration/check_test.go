@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -130,11 +129,7 @@ func TestTheGrantsThatCheckPrintsAreEnough(t *testing.T) {
 		create table shop.mirror(id int primary key); create table shop.wide(id int);
 		revoke temporary on database %s from public; revoke all on schema public from public;
 		revoke all on all functions in schema lockstep from public`, role, l.rows(`select current_database()`)[0]))
-	u, err := url.Parse(l.url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	u.User = url.UserPassword(role, "hunter2")
+	u := l.urlAs(role, "hunter2")
 	config := writeConfig(t, fmt.Sprintf(`
 group: %[1]s
 kafka: {brokers: %[2]q}
@@ -145,7 +140,7 @@ routes:
   - {topic_pattern: %[1]s, table: shop.wide, unknown_fields: add_column}
   - {topic_pattern: %[1]s, table: 'shop.{0}', create_table: true}`, l.topic, stacktest.Brokers(t), u))
 	p, remedies := wantFindings(t, config, 4, "GRANT INSERT ON public.t TO "+role, "GRANT SELECT, INSERT, UPDATE, DELETE ON shop.mirror")
-	wantNoPasswordOf(p, u.String())
+	wantNoPasswordOf(p, u)
 	l.runScript(strings.Join(remedies, "\n"))
 	startSink(t, "check", "-c", config).expect(0, `Ready to run\.`)
 	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "9 rows, 0 dead letters")
@@ -157,7 +152,9 @@ func TestCheckHoldsTheStoredOffsetsToTheLog(t *testing.T) {
 	h.produce(10)
 	config := h.onGap("stop")
 	wantFindings(t, h.config(h.kafka.Brokers(), "start_from: {group: nobody}"), 4, `names the group "nobody", which has no offsets`)
-	h.catchUp(config)
+	sink := h.start(config)
+	stacktest.AwaitCommitted(t, h.topic, h.topic, 1, 10) // by which a lost offset is known
+	stopCleanly(t, sink)
 	wantFindings(t, config, 0, "ok offsets: the log holds")
 
 	h.produce(10)

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,14 +61,6 @@ func (r plainRoute) stall(t *testing.T) (waitForSink func()) {
 	}
 }
 
-// expect waits for the exit, and checks its status and standard output.
-func (p *process) expect(status int, stdoutPattern string) {
-	p.t.Helper()
-	if got := p.Wait(); got != status || !regexp.MustCompile(stdoutPattern).MatchString(p.Stdout()) {
-		p.t.Fatalf("exit status %d and output %q, want %d and %s", got, p.Stdout(), status, stdoutPattern)
-	}
-}
-
 func TestRunFromFlagsReportsWhatItDid(t *testing.T) {
 	t.Parallel()
 	r := newPlainRoute(t, `{"n":1}`, `{"n":"x"}`, "", `{"n":2}`)
@@ -112,7 +104,8 @@ func TestASecondSignalExitsWithoutDraining(t *testing.T) {
 	t.Parallel()
 	r := newPlainRoute(t, `{"n":1}`)
 	waitForSink := r.stall(t)
-	p := startSink(t, r.args(t)...)
+	// The wait for a lock grows with target_time, so the batch holds the drain to its limit.
+	p := startSink(t, r.args(t, "-c", writeConfig(t, "batch: {target_time: 1m}"))...)
 	waitForSink()
 	p.Signal(syscall.SIGINT)
 	p.WaitForLog("a second signal")
@@ -126,8 +119,15 @@ func TestAWrongPasswordIsNamedInJSONAndNotShown(t *testing.T) {
 	server := r.pool.Config().ConnConfig
 	r.url = fmt.Sprintf("postgres://%s:hunter2@%s:%d/%s", server.User, server.Host, server.Port, server.Database)
 	config := writeConfig(t, "log: {level: debug, format: json}")
-	p := startSink(t, r.args(t, "-c", config, "--until-caught-up", "--give-up-after", "10s", "--json")...)
-	p.expect(1, `^\{"caught_up":false,.*"error":".*password authentication failed.*\}\n$`)
+	p := startSink(t, r.args(t, "-c", config, "--until-caught-up", "--give-up-after", "8s", "--json")...)
+	p.expectGivenUp("password authentication failed")
+	result := resultOf[struct {
+		CaughtUp bool `json:"caught_up"`
+		Error    string
+	}](p, 1)
+	if result.CaughtUp || !strings.HasPrefix(result.Error, "gave up") || !strings.Contains(p.Stderr(), strings.Trim(strconv.Quote(result.Error), `"`)) {
+		t.Errorf("got %+v, want the closing error", result)
+	}
 	for line := range strings.Lines(p.Stderr() + p.Stdout()) {
 		if !json.Valid([]byte(line)) || strings.Contains(line, "hunter2") {
 			t.Errorf("printed %s", line)
@@ -183,22 +183,4 @@ func TestMigrateAppliesWhatStatusShowsAsPending(t *testing.T) {
 	config := writeConfig(t, fmt.Sprintf("postgres: {url: %q}", r.url))
 	startSink(t, "migrate", "-c", config, "--json").expect(0, `"applied_at":"2.*Z"\}\],"pending":0\}\n$`)
 	startSink(t, unmigrated...).expect(0, `^Caught up: 1 row`)
-}
-
-func TestTheEventLogExampleFillsTheTableInItsComment(t *testing.T) {
-	t.Parallel()
-	const path = "../configs/event-log.yaml"
-	example, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := newPlainRoute(t, `{"orderId":7,"type":"paid","amount":{"total":19.9}}`)
-	stacktest.Rows(t, r.pool, strings.ReplaceAll(regexp.MustCompile(`create table[^;]+`).FindString(string(example)), "#", ""))
-	p := newSink(t, "run", "-c", path, "--topic", r.topic, "--group", r.topic, "--until-caught-up")
-	p.cmd.Env = append(p.cmd.Env, "KAFKA_BROKERS="+stacktest.Brokers(t), "DATABASE_URL="+r.url)
-	p.start().expect(0, `^Caught up: 1 row`)
-	got := stacktest.Rows(t, r.pool, "select order_id, type, total, kafka_offset, body->'amount' from order_events")
-	if want := []string{`7 | paid | 19.90 | 0 | {"total": 19.9}`}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
 }

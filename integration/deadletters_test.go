@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,13 +45,6 @@ func (b *letterBox) add(topic string, offset int, value string) {
 func (b *letterBox) sink(args ...string) *process {
 	b.t.Helper()
 	return startSink(b.t, append([]string{"dead-letters", "-c", b.file}, args...)...)
-}
-
-func (b *letterBox) want(query string, want ...string) {
-	b.t.Helper()
-	if got := b.rows(query); !slices.Equal(got, want) {
-		b.t.Errorf("%s\n got %q\nwant %q", query, got, want)
-	}
 }
 
 func exactLetterOutput(text string) string { return "^" + regexp.QuoteMeta(text) + "\n$" }
@@ -108,18 +100,8 @@ func TestDeadLettersAreAppliedOnceByTwoReplaysAndAKilledOne(t *testing.T) {
 	b := newLetterBox(t, letterRoutes)
 	b.produced = 400
 	b.runScript(`insert into lockstep.dead_letters (consumer_group, topic, partition, record_offset, value, error)
-			select 'g', 'a', n % 2, n, convert_to(format('{"id":%s}', n), 'UTF8'), '' from generate_series(400, 1, -1) n;
-		create function gate() returns trigger language plpgsql as
-			'begin set local lock_timeout = 0; perform pg_advisory_xact_lock_shared(1); return null; end';
-		create trigger gate after insert on t for each row when (new.id = 100) execute function gate()`)
-	gate, err := b.pool.Begin(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer gate.Rollback(t.Context())
-	if _, err := gate.Exec(t.Context(), `select pg_advisory_xact_lock(1)`); err != nil {
-		t.Fatal(err)
-	}
+			select 'g', 'a', n % 2, n, convert_to(format('{"id":%s}', n), 'UTF8'), '' from generate_series(400, 1, -1) n`)
+	openGate := b.shutGate("for each row when (new.id = 100)")
 	awaitWaiting := func(n int) {
 		stacktest.Eventually(t, fmt.Sprint(n, " replays wait"), func() bool {
 			return len(b.rows(`select 1 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`)) >= n
@@ -131,7 +113,7 @@ func TestDeadLettersAreAppliedOnceByTwoReplaysAndAKilledOne(t *testing.T) {
 	awaitWaiting(3)
 	killed.Kill()
 	b.want(`select count(*) > 0, count(*) + (select count(*) from lockstep.dead_letters) from t`, "t | 400")
-	gate.Rollback(t.Context())
+	openGate()
 	one.expect(0, `^Replayed`)
 	other.expect(0, `^Replayed`)
 	b.checkOnce()
@@ -173,10 +155,7 @@ func TestDeadLettersChangeNothingWithoutTheRightFlags(t *testing.T) {
 		"discard --yes 1 2":            "no dead letter 2",
 		"show 2":                       "no dead letter 2",
 	} {
-		p := b.sink(strings.Fields(args)...)
-		if p.expect(2, `^$`); !strings.Contains(p.Stderr(), says) {
-			t.Errorf("%s does not say %q", args, says)
-		}
+		b.sink(strings.Fields(args)...).expectRefusal(2, says)
 	}
 	b.sink("replay", "1").expect(2, exactLetterOutput("The route a into t (upsert): an old record could overwrite a newer row."))
 	b.want(`select p from t`, "2")

@@ -1,9 +1,7 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,30 +25,6 @@ func keyedMessages(lines ...string) (messages []stacktest.Message) {
 		messages = append(messages, m)
 	}
 	return messages
-}
-
-// resultOf expects the exit status, and reads the one JSON object that was printed.
-func resultOf[T any](p *process, status int) (result T) {
-	p.t.Helper()
-	p.expect(status, `^\{.*\}\n$`)
-	if err := json.Unmarshal([]byte(p.Stdout()), &result); err != nil {
-		p.t.Fatal(err)
-	}
-	return result
-}
-
-func wantNoPasswordOf(p *process, databaseURL string, others ...string) {
-	p.t.Helper()
-	u, err := url.Parse(databaseURL)
-	if err != nil {
-		p.t.Fatal(err)
-	}
-	password, _ := u.User.Password()
-	for _, secret := range append(others, password) {
-		if secret != "" && strings.Contains(p.Stdout()+p.Stderr(), secret) {
-			p.t.Errorf("the output shows the secret %q", secret)
-		}
-	}
 }
 
 func TestWhatInitPrintsLoadsTheTopic(t *testing.T) {
@@ -136,14 +110,8 @@ func TestInitSamplesBothEndsOfEachPartitionAndSaysWhatItCannotDo(t *testing.T) {
 	sample := func(topic string, args ...string) *process {
 		return startSink(t, append([]string{"init", "--brokers", stacktest.Brokers(t), "--topic", topic}, args...)...)
 	}
-	refuses := func(p *process, status int, says string) {
-		t.Helper()
-		if p.expect(status, `^$`); !strings.Contains(p.Stderr(), says) {
-			t.Errorf("the error lacks %q", says)
-		}
-	}
-	refuses(sample(topic), 1, "has no records")
-	refuses(sample(topic+"x"), 2, "did you mean")
+	sample(topic).expectRefusal(1, "has no records")
+	sample(topic+"x").expectRefusal(2, "did you mean")
 
 	messages := make([]stacktest.Message, 100)
 	for i := range messages {
@@ -162,6 +130,6 @@ func TestInitSamplesBothEndsOfEachPartitionAndSaysWhatItCannotDo(t *testing.T) {
 
 	framed := stacktest.Topic(t, 1, nil)
 	stacktest.Produce(t, framed, stacktest.Message{Value: registrytest.Named("first").Value})
-	refuses(sample(framed), 2, "schema_registry")
+	sample(framed).expectRefusal(2, "schema_registry")
 	sample(framed, "--format", "bytes", "--sql").expect(0, `(?s)^CREATE TABLE .*"value" bytea.*\);\n$`)
 }

@@ -108,15 +108,6 @@ log: {level: debug}
 routes: [{topic: %[1]s, table: t}]`, h.topic, k.Listener(listener), properties, keys, h.url))
 }
 
-func wantNoSecret(t *testing.T, sink *process, secrets ...string) {
-	t.Helper()
-	for _, secret := range secrets {
-		if strings.Contains(sink.Stdout()+sink.Stderr(), secret) {
-			t.Errorf("the sink printed the secret %q", secret)
-		}
-	}
-}
-
 // jwtHeader begins each unsecured token.
 var jwtHeader = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))
 
@@ -182,14 +173,15 @@ func TestKafkaWithSecurity(t *testing.T) {
 			stacktest.Eventually(t, "a wait names the cause", func() bool {
 				return regexp.MustCompile(`waiting.*` + c.says).MatchString(wrong.Stderr())
 			})
+			stacktest.Eventually(t, "the schema is there", func() bool { return h.rows(`select to_regclass('lockstep.gaps')`)[0] != "NULL" })
 			stopCleanly(t, wrong)
 			h.want("")
 			right := h.start(k.config(h, c.listener, c.right, ""))
 			h.awaitLast(right)
 			stopCleanly(t, right)
 			h.want("0-9")
-			wantNoSecret(t, wrong, "hunter2", "PRIVATE KEY")
-			wantNoSecret(t, right, "hunter2", "PRIVATE KEY")
+			wrong.wantNoSecret("hunter2", "PRIVATE KEY")
+			right.wantNoSecret("hunter2", "PRIVATE KEY")
 		})
 	}
 
@@ -229,7 +221,7 @@ func TestKafkaWithSecurity(t *testing.T) {
 		h.awaitLast(sink)
 		stopCleanly(t, sink)
 		h.want("0-29")
-		wantNoSecret(t, sink, jwtHeader)
+		sink.wantNoSecret(jwtHeader)
 	})
 
 	t.Run("a token that is refused is named and replaced", func(t *testing.T) {
@@ -243,7 +235,7 @@ func TestKafkaWithSecurity(t *testing.T) {
 		command.play("issue robot 3600")
 		h.awaitLast(sink)
 		stopCleanly(t, sink)
-		wantNoSecret(t, sink, "hunter2", jwtHeader)
+		sink.wantNoSecret("hunter2", jwtHeader)
 	})
 
 	t.Run("a command that hangs is named, and holds up neither records nor the exit", func(t *testing.T) {

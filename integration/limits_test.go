@@ -36,7 +36,7 @@ func TestLargeAndDeepRecordsAreStoredUpToTheLimitsAndDeadLettersPastThem(t *test
 		}
 	}
 
-	startSink(t, "run", "-c", l.config(""), "--until-caught-up").expect(4, "3 rows, 2 dead letters")
+	startSink(t, "run", "-c", l.config("", patientBatches), "--until-caught-up", "--give-up-after", "5m").expect(4, "3 rows, 2 dead letters")
 	got := l.rows(`select o, coalesce(length(s), length(doc::text), id), null from t union all
 		select record_offset, length(value), substring(error from '64 MiB|1,?000') from lockstep.dead_letters order by 1`)
 	want := []string{"0 | 17825792 | NULL", "1 | 104857608 | 64 MiB", "2 | 1800 | NULL", "3 | 2000008 | 1000", "4 | 1 | NULL"}

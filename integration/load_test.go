@@ -2,9 +2,9 @@ package integration
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -33,6 +33,50 @@ func newLoad(t *testing.T, partitions int) *load {
 func (l *load) rows(query string, args ...any) []string {
 	l.t.Helper()
 	return stacktest.Rows(l.t, l.pool, query, args...)
+}
+
+func (l *load) runScript(script string) {
+	l.t.Helper()
+	if _, err := l.pool.Exec(l.t.Context(), script); err != nil {
+		l.t.Fatalf("%s: %v", script, err)
+	}
+}
+
+func (l *load) want(query string, want ...string) {
+	l.t.Helper()
+	if got := l.rows(query); !slices.Equal(got, want) {
+		l.t.Errorf("%s\n got %q\nwant %q", query, got, want)
+	}
+}
+
+// urlAs returns the database's URL for another role.
+func (l *load) urlAs(role, password string) string {
+	l.t.Helper()
+	u, err := url.Parse(l.url)
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	u.User = url.UserPassword(role, password)
+	return u.String()
+}
+
+// shutGate holds each transaction that inserts into t in a trigger, until open is
+// called. when is the trigger's FOR EACH and WHEN.
+func (l *load) shutGate(when string) (open func()) {
+	l.t.Helper()
+	l.runScript(`create function gate() returns trigger language plpgsql as
+			'begin set local lock_timeout = 0; perform pg_advisory_xact_lock_shared(1); return null; end';
+		create trigger gate after insert on t ` + when + ` execute function gate()`)
+	gate, err := l.pool.Begin(l.t.Context())
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	open = func() { _ = gate.Rollback(l.t.Context()) }
+	l.t.Cleanup(open)
+	if _, err := gate.Exec(l.t.Context(), `select pg_advisory_xact_lock(1)`); err != nil {
+		l.t.Fatal(err)
+	}
+	return open
 }
 
 func (l *load) produce(n int) {
@@ -87,17 +131,8 @@ func (l *load) checkOnce() {
 	}
 }
 
-func stopCleanly(t *testing.T, members ...*process) {
-	t.Helper()
-	for _, p := range members {
-		p.Signal(syscall.SIGTERM)
-	}
-	for _, p := range members {
-		if code := p.Wait(); code != 0 {
-			t.Errorf("exit status %d after SIGTERM, want 0", code)
-		}
-	}
-}
+// patientBatches is for a transaction that the batch timeout must not be what ends.
+const patientBatches = "batch: {timeout: 5m}"
 
 // protocols are the properties for each way to rebalance, with short sessions.
 var protocols = map[string]string{

@@ -12,7 +12,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
@@ -117,7 +116,7 @@ routes: [{topic: %[1]s, table: t, unknown_fields: reject}]
 	})
 
 	t.Run("a browser shows errors as text, and no values", func(t *testing.T) {
-		m.await("/", "onerror")
+		m.await("/", "onerror", "<polyline", `class="state running"`)
 		document, log := stacktest.Browse(t, "http://"+m.address+"/")
 		for _, want := range []string{
 			`<body class="fresh">`, // the script has run, and has fetched the page again
@@ -147,11 +146,7 @@ routes: [{topic: %[1]s, table: t, unknown_fields: reject}]
 
 func TestWithoutKafkaASinkIsLiveAndNotReady(t *testing.T) {
 	t.Parallel()
-	unused, err := stack.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(unused.Release)
+	unused := stacktest.Port(t)
 	m := startMonitored(t, writeConfig(t, fmt.Sprintf(`
 group: g
 kafka: {brokers: [%q]}

@@ -23,13 +23,6 @@ func importOffsets(t *testing.T, config, stdin string, args ...string) *process 
 	return p.start()
 }
 
-func expectImportRefused(t *testing.T, p *process, says string) {
-	t.Helper()
-	if p.expect(2, `^$`); !strings.Contains(p.Stderr(), says) {
-		t.Errorf("%q does not say %q", p.Stderr(), says)
-	}
-}
-
 func TestExportedOffsetsAreImportedAndARunningSinkFollows(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 2)
@@ -50,7 +43,7 @@ func TestExportedOffsetsAreImportedAndARunningSinkFollows(t *testing.T) {
 	importOffsets(t, config, "", "--from-file", writeConfig(t, export.Stdout())).expect(2, `(?s)\s0 +8 +5 +3 +0\n.*second time.*into t`)
 	for says, field := range map[string]string{"another cluster": "cluster_id", "re-created": "topic_id"} {
 		file := regexp.MustCompile(field+`": "`).ReplaceAllString(export.Stdout(), field+`": "x`)
-		expectImportRefused(t, importOffsets(t, config, file, "--from-file", "-", "--yes"), says)
+		importOffsets(t, config, file, "--from-file", "-", "--yes").expectRefusal(2, says)
 	}
 	importOffsets(t, config, export.Stdout(), "--from-file", "-", "--yes", "--json").
 		expect(0, `^\{"applied":true,"changes":\[\{"topic":"\w+","partition":0,"from_offset":8,"to_offset":5,"rewound":3,.*"table":"t","mode":"insert"\}\],"warnings":\[\]\}`)
@@ -80,7 +73,7 @@ func TestAnImportTakesAllOffsetsOrNone(t *testing.T) {
 		"on_gap to skip":      file(`"partition": 1, "next_offset": 3`),
 		`only for "other"`:    `{"offsets": [{"topic": "other", "partition": 0, "next_offset": 0}]}`,
 	} {
-		expectImportRefused(t, importOffsets(t, h.onGap("stop"), text, "--from-file", "-", "--yes"), says)
+		importOffsets(t, h.onGap("stop"), text, "--from-file", "-", "--yes").expectRefusal(2, says)
 	}
 	if len(h.rows(`select 1 from pg_namespace where nspname = 'lockstep'`)) > 0 {
 		t.Fatal("an import that was refused has migrated the database")
@@ -125,7 +118,7 @@ func TestOffsetsAreImportedFromAGroupThatStaysAsItIs(t *testing.T) {
 		return err == nil
 	})
 
-	expectImportRefused(t, importOffsets(t, config, "", "--from-group", group+"-misspelt"), "has no offsets in Kafka")
+	importOffsets(t, config, "", "--from-group", group+"-misspelt").expectRefusal(2, "has no offsets in Kafka")
 	importOffsets(t, config, "", "--from-group", group, "--yes").
 		expect(0, `(?s)\s1 +none +3 +0 +3\n.*has live members.*`+other+`.* left out.*\[0\], which will start at its earliest.*are set`)
 	startSink(t, "run", "-c", config, "--until-caught-up").expect(0, "Caught up")
@@ -180,8 +173,8 @@ func TestOffsetsAreImportedFromZooKeeperInEachLayout(t *testing.T) {
 			t.Errorf("%s gave the offset %d and the log %q, want %d and none", c.layout, l.stored(), p.Stderr(), c.want)
 		}
 	}
-	expectImportRefused(t, from("new"), "--layout must say")
-	expectImportRefused(t, from("old", "--layout", "classic"), "has no offsets in the layout")
-	expectImportRefused(t, from("broken", "--layout", "classic"), "does not hold an offset")
-	expectImportRefused(t, from("nobody", "--layout", "classic"), "has no node")
+	from("new").expectRefusal(2, "--layout must say")
+	from("old", "--layout", "classic").expectRefusal(2, "has no offsets in the layout")
+	from("broken", "--layout", "classic").expectRefusal(2, "does not hold an offset")
+	from("nobody", "--layout", "classic").expectRefusal(2, "has no node")
 }

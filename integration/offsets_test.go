@@ -2,7 +2,6 @@ package integration
 
 import (
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -47,10 +46,7 @@ func TestAResetGoesOnlyWhereTheLogIs(t *testing.T) {
 		"no route":       {"--to", "earliest", "--topic", "other"},
 		"--to takes":     {"--to", "soon"},
 	} {
-		p := reset(args...)
-		if p.expect(2, `^$`); !strings.Contains(p.Stderr(), says) {
-			t.Errorf("%q does not say %q", args, says)
-		}
+		reset(args...).expectRefusal(2, says)
 	}
 	for _, c := range []struct {
 		to   string

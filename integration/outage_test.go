@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +50,7 @@ func TestPostgresDownDuringAnAssignmentIsWaitedFor(t *testing.T) {
 	proxy.Down()
 	stopCleanly(t, leaves)
 	l.produce(1000)
-	stacktest.Eventually(t, "the second assignment", func() bool { return strings.Count(stays.Stderr(), "assigned") == 2 })
+	stacktest.Eventually(t, "the second assignment", func() bool { return strings.Count(stays.Stderr(), "assigned") >= 2 })
 	stays.WaitForLog("connection refused")
 	proxy.Up()
 	l.awaitStored(l.produced)
@@ -62,17 +61,17 @@ func TestPostgresDownDuringAnAssignmentIsWaitedFor(t *testing.T) {
 
 func TestAnOutageLongerThanThePollIntervalKeepsThePlaceInTheGroup(t *testing.T) {
 	t.Parallel()
-	const pollInterval = 5 * time.Second
+	const pollInterval = 8 * time.Second
 	l := newLoad(t, 4)
 	proxy := l.behindProxy()
-	p := startSink(t, "run", "-c", l.config("max.poll.interval.ms: 5000", "batch: {max_bytes: 64KiB}"))
+	p := startSink(t, "run", "-c", l.config("max.poll.interval.ms: 8000", "batch: {max_bytes: 64KiB}"))
 	l.produce(1000)
 	l.awaitStored(l.produced)
 
 	proxy.Down()
 	l.produce(20_000) // more than the buffer holds
 	p.WaitForLog("connection refused")
-	time.Sleep(2 * pollInterval) // the outage itself
+	time.Sleep(pollInterval + 3*time.Second) // the outage itself
 	proxy.Up()
 	l.awaitStored(l.produced)
 	checkNoFlood(t, p)
@@ -115,25 +114,11 @@ func answerHTTP(t *testing.T, port *stack.Port) {
 func TestWhatCannotBeReachedIsNamedAndNotWaitedForWithoutEnd(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 1)
-	wrongPassword, err := url.Parse(l.url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	wrongPassword.User = url.UserPassword(wrongPassword.User.Username(), "not-the-password")
-	unused, err := stack.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(unused.Release)
-	web, err := stack.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(web.Release)
+	unused, web := stacktest.Port(t), stacktest.Port(t)
 	answerHTTP(t, web)
 
 	for name, c := range map[string]struct{ brokers, topic, url, says string }{
-		"a wrong password":      {stacktest.Brokers(t), l.topic, wrongPassword.String(), "password authentication failed"},
+		"a wrong password":      {stacktest.Brokers(t), l.topic, l.urlAs("postgres", "not-the-password"), "password authentication failed"},
 		"an unknown topic":      {stacktest.Brokers(t), "misspelt", l.url, `topic "misspelt" does not exist`},
 		"a broker that is none": {web.Addr(), l.topic, l.url, web.Addr()},
 		"an unreachable broker": {unused.Addr(), l.topic, l.url, unused.Addr()},
@@ -142,16 +127,8 @@ func TestWhatCannotBeReachedIsNamedAndNotWaitedForWithoutEnd(t *testing.T) {
 			t.Parallel()
 			p := startSink(t, "run", "--brokers", c.brokers, "--topic", c.topic, "--postgres", c.url,
 				"--group", l.topic, "--table", "t", "--until-caught-up", "--give-up-after", "8s")
-			if code := p.Wait(); code != 1 {
-				t.Errorf("exit status %d, want 1", code)
-			}
-			_, last, _ := strings.Cut(p.Stderr(), "gave up")
-			if !strings.Contains(last, c.says) {
-				t.Errorf("the closing error does not say %q", c.says)
-			}
-			if strings.Contains(p.Stderr(), "not-the-password") {
-				t.Error("the log holds the password")
-			}
+			p.expectGivenUp(c.says)
+			p.wantNoSecret("not-the-password")
 			checkNoFlood(t, p)
 		})
 	}

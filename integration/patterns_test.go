@@ -60,13 +60,6 @@ func (f family) catchUp(config string) *process {
 	return p
 }
 
-func (f family) want(query string, want ...string) {
-	f.t.Helper()
-	if got := f.rows(query); !slices.Equal(got, want) {
-		f.t.Errorf("%s: got %q, want %q", query, got, want)
-	}
-}
-
 func (f family) await(table string, want ...string) {
 	f.t.Helper()
 	stacktest.Eventually(f.t, fmt.Sprintf("table %s holds %v", table, want), func() bool {

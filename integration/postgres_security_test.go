@@ -16,13 +16,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
-func (l *load) runScript(script string) {
-	l.t.Helper()
-	if _, err := l.pool.Exec(l.t.Context(), script); err != nil {
-		l.t.Fatalf("%s: %v", script, err)
-	}
-}
-
 // produceRefused adds a record that cannot be decoded, and one that PostgreSQL
 // refuses once the table has refuseNegative. They do not count as produced.
 func (l *load) produceRefused() {
@@ -45,17 +38,7 @@ func (l *load) checkOnceBesideRefused() {
 // insideTransaction calls f while a batch has written rows and cannot commit.
 func (l *load) insideTransaction(f func()) {
 	l.t.Helper()
-	l.runScript(`create function gate() returns trigger language plpgsql as
-			'begin set local lock_timeout = 0; perform pg_advisory_xact_lock_shared(1); return null; end';
-		create trigger gate after insert on t execute function gate()`)
-	gate, err := l.pool.Begin(l.t.Context())
-	if err != nil {
-		l.t.Fatal(err)
-	}
-	defer gate.Rollback(l.t.Context())
-	if _, err := gate.Exec(l.t.Context(), `select pg_advisory_xact_lock(1)`); err != nil {
-		l.t.Fatal(err)
-	}
+	defer l.shutGate("for each statement")()
 	l.produce(200)
 	stacktest.Eventually(l.t, "a batch waits in the trigger", func() bool {
 		return len(l.rows(`select 1 from pg_stat_activity where datname = current_database() and wait_event = 'advisory'`)) > 0
@@ -102,7 +85,7 @@ func TestAFrozenMembersTransactionIsEndedThroughPgBouncer(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 1)
 	l.url = stacktest.PgBouncer(t, l.url, 2) // one partition keeps only one writer busy
-	config := l.config(protocols["cooperative"])
+	config := l.config(protocols["cooperative"], patientBatches)
 	frozen := startSink(t, "run", "-c", config)
 	l.produce(200)
 	l.awaitStored(l.produced)
@@ -181,23 +164,14 @@ postgres:
   url: postgres://sink@%[3]s/postgres?sslmode=verify-full&sslrootcert=%[4]s
   password_file: %[5]q
 routes: [{topic: %[1]s, table: t, columns: {p: partition, o: offset}}]
-`, g.topic, stacktest.Brokers(g.t), g.server.Addr(), authority, g.passwordFile))
+%[6]s`, g.topic, stacktest.Brokers(g.t), g.server.Addr(), authority, g.passwordFile, patientBatches))
 }
 
 // expire adds n records to partition 0 and deletes them, as retention would.
 func (g *guarded) expire(n int) {
 	g.t.Helper()
 	stacktest.Produce(g.t, g.topic, make([]stacktest.Message, n)...)
-	admin, err := kafka.NewAdminClient(&kafka.ConfigMap{"bootstrap.servers": stacktest.Brokers(g.t)})
-	if err != nil {
-		g.t.Fatal(err)
-	}
-	defer admin.Close()
-	deleted, err := admin.DeleteRecords(g.t.Context(), []kafka.TopicPartition{{Topic: &g.topic, Offset: kafka.OffsetEnd}})
-	if err == nil {
-		err = deleted.DeleteRecordsResults[0].TopicPartition.Error
-	}
-	if err != nil {
+	if err := stacktest.SharedKafka(g.t).DeleteRecords(g.t.Context(), g.topic, 0, int64(kafka.OffsetEnd)); err != nil {
 		g.t.Fatal(err)
 	}
 }
@@ -258,25 +232,28 @@ func TestAPasswordRotatesUnderLoad(t *testing.T) {
 	t.Parallel()
 	g := newGuarded(t)
 	p := g.start(g.certs.CA)
-	reconnect := func() {
+	reconnectUntil := func(logged string) {
+		t.Helper()
 		g.produce(500)
-		g.rows(`select pg_terminate_backend(pid) from pg_stat_activity where usename = 'sink'`)
+		// Once is not enough: a connection that is still logging in is not listed.
+		stacktest.Eventually(t, "the sink logs "+logged, func() bool {
+			g.rows(`select pg_terminate_backend(pid) from pg_stat_activity where usename = 'sink'`)
+			return strings.Contains(p.Stderr(), logged)
+		})
 		g.produce(500)
 	}
 	g.produce(500)
 	g.awaitStored(g.produced)
 
 	g.runScript(`alter role sink password 'second secret'`)
-	reconnect()
-	p.WaitForLog("password authentication failed")
+	reconnectUntil("password authentication failed")
 	g.writePassword("second secret\r\n")
 	g.awaitStored(g.produced)
 
 	if err := os.Remove(g.passwordFile); err != nil {
 		t.Fatal(err)
 	}
-	reconnect()
-	p.WaitForLog("cannot read postgres.password_file " + g.passwordFile + ": no such file")
+	reconnectUntil("cannot read postgres.password_file " + g.passwordFile + ": no such file")
 	g.runScript(`alter role sink password 'third secret'`)
 	g.writePassword("third secret")
 	g.awaitStored(g.produced)

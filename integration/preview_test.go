@@ -93,8 +93,5 @@ func TestPreviewOfATopicTakesTheNewestRecordsOrThoseAtAnOffset(t *testing.T) {
 	startSink(t, "preview", "-c", config, "--limit", "2").expect(0, `(?s)^\w+\[0\] offset 49\n.*id  98\n.*\[1\] offset 49\n.*id  99\n.*\n2 records`)
 	startSink(t, "preview", "-c", config, "--partition", "1", "--offset", "7", "--limit", "1", "--json").
 		expect(0, `"partition":1,"offset":7,.*"values":\{"id":"15","o":"7","p":"1"\}.*"rows":1,`)
-	p := startSink(t, "preview", "-c", config, "--partition", "1", "--offset", "50")
-	if p.expect(2, `^$`); !strings.Contains(p.Stderr(), "at 0 to 49") {
-		t.Error("the error does not say where the records are")
-	}
+	startSink(t, "preview", "-c", config, "--partition", "1", "--offset", "50").expectRefusal(2, "at 0 to 49")
 }

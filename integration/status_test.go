@@ -2,14 +2,10 @@ package integration
 
 import (
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"github.com/lockstep-sink/lockstep/internal/stack"
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
@@ -25,10 +21,13 @@ func TestStatusFollowsAGroupFromBeforeItsFirstRun(t *testing.T) {
 
 	watching := startSink(t, "status", "-c", config, "--watch", "--interval", "250ms", "--json")
 	running := startSink(t, "run", "-c", config)
-	statusProduceInTransaction(t, l.topic, `{"id":"bad"}`) // whose marker takes an offset too
+	transaction := stacktest.NewTransactor(t, stacktest.SharedKafka(t), l.topic, 0)
+	transaction.Begin(stacktest.Message{Value: []byte(`{"id":"bad"}`)})
+	transaction.End(true) // whose marker takes an offset too
 	caughtUp := regexp.MustCompile(fmt.Sprintf(`(?m)^\{"group":"\w+","time":"[^"]+","members":1,"lag":0,"dead_letters":1,.*`+
 		`"partition":0,"owner":"[^"]+:%d","next_offset":7,"end_offset":7,"lag":0,.*"target":"public.t".*"latest_gaps":\[\]\}$`, running.Pid()))
 	stacktest.Eventually(t, "status shows the owner, and no lag", func() bool { return caughtUp.MatchString(watching.Stdout()) })
+	stacktest.AwaitCommitted(t, l.topic, l.topic, 0, 7) // for the last look, without PostgreSQL
 	stopCleanly(t, running, watching)
 
 	// A second table, which misses what is stored so far.
@@ -44,12 +43,8 @@ routes: [{topic: %[1]s, table: t}, {topic: %[1]s, table: late}]`, l.topic, stack
 	role := "watcher_" + l.topic
 	l.rows(`create role ` + role + ` login password 'only-looks' in role pg_read_all_data`)
 	l.rows(`alter role ` + role + ` set default_transaction_read_only = on`)
-	readOnly, err := url.Parse(l.url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	readOnly.User = url.UserPassword(role, "only-looks")
-	startSink(t, "status", "-c", config, "--postgres", readOnly.String()).expect(0, `(?s)^Group \w+: no sink is running, lag 4, 1 dead letter\.\n`+
+	stacktest.AwaitNoMembers(t, l.topic)
+	startSink(t, "status", "-c", config, "--postgres", l.urlAs(role, "only-looks")).expect(0, `(?s)^Group \w+: no sink is running, lag 4, 1 dead letter\.\n`+
 		`.* 4 +1 +1 +public.late, public.t\n.*\[0\] +- +8 +8 +0\n\w+\[1\] +- +2 +6 +4 +#{20}\n`+
 		`\npublic.late lacks the history of \w+ before offset 7 of partition 0, offset 5 of partition 1\.\n.*\[1\] +6 +2 +reset `)
 
@@ -70,11 +65,7 @@ func TestStatusShowsTheStoredOffsetsWhileKafkaIsDown(t *testing.T) {
 	startSink(t, "migrate", "--postgres", database).expect(0, "up to date")
 	stacktest.Rows(t, stacktest.Pool(t, database), `insert into lockstep.offsets (consumer_group, topic, partition, next_offset, claimed_by)
 		values ('g', 'shop.orders', 0, 41, 'gone:1'), ('g', 'other', 0, 1, null), ('h', 'shop.orders', 1, 1, null)`)
-	unused, err := stack.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(unused.Release)
+	unused := stacktest.Port(t)
 	startSink(t, "status", "--json", "-c", writeConfig(t, fmt.Sprintf(`
 group: g
 kafka: {brokers: [%q]}
@@ -82,23 +73,4 @@ postgres: {url: %q}
 routes: [{topic_pattern: 'shop\..+'}]`, unused.Addr(), database))).expect(1, `"members":null,"lag":null,"dead_letters":0,.*`+
 		`"partitions":\[\{"topic":"shop.orders","partition":0,"owner":null,"next_offset":41,"end_offset":null,"lag":null,"updated_at":"[^"]+"\}\],`+
 		`.*"error":"cannot reach Kafka`)
-}
-
-func statusProduceInTransaction(t *testing.T, topic, value string) {
-	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	producer, err := kafka.NewProducer(&kafka.ConfigMap{
-		"bootstrap.servers": stacktest.Brokers(t), "transactional.id": topic, "go.delivery.reports": false, "log_level": 0,
-	})
-	check(err)
-	defer producer.Close()
-	check(producer.InitTransactions(t.Context()))
-	check(producer.BeginTransaction())
-	check(producer.Produce(&kafka.Message{TopicPartition: kafka.TopicPartition{Topic: &topic}, Value: []byte(value)}, nil))
-	check(producer.CommitTransaction(t.Context()))
 }

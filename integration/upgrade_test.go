@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -93,13 +92,6 @@ func (d dumped) restore(path string) {
 	_, err = conn.Exec(ctx, strings.NewReplacer(
 		"CLUSTER_ID", *cluster.ClusterID, "TOPIC_ID", topics.TopicDescriptions[0].TopicID.String()).Replace(string(script)))
 	must(err)
-}
-
-func (d dumped) want(query string, want ...string) {
-	d.t.Helper()
-	if got := d.rows(query); !slices.Equal(got, want) {
-		d.t.Errorf("%s: got %q, want %q", query, got, want)
-	}
 }
 
 func TestTheBinaryResumesFromTheSchemaOfTheFirstRelease(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -202,22 +201,14 @@ func TestVerifyNamesTheRoutesThatItCannotCheck(t *testing.T) {
 
 	refused := func(config, says string) {
 		t.Helper()
-		p := startSink(t, "verify", "-c", config)
-		if p.expect(2, `^$`); !strings.Contains(p.Stderr(), says) {
-			t.Errorf("%q does not say %q", p.Stderr(), says)
-		}
+		startSink(t, "verify", "-c", config).expectRefusal(2, says)
 	}
 	refused(verifyConfig(t, l.url, routes("p: partition, o: offset")), "kafka_topic: topic")
 
 	role := "auditor_" + l.topic
 	l.rows(`create role ` + role + ` login password 'secret' in role pg_read_all_data`)
 	l.rows(`alter table t enable row level security`)
-	limited, err := url.Parse(l.url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	limited.User = url.UserPassword(role, "secret")
-	refused(verifyConfig(t, limited.String(), all), "BYPASSRLS")
+	refused(verifyConfig(t, l.urlAs(role, "secret"), all), "BYPASSRLS")
 
 	l.rows(`update lockstep.offsets set topic_id = 'earlier'`)
 	refused(config, "re-created")

@@ -11,13 +11,8 @@ import (
 
 // deleteBefore moves the start of each partition's log.
 func (g *group) deleteBefore(offset kafka.Offset) {
-	admin, err := kafka.NewAdminClient(&kafka.ConfigMap{"bootstrap.servers": stacktest.Brokers(g.t), "log_level": 0})
-	must(g.t, err)
-	defer admin.Close()
-	done, err := admin.DeleteRecords(g.t.Context(), []kafka.TopicPartition{g.at(0, offset), g.at(1, offset)})
-	must(g.t, err)
-	for _, result := range done.DeleteRecordsResults {
-		must(g.t, result.TopicPartition.Error)
+	for p := range int32(partitions) {
+		must(g.t, stacktest.SharedKafka(g.t).DeleteRecords(g.t.Context(), g.topic, p, int64(offset)))
 	}
 }
 

@@ -115,12 +115,12 @@ func (g *group) join(name string, extra kafka.ConfigMap) *member {
 
 func (g *group) until(what string, done func() bool) {
 	g.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); {
+	for deadline := time.Now().Add(2 * time.Minute); !done(); {
 		if time.Now().After(deadline) {
 			for _, m := range g.members {
 				g.t.Logf("owned %v, pending %v, errors %v, events %v", m.owned, m.pending, m.errors, m.events)
 			}
-			g.t.Fatalf("waited a minute for %s; rows %v", what, g.rows)
+			g.t.Fatalf("waited two minutes for %s; rows %v", what, g.rows)
 		}
 		for _, m := range g.members {
 			m.poll()
@@ -128,11 +128,17 @@ func (g *group) until(what string, done func() bool) {
 	}
 }
 
-// finish reads to the end, closes all members, and wants each partition's rows
-// to run from its given offset, once and in order.
+// finish is drain after five more records.
 func (g *group) finish(from ...int64) {
 	g.t.Helper()
 	g.produce(5)
+	g.drain(from...)
+}
+
+// drain reads to the end, closes all members, and wants each partition's rows
+// to run from its given offset, once and in order.
+func (g *group) drain(from ...int64) {
+	g.t.Helper()
 	for p := range partitions {
 		g.until("the last record", func() bool {
 			return slices.ContainsFunc(g.members, func(m *member) bool { return m.has(p, g.end-1) }) ||

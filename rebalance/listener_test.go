@@ -61,6 +61,7 @@ func TestLostAssignmentIsDroppedAndNotCommitted(t *testing.T) {
 		}
 		m := g.join("slow", config)
 		g.until("ten records of each partition", m.hasAll)
+		g.produce(5) // now, since nobody polls meanwhile
 		stacktest.Eventually(t, "the poll interval to run out", m.consumer.AssignmentLost)
 		g.until("the drop", func() bool { return m.drops > 0 })
 		if m.commits != 0 || len(m.pending[0])+len(m.pending[1]) != 0 {
@@ -71,7 +72,7 @@ func TestLostAssignmentIsDroppedAndNotCommitted(t *testing.T) {
 		}
 		g.until("the records to come again", m.hasAll)
 		m.events = slices.DeleteFunc(m.events, func(e kafka.Error) bool { return e.Code() == kafka.ErrMaxPollExceeded })
-		g.finish(0, 0)
+		g.drain(0, 0)
 	})
 }
 

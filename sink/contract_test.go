@@ -53,7 +53,9 @@ func TestAHandlerThatBreaksItsContractCommitsNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, 1)
-			f.config.Batch.Timeout = 3 * time.Second
+			if name == "hangs" { // the others must not be cut short
+				f.config.Batch.Timeout = 3 * time.Second
+			}
 			f.produce(0, "a", "b")
 			_, err := f.tryCatchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
 				if err := insert(ctx, tx, records); err != nil {

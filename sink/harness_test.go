@@ -57,13 +57,17 @@ func (f *fixture) exec(sql string, args ...any) {
 	}
 }
 
-func (f *fixture) produce(partition int32, values ...string) {
-	f.t.Helper()
+func messagesOf(partition int32, values []string) []stacktest.Message {
 	messages := make([]stacktest.Message, len(values))
 	for i, v := range values {
 		messages[i] = stacktest.Message{Partition: partition, Value: []byte(v)}
 	}
-	stacktest.Produce(f.t, f.topic, messages...)
+	return messages
+}
+
+func (f *fixture) produce(partition int32, values ...string) {
+	f.t.Helper()
+	stacktest.Produce(f.t, f.topic, messagesOf(partition, values)...)
 }
 
 func numbered(prefix string, n int) []string {
@@ -208,15 +212,17 @@ func (f *fixture) commitInKafka(group string, offsets ...kafka.Offset) {
 	})
 }
 
-// awaitInKafka waits for a group's offset for partition 0.
-func (f *fixture) awaitInKafka(group string, want kafka.Offset) {
+// awaitCopy waits for the group's offset in Kafka for partition 0.
+func (f *fixture) awaitCopy(want kafka.Offset) {
 	f.t.Helper()
-	admin := f.admin()
-	request := []kafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: []kafka.TopicPartition{{Topic: &f.topic}}}}
-	stacktest.Eventually(f.t, fmt.Sprint("Kafka's offset is ", want), func() bool {
-		result, err := admin.ListConsumerGroupOffsets(f.t.Context(), request)
-		return err == nil && result.ConsumerGroupsTopicPartitions[0].Partitions[0].Offset == want
-	})
+	stacktest.AwaitCommitted(f.t, f.config.Group, f.topic, 0, want)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func wantError(t *testing.T, err error, says ...string) {

@@ -51,7 +51,7 @@ func TestReadingStartsAtTheDatabasesOffsetWhateverKafkaHas(t *testing.T) {
 			f.commitInKafka(f.config.Group, inKafka)
 			f.catchUp(insert)
 			f.want(written, "a", "b", "c", "d", "e", "f")
-			f.awaitInKafka(f.config.Group, 6)
+			f.awaitCopy(6)
 		})
 	}
 }
@@ -61,9 +61,9 @@ func TestAnIdleSinkAndKafkasCopyFollowARewoundDatabase(t *testing.T) {
 	f.config.Batch.MaxWait, f.config.Batch.MaxRecords = time.Hour, 4
 	f.produce(0, "a", "b", "c", "d")
 	r := f.start(insert)
-	f.awaitInKafka(f.config.Group, 4)
+	f.awaitCopy(4)
 	f.exec(`delete from t where v > 'a'; update lockstep.offsets set next_offset = 1`)
-	f.awaitInKafka(f.config.Group, 1)
+	f.awaitCopy(1)
 	f.produce(0, "e")
 	f.await(written, "a", "b", "c", "d", "e")
 	r.stop()
@@ -85,46 +85,28 @@ func TestARowWithAnotherTokenIsTakenBackByItsRightfulOwner(t *testing.T) {
 
 func TestAbortedRecordsAreAbsentAndLagReachesZero(t *testing.T) {
 	f := newFixture(t, 1)
-	producer, err := kafka.NewProducer(&kafka.ConfigMap{
-		"bootstrap.servers": f.config.Brokers[0], "transactional.id": f.topic, "go.delivery.reports": false, "log_level": 0,
-	})
-	must(t, err)
-	defer producer.Close()
-	must(t, producer.InitTransactions(t.Context()))
-	send := func(values ...string) {
-		must(t, producer.BeginTransaction())
-		for _, v := range values {
-			must(t, producer.Produce(&kafka.Message{TopicPartition: kafka.TopicPartition{Topic: &f.topic}, Value: []byte(v)}, nil))
-		}
-		stacktest.Eventually(t, "the records are sent", func() bool { return producer.Flush(100) == 0 })
-	}
+	producer := stacktest.NewTransactor(t, stacktest.SharedKafka(t), f.topic, 0)
+	send := func(values ...string) { producer.Begin(messagesOf(0, values)...) }
 	send("a", "b")
-	must(t, producer.CommitTransaction(t.Context()))
+	producer.End(true)
 	send("aborted")
-	must(t, producer.AbortTransaction(t.Context()))
+	producer.End(false)
 	send("c")
-	must(t, producer.CommitTransaction(t.Context()))
+	producer.End(true)
 	send("aborted too")
-	must(t, producer.AbortTransaction(t.Context()))
+	producer.End(false)
 	send("open") // at offset 9, after five records and four markers
 
 	f.catchUp(insert)
 	f.want(written, "a", "b", "c")
 	f.want(nextOffsets, "9")
 
-	must(t, producer.AbortTransaction(t.Context()))
+	producer.End(false)
 	r := f.start(insert)
 	f.await(nextOffsets, "11")
-	f.awaitInKafka(f.config.Group, 11)
+	f.awaitCopy(11)
 	r.stop()
 	f.want(written, "a", "b", "c")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestAnEmptyTopicIsCaughtUp(t *testing.T) {
@@ -211,7 +193,7 @@ func TestLostOffsetsStopAStartThatWouldSkip(t *testing.T) {
 	r := f.start(insert)
 	r.awaitOwned(1)
 	f.produce(0, "a")
-	f.awaitInKafka(f.config.Group, 1)
+	f.awaitCopy(1)
 	f.exec(`truncate t, lockstep.offsets`)
 	wantStopped(t, r.result(), "lost its offset")
 

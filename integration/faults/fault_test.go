@@ -38,6 +38,9 @@ func TestFault(t *testing.T) {
 			}
 			w := newWorld(t, o)
 			f.run(t, w)
+			if f.lane == "process" { // a member that is still starting does not yet catch SIGTERM
+				w.awaitBalance(t)
+			}
 			w.awaitProgress(t)
 			w.finish()
 		})

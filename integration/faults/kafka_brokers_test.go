@@ -58,9 +58,7 @@ var _ = register(fault{
 			must(t, err)
 			return slices.Contains(leaders, victim)
 		}
-		if !leads() {
-			t.Fatal("the coordinator's broker leads no partition")
-		}
+		w.await(t, "the coordinator's broker leads a partition", leads)
 
 		must(t, victim.Kill())
 		if successor, err := cluster.Coordinator(ctx); err != nil || successor == victim || leads() {

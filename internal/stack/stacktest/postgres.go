@@ -2,6 +2,7 @@ package stacktest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/stack"
@@ -31,8 +33,22 @@ func Database(t testing.TB) string {
 	check(t, err)
 	name := fmt.Sprintf("test_%d", serial.Add(1))
 	check(t, execute(server.URL(), "CREATE DATABASE "+name+" TEMPLATE template0"))
-	t.Cleanup(func() { check(t, execute(server.URL(), "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
+	t.Cleanup(func() { drop(t, server, name) })
 	return server.DatabaseURL(name)
+}
+
+// drop outwaits the database's sessions, which the server gives only 5 seconds to end.
+func drop(t testing.TB, server *stack.Postgres, name string) {
+	t.Helper()
+	const objectInUse = "55006"
+	Eventually(t, "the sessions of database "+name+" end", func() bool {
+		err := execute(server.URL(), "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == objectInUse {
+			return false
+		}
+		check(t, err)
+		return true
+	})
 }
 
 func execute(url, statement string) error {

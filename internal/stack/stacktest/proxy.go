@@ -38,9 +38,7 @@ type passer func(ctx context.Context, client, server net.Conn, done func())
 
 func newProxy(t testing.TB, u *url.URL, pass passer) *Proxy {
 	t.Helper()
-	port, err := stack.ReservePort()
-	check(t, err)
-	t.Cleanup(port.Release)
+	port := Port(t)
 	p := &Proxy{t: t, port: port, target: u.Host, pass: pass}
 	u.Host = port.Addr()
 	p.url = u.String()

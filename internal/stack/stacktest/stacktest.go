@@ -76,6 +76,15 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 	}
 }
 
+// Port returns a port that nothing listens on, and that is the test's until it ends.
+func Port(t testing.TB) *stack.Port {
+	t.Helper()
+	port, err := stack.ReservePort()
+	check(t, err)
+	t.Cleanup(port.Release)
+	return port
+}
+
 var binary = sync.OnceValues(func() (string, error) {
 	dir, err := stack.NewDir("bin")
 	if err != nil {

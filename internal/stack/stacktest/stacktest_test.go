@@ -93,8 +93,11 @@ func TestProducedRecordsReachAGroupWithAShortSession(t *testing.T) {
 			defer consumer.Close()
 			must(t, consumer.Subscribe(topic, nil))
 			for i, want := range sent {
-				got, err := consumer.ReadMessage(2 * time.Minute)
-				must(t, err)
+				var got *kafka.Message
+				for got == nil || int(got.TopicPartition.Offset) < i { // a session that ends has records read again
+					got, err = consumer.ReadMessage(2 * time.Minute)
+					must(t, err)
+				}
 				if got.TopicPartition.Partition != want.Partition || !got.Timestamp.Equal(want.Time) ||
 					!bytes.Equal(got.Key, want.Key) || !bytes.Equal(got.Value, want.Value) || (got.Value == nil) != (want.Value == nil) {
 					t.Errorf("record %d differs: %v at %v with key %q and %d bytes", i, got.TopicPartition, got.Timestamp, got.Key, len(got.Value))
