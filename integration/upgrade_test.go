@@ -110,7 +110,7 @@ func TestTheBinaryResumesFromTheSchemaOfTheFirstRelease(t *testing.T) {
 
 	sink("migrate", "--json").expect(0, `"pending":0`)
 	sink("status", "--json").expect(0, inOrder(`"lag":7,"dead_letters":1,`, `"gaps":2`, `"next_offset":8,`, `"next_offset":9,`,
-		`"table":"public.orders","from_offset":0,"until_offset":null`, `"from_offset":5,"to_offset":7,"reason":"reset"`))
+		`"target":"public.orders","from_offset":0,"until_offset":null`, `"from_offset":5,"to_offset":7,"reason":"reset"`))
 	sink("dead-letters", "show", "1", "--json").expect(0, inOrder(`"partition":0,"offset":3,`, `"rewound":false`, `"key_base64":"AP8="`,
 		`"value":"{\"id\":3}"`, `"key":"trace"`, `"value":"é"`, `"key":"trace"`, `"value_base64":"AP4="`, `"key":"null"`, `"value_base64":null`))
 	const outcomes = `select lockstep.wait_for('dump', 'dump-orders', p, o, '0') from (values (0, 2), (0, 3), (0, 5), (1, 6), (0, 8)) v (p, o)`
