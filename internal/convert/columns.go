@@ -102,18 +102,12 @@ func (r *route) fillValue() {
 	} else {
 		listKey = "transforms"
 	}
-	unit := timeUnits[r.choice("timestamp.precision.mode", "microseconds", "nanoseconds")]
-	for _, name := range splitList(r.get("timestamp.fields.list")) {
-		if f, ok := value.find(name); ok {
-			f.unit, f.layout, f.typeName = unit, "", "timestamp"
-			value.fields[name] = f
-		}
-	}
 	for name, f := range value.fields {
 		if _, ofKey := r.columns[name]; !ofKey {
 			r.columns[name] = f
 		}
 	}
+	r.fillTimestamps()
 
 	readsWhole := slices.ContainsFunc(value.names(), func(name string) bool { return value.fields[name].from == "value" })
 	switch {
@@ -131,6 +125,22 @@ func (r *route) fillValue() {
 		if r.creates || r.adds {
 			r.note(r.growthKey(), "is off, since Lockstep would also make columns for the fields that were left out")
 			r.creates, r.adds = false, false
+		}
+	}
+}
+
+// fillTimestamps follows timestamp.fields.list, which holds for the key's columns
+// too, but not for a field that a transform has already made a time.
+func (r *route) fillTimestamps() {
+	unit := timeUnits[r.choice("timestamp.precision.mode", "microseconds", "nanoseconds")]
+	for _, name := range splitList(r.get("timestamp.fields.list")) {
+		f, ok := r.columns[name]
+		if !ok {
+			f, ok = r.value.find(name)
+		}
+		if ok && f.unit+f.layout == "" && f.from != "timestamp" {
+			f.unit, f.typeName = unit, "timestamp"
+			r.columns[name] = f
 		}
 	}
 }

@@ -95,6 +95,11 @@ func Convert(in Input) (*Result, error) {
 	if c.dialect, known = dialects[c.connector.get("connector.class")]; !known {
 		return nil, errors.New(in.File + ": connector.class must name the JDBC sink of Confluent, Aiven or Debezium, or Confluent Cloud's PostgresSink")
 	}
+	// The short names are those of Debezium's class too.
+	if !strings.Contains(c.connector.get("connector.class"), ".") && c.dialect == confluent &&
+		slices.ContainsFunc([]string{"connection.username", "primary.key.mode", "schema.evolution", "collection.name.format"}, c.connector.has) {
+		c.dialect = debezium
+	}
 
 	group, kafka := c.kafka(in.Brokers)
 	doc := mapping{{"group", scalar(group)}}

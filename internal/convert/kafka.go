@@ -16,7 +16,11 @@ func (c *conversion) consumer(name string) (text, key string) {
 	return c.worker.get("consumer." + name), c.worker.label + "consumer." + name
 }
 
-var notInGroup = regexp.MustCompile(`[^\w.-]+`)
+var (
+	notInGroup = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
+	// listener is the PLAINTEXT:// before a broker, which Java's client passes over and librdkafka heeds.
+	listener = regexp.MustCompile(`\w+://`)
+)
 
 // kafka returns Lockstep's own group, and the section kafka.
 func (c *conversion) kafka(brokers string) (group string, section mapping) {
@@ -32,7 +36,7 @@ func (c *conversion) kafka(brokers string) (group string, section mapping) {
 		from = ""
 	}
 	group = "lockstep-" + notInGroup.ReplaceAllString(cmp.Or(name, "sink"), "-")
-	if group = group[:min(len(group), 200)]; group == from {
+	if group = strings.ToValidUTF8(group[:min(len(group), 200)], ""); group == from {
 		group += "-2"
 	}
 	if name == "" {
@@ -40,8 +44,7 @@ func (c *conversion) kafka(brokers string) (group string, section mapping) {
 	}
 
 	own, _ := c.consumer("bootstrap.servers")
-	_, endpoint, _ := strings.Cut(c.connector.get("kafka.endpoint"), "://")
-	brokers = cmp.Or(brokers, own, endpoint, c.worker.get("bootstrap.servers"))
+	brokers = listener.ReplaceAllString(cmp.Or(brokers, own, c.connector.get("kafka.endpoint"), c.worker.get("bootstrap.servers")), "")
 	if strings.ContainsAny(brokers, "@$") || len(splitList(brokers)) == 0 {
 		brokers = ""
 	}

@@ -17,7 +17,7 @@ var (
 		"sslmode": "sslmode", "sslrootcert": "sslrootcert", "sslcert": "sslcert", "sslkey": "sslkey",
 		"currentSchema": "search_path", "options": "options", "connectTimeout": "connect_timeout",
 	}
-	// driverParameters tune only Java's driver.
+	// driverParameters need no counterpart.
 	driverParameters = strings.Fields(`stringtype reWriteBatchedInserts ApplicationName tcpKeepAlive prepareThreshold
 		socketTimeout loginTimeout loggerLevel targetServerType`)
 )
@@ -38,12 +38,17 @@ func (c *conversion) postgres() (section mapping) {
 		}
 	}
 	hasPassword := s.get("connection.password") != ""
-	if address, inURL, ok := c.postgresURL(text, s.get(userKey)); ok {
+	beside := c.parametersBesideURL()
+	if address, inURL, ok := c.postgresURL(text, s.get(userKey), beside); ok {
 		section.set("url", literal(address))
 		hasPassword = hasPassword || inURL
 	} else {
 		section.set("url", c.variable("DATABASE_URL", "the database, as postgres://USER@HOST:5432/DATABASE"))
 		c.note("connection.url", "is not a plain jdbc:postgresql: URL, so its user and parameters, such as a schema, belong in DATABASE_URL")
+		for _, parameter := range beside {
+			name, _, _ := strings.Cut(parameter, "=")
+			c.note("connection."+name, "belongs in DATABASE_URL, as %s", cmp.Or(sameParameters[name], "sslmode"))
+		}
 		hasPassword = hasPassword || strings.Contains(text, "@") || strings.Contains(strings.ToLower(text), "password=")
 	}
 	if hasPassword {
@@ -52,9 +57,21 @@ func (c *conversion) postgres() (section mapping) {
 	return section
 }
 
-// postgresURL translates a JDBC URL. It fails for one in which it cannot tell a
-// password from the rest.
-func (c *conversion) postgresURL(jdbc, user string) (address string, hasPassword, ok bool) {
+// parametersBesideURL returns, as a URL would have them, the keys connection.NAME
+// that Confluent's connector hands to the driver and that have a counterpart.
+func (c *conversion) parametersBesideURL() (parameters []string) {
+	for _, key := range c.connector.keys() {
+		name, ok := strings.CutPrefix(key, "connection.")
+		if ok && c.dialect == confluent && (name == "ssl" || sameParameters[name] != "") {
+			parameters = append(parameters, name+"="+url.QueryEscape(c.connector.get(key)))
+		}
+	}
+	return parameters
+}
+
+// postgresURL translates a JDBC URL, whose own parameters replace those beside it.
+// It fails for one in which it cannot tell a password from the rest.
+func (c *conversion) postgresURL(jdbc, user string, beside []string) (address string, hasPassword, ok bool) {
 	parts := jdbcURL.FindStringSubmatch(jdbc)
 	if parts == nil {
 		return "", false, false
@@ -64,7 +81,7 @@ func (c *conversion) postgresURL(jdbc, user string) (address string, hasPassword
 		return "", false, false
 	}
 	query, others, ssl := url.Values{}, 0, false
-	for parameter := range strings.SplitSeq(parts[4], "&") {
+	for _, parameter := range slices.Concat(beside, strings.Split(parts[4], "&")) {
 		name, raw, _ := strings.Cut(parameter, "=")
 		value, err := url.QueryUnescape(raw)
 		same := sameParameters[name]

@@ -72,11 +72,17 @@ func (p *part) find(name string) (field, bool) {
 	if p.delimiter == "" {
 		return field{from: p.rest + step(name)}, true
 	}
-	from := p.rest
-	for name := range strings.SplitSeq(name, p.delimiter) {
-		from += step(name)
+	// The outer field may have been renamed or dropped before it was flattened.
+	path, unflattened := strings.Split(name, p.delimiter), *p
+	unflattened.delimiter = ""
+	f, _ := unflattened.find(path[0])
+	if f.from == "" {
+		return field{}, false
 	}
-	return field{from: from}, true
+	for _, name := range path[1:] {
+		f = field{from: f.from + step(name)}
+	}
+	return f, true
 }
 
 func (p *part) names() []string { return slices.Sorted(maps.Keys(p.fields)) }

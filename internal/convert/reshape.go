@@ -19,7 +19,10 @@ func (t transform) reshape(kind string, p *part) bool {
 		if include := splitList(t.option("include", "whitelist")); include != nil {
 			*p = p.pick(include)
 		}
-		p.rename(splitPairs(t.option("renames")))
+		if renames := splitPairs(t.option("renames")); renames != nil {
+			p.rename(renames)
+			t.note(t.key, "a renamed field's column is filled only from the old name, so a record that already has the new name leaves it unfilled")
+		}
 	case "InsertField":
 		t.insert(p)
 	case "ExtractField":

@@ -88,6 +88,7 @@ func (r *route) spell(f formats) (m mapping) {
 	if f.value != "json" {
 		m.set("format", f.value)
 	}
+	r.noteValues(f.value)
 	if r.readsKey {
 		m.set("key_format", f.key)
 	}
@@ -130,6 +131,25 @@ func (r *route) spell(f formats) (m mapping) {
 	m.set("unknown_fields", r.unknownFields())
 	m.set("time_zone", r.timeZone())
 	return m
+}
+
+// noteValues names the values that are stored otherwise than the connector did.
+// Whether there are any depends on the records and the table.
+func (r *route) noteValues(format string) {
+	if r.events {
+		return
+	}
+	switch format {
+	case "text":
+		r.note("value.converter", "for a json or jsonb column set format: json, or it holds a JSON string where the connector parsed the text")
+	case "bytes":
+	default:
+		r.note("value.converter", "a json or jsonb column holds a string field as a JSON string, where the connector parsed its text: "+
+			"look at such columns with sink preview")
+	}
+	if r.mode != "insert" && !slices.Contains([]string{"avro", "protobuf", "text", "bytes"}, format) {
+		r.note("insert.mode", "a field that a JSON record leaves out keeps its stored value, where the connector wrote NULL if the schema had the field")
+	}
 }
 
 // unknownFields is reject, as the connector fails, unless that would also refuse

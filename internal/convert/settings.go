@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const maxFileSize = 1 << 20
@@ -50,7 +52,11 @@ func readSettings(path, label string) (*settings, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than 1 MiB, which no config is", path)
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	// A byte order mark names the encoding: PowerShell's > writes UTF-16.
+	decoder := encoding.Decoder{Transformer: unicode.BOMOverride(encoding.Nop.NewDecoder())}
+	if data, err = decoder.Bytes(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		err = s.parseJSON(data)
 	} else {
@@ -97,7 +103,11 @@ func (s *settings) parseJSON(data []byte) error {
 	return nil
 }
 
+var lineEnd = regexp.MustCompile(`\r\n?`)
+
 func (s *settings) parseProperties(data []byte) error {
+	// The library ends a value at a \ before CRLF, where Java goes on to the next line.
+	data = lineEnd.ReplaceAll(data, []byte("\n"))
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	if !utf8.Valid(data) {
 		loader.Encoding = properties.ISO_8859_1

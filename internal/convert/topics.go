@@ -108,16 +108,33 @@ func (t transform) route() {
 	case hasMark(r.name) && (!r.simple || !whole.MatchString(r.name)):
 		t.fail("what it makes of the topics of topics.regex cannot be told: set table, or list the topics and convert again")
 	case whole.MatchString(r.name):
-		// The router tests the whole name, and then replaces the first match.
 		first := regexp.MustCompile(regex)
-		at, groups := first.FindStringIndex(r.name), first.FindStringSubmatch(r.name)
-		name := r.name[:at[0]] + expandJava(replacement, first, func(n int) string { return groups[n] }) + r.name[at[1]:]
-		if rest := marks.ReplaceAllString(name, ""); hasMark(r.name) && (strings.Contains(rest, "zq") || strings.Contains(rest, "qz")) {
+		// The router tests the whole name, and then replaces the first match.
+		routed := func(name string) string {
+			if !whole.MatchString(name) {
+				return name
+			}
+			at, groups := first.FindStringIndex(name), first.FindStringSubmatch(name)
+			return name[:at[0]] + expandJava(replacement, first, func(n int) string { return groups[n] }) + name[at[1]:]
+		}
+		if hasMark(r.name) && r.isCutBy(routed) {
 			t.fail("cuts into the part of topics.regex that varies: set table, or list the topics and convert again")
 			return
 		}
-		r.name = name
+		r.name = routed(r.name)
 	}
+}
+
+// isCutBy reports whether a router takes the part that varies apart. A mark is one
+// word, so a topic with two in its place is tried too.
+func (r *record) isCutBy(routed func(string) string) bool {
+	name := routed(r.name)
+	if rest := marks.ReplaceAllString(name, ""); strings.Contains(rest, "zq") || strings.Contains(rest, "qz") {
+		return true
+	}
+	fill := func(name string) string { return marks.ReplaceAllString(name, "a_v1") }
+	subscribed, err := compileWhole(r.regex)
+	return err == nil && subscribed.MatchString(fill(r.sample)) && routed(fill(r.name)) != fill(name)
 }
 
 var javaGroup = regexp.MustCompile(`\\.|\$\{\w+\}|\$\d+`)

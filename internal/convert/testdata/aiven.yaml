@@ -15,6 +15,8 @@
 #   - fields.whitelist: a field fills any column of its name, so skip in columns each column of the table but
 #     Total, __connect_offset, __connect_partition, __connect_topic, id
 #   - auto.create: is off, since Lockstep would also make columns for the fields that were left out
+#   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
+#     parsed its text: look at such columns with sink preview
 
 group: lockstep-aiven
 on_bad_record: stop

@@ -10,10 +10,16 @@
 #     Lockstep does not
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
+#   - transforms.rename: a renamed field's column is filled only from the old name, so a record that already
+#     has the new name leaves it unfilled
 #   - transforms.cast: a column's type does the cast; a value that does not fit, such as a fraction for an
 #     integer, is bad and is not cut
 #   - auto.evolve: new tables and columns get Lockstep's types and the fields' own case, with no default and
 #     no NOT NULL
+#   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
+#     parsed its text: look at such columns with sink preview
+#   - insert.mode: a field that a JSON record leaves out keeps its stored value, where the connector wrote
+#     NULL if the schema had the field
 #   - topics: prod.noise has no route, since a Filter drops all its records
 #
 # Irrelevant to the rows, and left out:

@@ -17,6 +17,8 @@
 #   - value.converter: is not set; for Avro or Protobuf, add schema_registry
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
+#   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
+#     parsed its text: look at such columns with sink preview
 
 group: lockstep-sink
 on_bad_record: stop

@@ -9,6 +9,8 @@
 #     --worker
 #   - consumer.override.isolation.level: the connector also stored the records of aborted transactions, and
 #     Lockstep does not
+#   - value.converter: for a json or jsonb column set format: json, or it holds a JSON string where the
+#     connector parsed the text
 
 group: 'lockstep-a-HOME-'
 on_bad_record: stop
