@@ -20,11 +20,12 @@ type field struct {
 	// notJSON says that jsonb would refuse a value, for a NaN, and invalid that
 	// text would too.
 	notJSON, invalid bool
-	// values counts those that are not null, and times those that spell an instant.
-	values, times int
+	// seen counts all, values those that are not null, and times those that spell an instant.
+	seen, values, times int
 }
 
 func (f *field) add(v *decode.Value) {
+	f.seen++
 	if t := route.ColumnType(v); t != "" && !slices.Contains(f.types, t) {
 		f.types = append(f.types, t)
 	}
@@ -74,6 +75,9 @@ type fields struct {
 
 // maxFields leaves room, within the limit of create_table, for the record's other parts.
 const maxFields = table.MaxColumns - 10
+
+// fieldsInPage is how many surely fit a row of 8 kB, in which a value takes up to 24 bytes.
+const fieldsInPage = 320
 
 // add stops one past maxFields.
 func (fs *fields) add(object *decode.Value) {
@@ -128,6 +132,10 @@ func (m *maker) addValueColumns() {
 	}
 	if others > 0 {
 		m.note("%d of the sampled values are not objects, and would become dead letters.", others)
+	}
+	if len(m.fields.list) > fieldsInPage {
+		m.note("A record that fills over %d columns may be too big for a row, and become a dead letter. "+
+			"A jsonb column with the source value takes any.", fieldsInPage)
 	}
 	m.addFields()
 }

@@ -31,6 +31,9 @@ func (m *maker) chooseMode() error {
 	case reason != "" && keyed:
 		r.Mode = "upsert"
 		m.note("%s, so the table keeps one row for each key, and a delete or a tombstone removes it. For a row for each record, add --mode insert.", reason)
+		if writes := m.writes(); r.Envelope == "" && slices.ContainsFunc(m.fields.list, func(f *field) bool { return f.seen < writes }) {
+			m.note("Some records leave fields out, and those columns keep their earlier values. If each record is the whole row, add --mode replace.")
+		}
 	case reason != "":
 		r.Mode = "insert"
 		m.note("%s, but not every row has a key of its own, so rows are only inserted.", reason)
@@ -84,11 +87,13 @@ func (m *maker) addPrimaryKey() {
 	}
 	for _, c := range m.Columns {
 		if c.From == "" && m.repeatsKey(c) {
-			r.KeyColumns = []string{c.Name}
-			return
+			r.KeyColumns = append(r.KeyColumns, c.Name)
 		}
 	}
-	r.KeyColumns = []string{m.addWholeKey()}
+	// Of several, one may repeat the key by chance, and would merge the rows of later keys.
+	if len(r.KeyColumns) != 1 {
+		r.KeyColumns = []string{m.addWholeKey()}
+	}
 }
 
 func (m *maker) addWholeKey() string {
