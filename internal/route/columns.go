@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/decode"
 	"github.com/lockstep-sink/lockstep/internal/table"
@@ -50,20 +49,17 @@ func typeFor(v *decode.Value) string {
 // declaredType returns the type that the config implies for a column, or "".
 func (r *route) declaredType(name string) string {
 	rule := r.rules[name]
-	layoutHas := func(directives ...string) bool {
-		return slices.ContainsFunc(directives, func(d string) bool { return strings.Contains(r.Columns[name].Layout, d) })
-	}
 	switch {
 	case rule.typeName != "":
 		return rule.typeName
 	case name == r.mark():
 		return "boolean"
-	case rule.unit == decode.Days, rule.layout != "" && !layoutHas("%H", "%I", "%T", "%R"):
-		return "date"
-	case rule.layout != "" && !layoutHas("%Y", "%y", "%F"):
-		return "time"
-	case rule.unit != decode.NoUnit, rule.layout != "":
+	case rule.unit != decode.NoUnit && rule.unit != decode.Days:
 		return "timestamptz"
+	case rule.layout != "":
+		return rule.layout.Type()
+	case rule.unit == decode.Days:
+		return "date"
 	case r.Columns[name].Scale != nil, r.Columns[name].Encoding == "text":
 		return "numeric"
 	case r.Columns[name].Encoding != "":

@@ -35,6 +35,18 @@ func TestACreatedTableHasWideTypes(t *testing.T) {
 	f.want("select id, city, gone from t order by 1", "-1 | Oslo | f", "7 | NULL | f")
 }
 
+func TestACreatedColumnKeepsAllThatItsLayoutReads(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "select", config.Route{CreateTable: true, Columns: columns{
+		"a": {Layout: "%D %T"}, "b": {Layout: "%F %-H:%M"}, "c": {Layout: "%D"}, "d": {Layout: "%R"},
+	}})
+	if err := f.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	f.write(records(`{"a":"03/09/31 04:05:06","b":"2031-03-09 4:05","c":"03/09/31","d":"04:05"}`))
+	f.want(definitionOfT, "a timestamp with time zone", "b timestamp with time zone", "c date", "d time without time zone")
+}
+
 func TestNamesFromRecordsStayIdentifiers(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(n int)", config.Route{AddColumns: true})

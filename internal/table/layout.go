@@ -53,6 +53,17 @@ func (l Layout) hasDate() bool {
 	return l.has("Yy") && (l.has("j") || l.has("mbBh") && l.has("de"))
 }
 
+// Type returns the column type that keeps all that l reads.
+func (l Layout) Type() string {
+	switch {
+	case !l.has("HIMSf"):
+		return "date"
+	case !l.has("YymdejbBh"):
+		return "time"
+	}
+	return "timestamptz"
+}
+
 func (l Layout) parse(text []byte, m *moment) bool {
 	*m = moment{}
 	t := timeText(text)
