@@ -44,9 +44,11 @@ func (k *keeper) prepare(ctx context.Context) bool {
 func (k *keeper) openDatabase(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if err := k.group.TrySettings(brief, k.config.Settings); passing(err) && store.Code(err) != "25001" { // too late in a transaction
+	switch err := k.group.TrySettings(brief, k.config.Settings); {
+	case err == nil:
+	case ctx.Err() != nil, passing(err) && store.Code(err) != "25001": // that setting comes too late in a transaction
 		return fmt.Errorf("cannot use PostgreSQL: %w", err)
-	} else if err != nil {
+	default:
 		return fmt.Errorf("%w: PostgreSQL refuses a setting: %w", ErrConfig, err)
 	}
 	ctx, cancel = context.WithTimeout(ctx, migrateTimeout)

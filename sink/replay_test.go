@@ -129,6 +129,19 @@ func TestReplayEndsAtWhatIsNoBadRecord(t *testing.T) {
 	f.want(`select id, error from lockstep.dead_letters order by id`, "2 | ask first", "3 | old")
 }
 
+func TestACancelledReplayBlamesNoConfig(t *testing.T) {
+	f := newReplayFixture(t, "one")
+	s, err := sink.New(f.pool, sink.HandlerFunc(insert), f.config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := s.Replay(ctx, sink.ReplayOptions{}); !errors.Is(err, context.Canceled) || errors.Is(err, sink.ErrConfig) {
+		t.Errorf("got %v, want only the context's error", err)
+	}
+}
+
 func TestReplayTellsTheRecordsOfARecreatedTopicApart(t *testing.T) {
 	f := newReplayFixture(t, "old1", "bad", "old3")
 	f.config.Batch.MaxRecords = 2
