@@ -39,7 +39,7 @@ func sources() []source {
 }
 
 // List returns this release's migrations in order, each with the time at which
-// it was applied. It only reads. It returns [ErrNewer] for a database of a
+// it was applied. It only reads. Its error wraps [ErrNewer] for a database of a
 // later release.
 func List(ctx context.Context, pool *pgxpool.Pool) ([]Migration, error) {
 	applied, err := readVersions(ctx, pool)
@@ -82,7 +82,8 @@ var gooseAnnotation = regexp.MustCompile(`(?m)^-- \+goose .*\n`)
 
 // SQL returns a script for psql that does what [Up] does, in one transaction.
 // It passes over the migrations that the database already has, and fails on a
-// database of a later release.
+// database of a later release. For psql's exit status to show a failure, give it
+// -v ON_ERROR_STOP=1.
 func SQL() string {
 	var script strings.Builder
 	script.WriteString("BEGIN ISOLATION LEVEL READ COMMITTED;\n\n" + bootstrap + ";\n")

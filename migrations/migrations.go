@@ -55,7 +55,7 @@ END $bootstrap$`
 
 // Up applies the migrations that the database lacks. Several processes may call
 // it at once, also through a pooler in transaction mode. If nothing is pending
-// it only reads. It returns [ErrNewer] for a database of a later release.
+// it only reads. Its error wraps [ErrNewer] for a database of a later release.
 func Up(ctx context.Context, pool *pgxpool.Pool) error {
 	// No lock spans the steps, since a session's lock does not survive a
 	// pooler. A migration commits together with its unique version instead, so

@@ -32,8 +32,8 @@ type Store interface {
 	// to another member and at [Listener.Close]. It stores the offset after each
 	// partition's last record: the arguments carry none. If it fails, all
 	// partitions are dropped, and those that are still assigned are claimed
-	// again. If it succeeds, no Drop follows. The revoked partitions may include
-	// some that were never claimed.
+	// again. If it succeeds, no Drop follows, so forget the revoked partitions
+	// here. They may include some that were never claimed.
 	Commit(ctx context.Context, revoked []kafka.TopicPartition) error
 
 	// Drop discards what is pending for partitions that may already have

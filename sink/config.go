@@ -19,6 +19,10 @@ import (
 
 // Config configures a [Sink]. Brokers, Group, and Topics or TopicPatterns are
 // required.
+//
+// Some errors name a setting as the binary's config file does: start_from is
+// StartFrom, on_gap is SkipGaps, on_bad_record is StopOnBadRecord, and
+// max_bad_in_a_row is MaxBadInARow.
 type Config struct {
 	// Brokers are the host:port addresses at which Kafka is first reached.
 	Brokers []string
@@ -40,8 +44,8 @@ type Config struct {
 	StartFrom Start
 
 	// Properties are librdkafka's own settings: TLS, SASL, group.protocol,
-	// fetch sizes. [New] refuses those that the guarantee rests on, such as
-	// enable.auto.commit, auto.offset.reset and isolation.level.
+	// fetch sizes. [New] refuses to change those that the guarantee rests on,
+	// such as enable.auto.commit, auto.offset.reset and isolation.level.
 	Properties map[string]string
 
 	// Token gives the tokens for the property sasl.mechanism=OAUTHBEARER. It is
@@ -128,8 +132,8 @@ type Batch struct {
 	TargetTime time.Duration
 
 	// Timeout is how long a transaction may take before it is given up and
-	// tried again with fewer records. The default is 30 times TargetTime, and
-	// at least 30 seconds.
+	// tried again with fewer records. It must exceed TargetTime. The default is
+	// 30 times TargetTime, and at least 30 seconds.
 	Timeout time.Duration
 }
 

@@ -21,7 +21,10 @@
 // # Bad records
 //
 // A record that the handler names with [Reject], or that PostgreSQL refuses,
-// goes whole into the table lockstep.dead_letters, in the same transaction.
+// goes whole into the table lockstep.dead_letters, in the same transaction. Its
+// columns are id, consumer_group, topic, partition, record_offset, record_time,
+// key, value, headers, error and created_at.
+//
 // [StopAt] is for a record that a person must see first. Once the cause is
 // mended, [Sink.Replay] gives the dead letters to the handler again.
 //

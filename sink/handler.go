@@ -44,19 +44,23 @@ type Header struct {
 //     its writes were undone. An effect outside tx may therefore happen twice.
 //   - A call may hold records of several partitions. Those of one partition come
 //     in order, and calls for one partition never overlap. Other calls may, so
-//     Handle must be safe for concurrent use. Only [Sink.Replay] brings a record
-//     after later ones.
+//     Handle must be safe for concurrent use. Records of different partitions
+//     have no order. Only [Sink.Replay] brings a record after later ones.
+//   - Calls that change the same rows may deadlock. The sink then tries again,
+//     but that takes time: lock rows in a fixed order, or have one writer.
 //   - The records are valid only during the call, and their bytes must not be
 //     changed.
 //   - Handle must not end the transaction, hide a failed statement, panic, or
-//     outlive ctx. Each of these commits nothing and makes [Sink.Run] return an
-//     error. To recover from a failed statement, run it under tx.Begin, which
-//     makes a savepoint.
+//     outlive ctx by more than three seconds. Each of these commits nothing and
+//     makes [Sink.Run] return an error. To recover from a failed statement, run
+//     it under tx.Begin, which makes a savepoint.
 //
 // An error made by [Reject] names a bad record. If PostgreSQL refuses the data
 // (a constraint, a value that does not fit its type, an exception in a
 // trigger), return or wrap its error: the sink finds the record by splitting
-// the batch. After any other error the sink waits and calls again.
+// the batch. After any other error the sink logs it, waits and calls again.
+// [pgx.ErrNoRows] and an argument that pgx cannot encode are such other errors:
+// where a record is to blame for them, reject it.
 type Handler interface {
 	Handle(ctx context.Context, tx pgx.Tx, records []Record) error
 }
@@ -74,7 +78,11 @@ func (f HandlerFunc) Handle(ctx context.Context, tx pgx.Tx, records []Record) er
 // those records dead letters with the text of cause, and calls again without
 // them. That text may be logged, so keep the record's contents out of it.
 //
-// In a unit test, [errors.Is] and [errors.As] find cause in the result.
+// The error may be wrapped. Joined with an ordinary error it rejects nothing, and
+// an i that is out of range ends [Sink.Run].
+//
+// For a unit test: the error's text is "record i: cause", and [errors.Is] and
+// [errors.As] find cause in it.
 func Reject(i int, cause error) error {
 	return &rejection{index: i, cause: cause}
 }
@@ -83,7 +91,8 @@ func Reject(i int, cause error) error {
 // person's decision. The sink commits all before it in its partition, and
 // [Sink.Run] returns an error that wraps [ErrStopped] and has the text of cause.
 // The record never becomes a dead letter, and the next run meets it again. In all
-// else it is like [Reject], with which it may be joined.
+// else it is like [Reject], with which it may be joined. A unit test can tell
+// the two apart by errors.Is(err, ErrStopped).
 func StopAt(i int, cause error) error {
 	return &rejection{index: i, cause: stopCause{cmp.Or(cause, errors.New("the handler stops here"))}}
 }
@@ -106,9 +115,12 @@ type rejection struct {
 func (r *rejection) Error() string { return fmt.Sprintf("record %d: %v", r.index, r.cause) }
 func (r *rejection) Unwrap() error { return r.cause }
 
+func (r *rejection) Is(target error) bool { return target == ErrStopped && asksToStop(r.cause) }
+
 // AfterCommit has f called if the writes of the [Handler] call that was given
-// ctx commit. It suits counters: f never runs for writes that were undone, but
-// it is lost if the process dies first. f must be quick, and may run beside
+// ctx commit. It suits counters: f never runs for a call that was undone, but
+// it is lost if the process dies first. Rolling back a savepoint of the handler's
+// own does not cancel it. f must be quick, must not panic, and may run beside
 // other calls of the handler. With any other ctx, as in a unit test, f runs at
 // once.
 func AfterCommit(ctx context.Context, f func()) { store.AfterCommit(ctx, f) }

@@ -86,10 +86,10 @@ const (
 //
 // It waits out an outage of either server, also at its start. It returns an
 // error for [ErrStopped], [ErrConfig], a handler that breaks its contract, a
-// schema of another release, or a fatal error of the Kafka client. See also
-// [Config.UntilCaughtUp].
+// schema of another release, a failure of [Config.OnStart], or a fatal error of
+// the Kafka client. See also [Config.UntilCaughtUp].
 //
-// A Sink runs once.
+// A Sink runs once: a second call returns an error.
 func (s *Sink) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("this sink has already run; make a new one")
@@ -136,7 +136,7 @@ func (s *Sink) kafkaSettings() cluster.Settings {
 }
 
 // Status returns what the sink is doing. It asks no server, and may be called at
-// any time, from any goroutine, also after Run.
+// any time, from any goroutine, also after Run, when it has no partitions.
 func (s *Sink) Status() Status {
 	status := s.board.status()
 	status.Backlog, status.Remaining = s.backlog.Load(), s.remaining.Load()

@@ -30,3 +30,17 @@ func TestStopAtStoresAllBeforeTheRecordAndMakesItNoDeadLetter(t *testing.T) {
 	f.want(nextOffsets, "3")
 	f.want(deadOffsets, "1")
 }
+
+func TestAUnitTestCanReadAHandlersVerdict(t *testing.T) {
+	cause := errors.New("no amount")
+	rejected, stopped := sink.Reject(1, cause), sink.StopAt(2, cause)
+	if rejected.Error() != "record 1: no amount" || stopped.Error() != "record 2: no amount" {
+		t.Errorf("the texts are %q and %q", rejected, stopped)
+	}
+	if !errors.Is(rejected, cause) || !errors.Is(stopped, cause) {
+		t.Error("the cause is not to be found")
+	}
+	if errors.Is(rejected, sink.ErrStopped) || !errors.Is(errors.Join(rejected, stopped), sink.ErrStopped) {
+		t.Error("ErrStopped does not tell StopAt from Reject")
+	}
+}

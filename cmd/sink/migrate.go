@@ -21,7 +21,7 @@ func newMigrateCommand(a *app) *cobra.Command {
 sink run applies them itself, unless postgres.migrate is false.`,
 		Example: `  sink migrate up --postgres "$DATABASE_URL"
   sink migrate status -c sink.yaml
-  sink migrate print | psql "$DATABASE_URL"`,
+  sink migrate print | psql -v ON_ERROR_STOP=1 "$DATABASE_URL"`,
 		Args: noArgs,
 	}
 	flags := a.newConfigFlags(migrate)
