@@ -100,7 +100,9 @@ func (p *Plan) Apply(ctx context.Context) error {
 	}
 	for i, c := range p.Changes {
 		if before, ok := replaced[c.Partition]; ok {
-			p.Changes[i].Before = &before
+			if p.Changes[i].Before = &before; c.OrLater {
+				p.Changes[i].Offset, p.Changes[i].SameLog = max(c.Offset, before), true
+			}
 		}
 	}
 	return nil

@@ -53,7 +53,8 @@ func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, t
 		case to.Offset != nil:
 			c.Offset = *to.Offset
 		case to.Latest, atTime[id] < 0:
-			c.Offset = b.Stable
+			// A running sink may pass this end before the change is made, and must not be rewound to it.
+			c.Offset, c.OrLater = b.Stable, c.Before == nil || c.SameLog && *c.Before <= b.Stable
 		case atTime != nil:
 			c.Offset = atTime[id]
 		}

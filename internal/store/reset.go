@@ -13,6 +13,8 @@ type Target struct {
 	Partition address.Partition
 	Offset    int64
 	Log       Log
+	// OrLater keeps a stored offset that is past Offset.
+	OrLater bool
 }
 
 // Reset sets offsets, removes the rows of partitions that no longer exist, and
@@ -23,13 +25,17 @@ func (g *Group) Reset(ctx context.Context, targets []Target, gone []address.Part
 	var all []address.Partition
 	var offsets []int64
 	var clusters, topicIDs []string
+	var orLater []bool
 	for _, t := range targets {
 		k.add(t.Partition)
 		all, offsets = append(all, t.Partition), append(offsets, t.Offset)
 		clusters, topicIDs = append(clusters, t.Log.ClusterID), append(topicIDs, t.Log.TopicID)
+		orLater = append(orLater, t.OrLater)
 	}
-	const target = `unnest($2::text[], $3::int[], $4::bigint[], $5::text[], $6::text[]) t (topic, partition, next, cluster_id, topic_id)`
-	args, removed := []any{g.name, k.topics, k.numbers, offsets, clusters, topicIDs}, keysOf(gone)
+	const target = `(SELECT topic, partition, cluster_id, topic_id, greatest(u.next, (SELECT s.next_offset FROM lockstep.offsets s
+			WHERE u.or_later AND (s.consumer_group, s.topic, s.partition) = ($1, u.topic, u.partition))) AS next
+		FROM unnest($2::text[], $3::int[], $4::bigint[], $5::text[], $6::text[], $7::bool[]) u (topic, partition, next, cluster_id, topic_id, or_later)) t`
+	args, removed := []any{g.name, k.topics, k.numbers, offsets, clusters, topicIDs, orLater}, keysOf(gone)
 	before := Rows{}
 	reset := func(b *pgx.Batch) {
 		b.Queue(`SELECT `+rowColumns+` FROM `+wanted+` ORDER BY o.topic, o.partition FOR UPDATE OF o`, args[:3]...).Query(before.scan)
