@@ -92,6 +92,7 @@ func explain(cause error) string {
 // redact returns an error's text without what may come from a record, for logs.
 // PostgreSQL quotes the values that it refuses, and a trigger may say anything.
 func redact(err error) string {
+	err = store.CauseFirst(err)
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok:

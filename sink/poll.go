@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -172,11 +171,10 @@ func (m *member) judge(ctx context.Context, err kafka.Error) error {
 	case err.IsFatal():
 		m.discard = true
 		return fmt.Errorf("the Kafka client cannot go on: %w", err)
-	case code == kafka.ErrBadMsg && strings.Contains(err.Error(), "Receive failed"):
-		m.waits.note("an answer is not in Kafka's protocol", err)
-	case code == kafka.ErrBadMsg || code == kafka.ErrBadCompression || code == kafka.ErrNotImplemented:
-		// The client would go on after the records that it cannot read.
+	case cluster.Unreadable(err):
 		return stopped("Kafka sent records that cannot be read, and nothing after them is stored: %w", err)
+	case code == kafka.ErrBadMsg:
+		m.waits.note("an answer is not in Kafka's protocol", err)
 	case code == kafka.ErrAutoOffsetReset:
 		m.discard = true
 		if stop := m.findTruncation(ctx, err); stop != nil {
