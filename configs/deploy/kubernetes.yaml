@@ -26,6 +26,7 @@ metadata:
   name: lockstep
 spec:
   replicas: 2
+  minReadySeconds: 10 # a member is ready for a moment before Kafka can refuse it
   selector:
     matchLabels: {app: lockstep}
   template:
