@@ -23,7 +23,7 @@ type Options struct {
 	Layout Layout
 	// ReplaceInvalidText stores U+FFFD for what text cannot hold.
 	ReplaceInvalidText bool
-	// Encoding is how a string holds bytes or a number: base64, hex or text.
+	// Encoding is how a string holds bytes, a number or a JSON document: base64, hex or text.
 	Encoding string
 	// Scale, if set, is the number of decimal places of an unscaled number.
 	Scale *int
@@ -86,7 +86,8 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 		return dst, err
 	case familyJSON:
 		switch {
-		case v.Kind == decode.String && (c.Debezium || envelope.IsDocument(v)):
+		case v.Kind == decode.String && (c.Debezium || envelope.IsDocument(v)),
+			c.Encoding == "text" && (v.Kind == decode.String || v.Kind == decode.Bytes):
 			return c.appendDocument(dst, v)
 		case v.Time != decode.NoTime, v.Kind == decode.Bytes && v.Schema != nil:
 			v = spelled(v)

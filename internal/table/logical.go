@@ -32,6 +32,7 @@ func (c *Converter) checkEncoding() error {
 	switch {
 	case c.Scale != nil && !c.numeric():
 		return errors.New("scale is for numbers: remove it")
+	case c.family == familyJSON && c.Encoding == "text":
 	case c.Encoding != "" && !c.numeric() && (c.family != familyBytea || c.Encoding == "text"):
 		return fmt.Errorf("encoding: %s is not for this type: remove it", c.Encoding)
 	case c.numeric() && c.Encoding != "" && c.Encoding != "text" && c.Scale == nil && !c.scaled && c.family != familyInteger:

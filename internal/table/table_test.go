@@ -35,6 +35,8 @@ func parseOptions(words []string) Options {
 			options.Zone = must(time.LoadLocation(value))
 		case "unit":
 			options.Unit = map[string]decode.Unit{"s": decode.Seconds, "ms": decode.Millis, "days": decode.Days}[value]
+		case "encoding":
+			options.Encoding = value
 		case "layout":
 			options.Layout = must(ParseLayout(value))
 		case "replace":
