@@ -43,6 +43,7 @@ func TestTorture(t *testing.T) {
 	}
 	m.drain()
 	if !t.Failed() { // A fault that failed may not have healed.
+		m.w.awaitBalance(t) // a member that is still starting does not yet catch SIGTERM
 		m.w.finish()
 	}
 
