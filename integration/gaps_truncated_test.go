@@ -1,7 +1,10 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -65,7 +68,11 @@ func TestALogThatIsNotTheStoredOneStopsTheSinkEvenUnderSkip(t *testing.T) {
 	for _, c := range cases {
 		c.must(c.cut())
 	}
-	if err := server.Start(); err != nil {
+	err := server.Start()
+	if strings.HasPrefix(os.Getenv("LOCKSTEP_KAFKA_VERSION"), "3.") { // where a crash alone begins no leader epoch
+		err = errors.Join(err, server.Stop(), server.Start())
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range cases {
