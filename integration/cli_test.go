@@ -113,6 +113,35 @@ func TestASecondSignalExitsWithoutDraining(t *testing.T) {
 	p.expect(1, `^$`)
 }
 
+func TestOneSignalEndsAWaitForStandardInput(t *testing.T) {
+	t.Parallel()
+	config := writeConfig(t, fmt.Sprintf(`
+group: g
+kafka: {brokers: [%q]}
+postgres: {url: %q}
+routes: [{topic: o, table: t, create_table: true}]`, stacktest.Brokers(t), stacktest.Database(t)))
+	for name, args := range map[string][]string{
+		"convert": {"convert", "-"},
+		"preview": {"preview", "-c", config, "--file", "-"},
+		"import":  {"offsets", "import", "-c", config, "--from-file", "-"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newSink(t, args...)
+			input, err := p.cmd.StdinPipe()
+			if err != nil {
+				t.Fatal(err)
+			}
+			p.start()
+			// More than a pipe holds, so the command is reading when this returns.
+			if _, err := io.WriteString(input, strings.Repeat("\n", 512<<10)); err != nil {
+				t.Fatal(err)
+			}
+			p.Signal(syscall.SIGINT)
+			p.expectRefusal(1, "a signal came before the end of the input")
+		})
+	}
+}
+
 func TestAWrongPasswordIsNamedInJSONAndNotShown(t *testing.T) {
 	t.Parallel()
 	r := newPlainRoute(t)

@@ -31,11 +31,11 @@ Comments at the top list what is not carried over. The exit status is 4 if any o
 	cmd.Flags().StringVar(&in.Worker, "worker", "", "the Connect worker's properties `file`, for brokers, converters and security")
 	cmd.Flags().Var(&brokers, "brokers", "Kafka's brokers, as `host:port`, separated by commas")
 	out := newReporter[convertReport](a, cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.File, in.Brokers = args[0], brokers.String()
-		result, err := convert.Convert(in)
+		result, err := readInput(cmd.Context(), func() (*convert.Result, error) { return convert.Convert(in) })
 		if err != nil {
-			return badInput(err)
+			return err
 		}
 		if err := out.print(convertReport{result}); err != nil {
 			return err

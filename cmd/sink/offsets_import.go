@@ -67,8 +67,9 @@ ZooKeeper's nodes do not say what their numbers mean, so --layout must:
 		}
 		var source *offsets.Source
 		if *file != "" { // before the time limit begins, since a pipe may be slow
-			if source, err = readOffsetsFile(*file); err != nil {
-				return badInput(err)
+			source, err = readInput(cmd.Context(), func() (*offsets.Source, error) { return readOffsetsFile(*file) })
+			if err != nil {
+				return err
 			}
 		}
 		return a.changeOffsets(cmd.Context(), c, picked, *yes, out, func(ctx context.Context, on offsetsScope) (_ *offsets.Plan, err error) {

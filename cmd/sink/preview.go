@@ -89,7 +89,7 @@ func (a *app) preview(ctx context.Context, c *config.Config, topics []string, so
 	}
 	var records []sink.Record
 	if source.file != "" {
-		records, err = a.previewFile(c, topics, source)
+		records, err = readInput(ctx, func() ([]sink.Record, error) { return a.previewFile(c, topics, source) })
 	} else {
 		records, err = a.previewTopics(ctx, c, topics, source)
 	}
@@ -110,13 +110,13 @@ func (a *app) previewFile(c *config.Config, topics []string, source previewSourc
 		topics = c.Sink.Topics
 	}
 	if len(topics) != 1 {
-		return nil, badInput(errors.New("--file needs one --topic, to say whose routes its records take"))
+		return nil, errors.New("--file needs one --topic, to say whose routes its records take")
 	}
 	lines := sample.Lines{Topic: topics[0], KeySeparator: source.keySeparator}
 	for _, header := range source.headers {
 		name, value, found := strings.Cut(header, "=")
 		if !found {
-			return nil, badInput(errors.New("--header takes NAME=VALUE"))
+			return nil, errors.New("--header takes NAME=VALUE")
 		}
 		lines.Headers = append(lines.Headers, sink.Header{Key: name, Value: []byte(value)})
 	}
@@ -124,13 +124,13 @@ func (a *app) previewFile(c *config.Config, topics []string, source previewSourc
 	if source.file != "-" {
 		var err error
 		if file, err = os.Open(source.file); err != nil {
-			return nil, badInput(fmt.Errorf("--file: %w", err))
+			return nil, fmt.Errorf("--file: %w", err)
 		}
 		defer file.Close()
 	}
 	records, more, err := lines.Read(file, source.limit)
 	if err != nil {
-		return nil, badInput(fmt.Errorf("--file: %w", err))
+		return nil, fmt.Errorf("--file: %w", err)
 	}
 	if more {
 		a.log().Warn("the file has more records than are shown", "last_line", records[len(records)-1].Offset)
