@@ -11,10 +11,11 @@ import (
 
 var (
 	// timeSpan is .NET's days and clock, which PostgreSQL reads as a fraction of a day.
-	timeSpan = regexp.MustCompile(`^(-?)(\d+)\.(\d\d:\d\d:\d\d(?:\.\d+)?)$`)
+	timeSpan = regexp.MustCompile(`^(-?)(\d+)\.(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)$`)
 	// looseNumber finds what PostgreSQL gives a unit of its own: it reads 1,5 hours
-	// as a day and five hours, and 1h30 as an hour and thirty seconds.
-	looseNumber = regexp.MustCompile(`\d,\d|^[^P].*[A-Za-z] *[\d.]+$`)
+	// as a day and five hours, 1 000 hours as a day, and 1h30 as an hour and thirty
+	// seconds.
+	looseNumber = regexp.MustCompile(`\d,\d|(^| )[+-]?\d+ +[\d.]+ *[A-Za-z]|^[^P].*[A-Za-z] *[\d.]+$`)
 
 	errLooseNumber = errors.New("a number in it has a comma or no unit: write it as 1.5 hours or 1h30m")
 )

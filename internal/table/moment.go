@@ -21,6 +21,7 @@ const (
 var (
 	errNoUnit   = errors.New("a number that is no time between 1980 and 2100 in s, ms, us or ns: set unit for the column")
 	errSpelling = errors.New("not a time in ISO 8601 or another spelling that has one meaning: set layout for the column")
+	errNoClock  = errors.New("what follows the date may be a clock or a zone's offset: set layout for the column")
 	errLayout   = errors.New("not a time in the column's layout")
 	errNoSuch   = errors.New("no such date or time")
 
@@ -36,6 +37,9 @@ type moment struct {
 	offset                      int // seconds east of UTC
 	// abbreviation names a zone whose offset is still to be found.
 	abbreviation string
+	// maybeClock says that the offset came right after the date, as in
+	// 2031-03-09-04:05, where it may as well be a clock.
+	maybeClock bool
 }
 
 func (m *moment) validClock() bool {
@@ -105,6 +109,9 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	}
 	switch {
 	case !laidOut && parseISO(text, &m):
+		if m.maybeClock && c.family != familyDate {
+			return dst, errNoClock
+		}
 	case isInfinity(text):
 		if text[0] == '-' {
 			dst = append(dst, '-')

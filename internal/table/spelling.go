@@ -153,10 +153,8 @@ func parseISO(text []byte, m *moment) bool {
 	if negative {
 		m.year = -m.year
 	}
-	// After a date, -04:05:06 and -040506 are a clock, and would pass for an offset.
-	if len(t) > 6 && t[0] == '-' && (t[6] == ':' || t[6]-'0' <= 9) {
-		return false
-	}
+	after := bytes.TrimLeft(t, " ")
+	m.maybeClock = len(after) > 0 && (after[0] == '-' || after[0] == '+')
 	if len(t) > 1 && t[1]-'0' <= 9 && (t.take('T') || t.take('t') || t.take(' ')) && !t.clock(m) {
 		return false
 	}
