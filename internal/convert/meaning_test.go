@@ -62,6 +62,12 @@ func TestSettingsKeepTheirMeaning(t *testing.T) {
 		"a field that is renamed and then flattened": {settings: "fields.whitelist=to.city\ntransforms=r,f\n" +
 			"transforms.r.type=ReplaceField$Value\ntransforms.r.renames=address:to\ntransforms.f.type=Flatten$Value",
 			want: "to.city: value.address.city"},
+		"a field that is flattened and then takes its parent's name": {settings: "fields.whitelist=user.name,user\ntransforms=f,r\n" +
+			"transforms.f.type=Flatten$Value\ntransforms.r.type=ReplaceField$Value\ntransforms.r.renames=user.id:user",
+			want: "user: value.user.id user.name: value.user.name"},
+		"a field that is inserted under a flattened one's name": {settings: "fields.whitelist=source.db\ntransforms=f,i\n" +
+			"transforms.f.type=Flatten$Value\ntransforms.i.type=InsertField$Value\ntransforms.i.static.field=source\ntransforms.i.static.value=x",
+			want: "source.db: value.source.db"},
 		"a router that splits the part that varies": {settings: router + "\ntopics.regex=shop_(.*)", want: "cuts into", unconverted: true},
 		"a router that cannot split it":             {settings: router + "\ntopics.regex=shop_([a-z]+)", want: "table: '{1}'"},
 		"Debezium's class by its short name":        {settings: "primary.key.mode=record_key\ntopics=a.b", want: "table: a_b envelope: debezium"},

@@ -37,6 +37,8 @@ type part struct {
 	dropped, moved []string
 	// delimiter joins the names of nested fields, if they were flattened.
 	delimiter string
+	// nested is the part as it was before it was flattened.
+	nested *part
 	// by is the transform that last took rest away from the top level.
 	by string
 }
@@ -69,13 +71,12 @@ func (p *part) find(name string) (field, bool) {
 	if p.flat || p.rest == "" || slices.Contains(p.dropped, name) || slices.Contains(p.moved, name) {
 		return field{}, false
 	}
-	if p.delimiter == "" {
+	if p.delimiter == "" || !strings.Contains(name, p.delimiter) {
 		return field{from: p.rest + step(name)}, true
 	}
 	// The outer field may have been renamed or dropped before it was flattened.
-	path, unflattened := strings.Split(name, p.delimiter), *p
-	unflattened.delimiter = ""
-	f, _ := unflattened.find(path[0])
+	path := strings.Split(name, p.delimiter)
+	f, _ := p.nested.find(path[0])
 	if f.from == "" {
 		return field{}, false
 	}
@@ -83,6 +84,16 @@ func (p *part) find(name string) (field, bool) {
 		f = field{from: f.from + step(name)}
 	}
 	return f, true
+}
+
+// flatten finds nothing to do in a part that it has flattened before.
+func (p *part) flatten(delimiter, by string) {
+	if p.nested != nil {
+		return
+	}
+	nested := *p
+	nested.fields, nested.dropped, nested.moved = maps.Clone(p.fields), slices.Clone(p.dropped), slices.Clone(p.moved)
+	p.nested, p.delimiter, p.by = &nested, delimiter, by
 }
 
 func (p *part) names() []string { return slices.Sorted(maps.Keys(p.fields)) }

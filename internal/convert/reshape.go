@@ -41,7 +41,7 @@ func (t transform) reshape(kind string, p *part) bool {
 		if p.rest == "" {
 			return false
 		}
-		p.delimiter, p.by = cmp.Or(t.option("delimiter"), "."), t.key
+		p.flatten(cmp.Or(t.option("delimiter"), "."), t.key)
 	case "MaskField":
 		names := splitList(t.option("fields"))
 		p.drop(names)

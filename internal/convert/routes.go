@@ -145,7 +145,7 @@ func (r *route) noteValues(format string) {
 	case "bytes":
 	default:
 		r.note("value.converter", "a json or jsonb column holds a string field as a JSON string, where the connector parsed its text: "+
-			"give such a column encoding: text")
+			"give such a column encoding: text, and type: jsonb if the sink creates it")
 	}
 	if r.mode != "insert" && !slices.Contains([]string{"avro", "protobuf", "text", "bytes"}, format) {
 		r.note("insert.mode", "a field that a JSON record leaves out keeps its stored value, where the connector wrote NULL if the schema had the field")

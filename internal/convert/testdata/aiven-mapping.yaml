@@ -15,7 +15,7 @@
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - insert.mode: a field that a JSON record leaves out keeps its stored value, where the connector wrote
 #     NULL if the schema had the field
 

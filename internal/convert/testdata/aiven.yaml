@@ -16,7 +16,7 @@
 #     Total, __connect_offset, __connect_partition, __connect_topic, id
 #   - auto.create: is off, since Lockstep would also make columns for the fields that were left out
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 
 group: lockstep-aiven
 on_bad_record: stop

@@ -17,7 +17,7 @@
 #   - auto.evolve: new tables and columns get Lockstep's types and the fields' own case, with no default and
 #     no NOT NULL
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - insert.mode: a field that a JSON record leaves out keeps its stored value, where the connector wrote
 #     NULL if the schema had the field
 #   - topics: prod.noise has no route, since a Filter drops all its records

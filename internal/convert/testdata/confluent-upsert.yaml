@@ -18,7 +18,7 @@
 #   - auto.create: new tables and columns get Lockstep's types and the fields' own case, with no default and
 #     no NOT NULL
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - db.timezone: a date, a time of day and a timestamp with no zone keep their value, where the connector
 #     may have shifted them to this zone
 #   - a malformed key: is not carried over: the conversion does not know it, and the connector may have

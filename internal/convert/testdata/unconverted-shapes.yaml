@@ -24,7 +24,7 @@
 #   - topics.regex: a topic with a capital, a dot or a - in the part that varies may get another table than it
 #     had: give each such topic a route of its own
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - transforms.flat.delimiter: belongs to transforms.flat, which is not wholly converted
 #   - transforms.flat.type: belongs to transforms.flat, which is not wholly converted
 #   - transforms.route.regex: belongs to transforms.route, which is not wholly converted

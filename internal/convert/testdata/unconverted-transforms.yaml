@@ -20,7 +20,7 @@
 #   - fields.whitelist: a field fills any column of its name, so skip in columns each column of the table but
 #     id
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - transforms: ssn is skipped; if the table has no such column, remove that entry from columns
 #   - transforms.daily.type: belongs to transforms.daily, which is not wholly converted
 #   - transforms.mask.fields: belongs to transforms.mask, which is not wholly converted

@@ -16,7 +16,7 @@
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
-#     parsed its text: give such a column encoding: text
+#     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
 #   - line 9: is not carried over: the conversion does not know it, and the connector may have ignored it too
 #   - consumer.override.interceptor.classes: is not carried over: the conversion does not know it, and the
 #     connector may have ignored it too
