@@ -28,7 +28,7 @@ func TestVerifyDoesNotPassATableThatTheGroupNeverFilled(t *testing.T) {
 	}
 }
 
-func TestAScanDoesNotPassOverRecordsThatItCannotDecompress(t *testing.T) {
+func TestNoReaderPassesOverRecordsThatItCannotDecompress(t *testing.T) {
 	t.Parallel()
 	const gzip, afterLength, afterCRC = 1, 12, 21
 	batch := kmsg.RecordBatch{Magic: 2, Attributes: gzip, ProducerID: -1, NumRecords: 1, Records: []byte("this is not gzip")}
@@ -58,5 +58,9 @@ func TestAScanDoesNotPassOverRecordsThatItCannotDecompress(t *testing.T) {
 	})
 	if got := fmt.Sprint(err); !strings.HasPrefix(got, "cannot read from Kafka: Decompression") {
 		t.Errorf("the scan ends with: %s", got)
+	}
+	err = client.Sample(t.Context(), map[address.Partition]cluster.Excerpt{{Topic: "t"}: {To: 1}}, func(*kafka.Message) bool { return true })
+	if got := fmt.Sprint(err); !strings.HasPrefix(got, "cannot read records: Decompression") {
+		t.Errorf("the sample ends with: %s", got)
 	}
 }

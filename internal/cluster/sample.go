@@ -49,7 +49,7 @@ func (c *Client) Sample(ctx context.Context, excerpts map[address.Partition]Exce
 			delete(ends, PartitionOf(kafka.TopicPartition(e)))
 		case kafka.Error:
 			// The client mends the others itself, and a reader needs no group.
-			if e.Code() == kafka.ErrTopicAuthorizationFailed || e.Code() == kafka.ErrAutoOffsetReset || e.IsFatal() {
+			if e.Code() == kafka.ErrTopicAuthorizationFailed || e.Code() == kafka.ErrAutoOffsetReset || e.IsFatal() || Unreadable(e) {
 				return fmt.Errorf("cannot read records: %w", e)
 			}
 		}
