@@ -126,7 +126,9 @@ func TestTheGrantsThatCheckPrintsAreEnough(t *testing.T) {
 	role := "checked_" + l.topic
 	startSink(t, "migrate", "--postgres", l.url).expect(0, "up to date")
 	l.runScript(fmt.Sprintf(`create role %s login password 'hunter2'; create schema shop;
-		create table shop.mirror(id int primary key); create table shop.wide(id int);
+		create schema kinds; create type kinds.mood as enum ('ok'); create domain shop.mood as kinds.mood;
+		create schema unused; create type unused.mood as enum ('ok');
+		create table shop.mirror(id int primary key, mood shop.mood, old unused.mood); create table shop.wide(id int);
 		revoke temporary on database %s from public; revoke all on schema public from public;
 		revoke all on all functions in schema lockstep from public`, role, l.rows(`select current_database()`)[0]))
 	u := l.urlAs(role, "hunter2")
@@ -136,12 +138,16 @@ kafka: {brokers: %[2]q}
 postgres: {url: %[3]q}
 routes:
   - {topic_pattern: %[1]s, table: t}
-  - {topic_pattern: %[1]s, table: shop.mirror, mode: upsert}
+  - {topic_pattern: %[1]s, table: shop.mirror, mode: upsert, columns: {old: skip}}
   - {topic_pattern: %[1]s, table: shop.wide, unknown_fields: add_column}
   - {topic_pattern: %[1]s, table: 'shop.{0}', create_table: true}`, l.topic, stacktest.Brokers(t), u))
 	p, remedies := wantFindings(t, config, 4, "GRANT INSERT ON public.t TO "+role, "GRANT SELECT, INSERT, UPDATE, DELETE ON shop.mirror")
 	wantNoPasswordOf(p, u)
-	l.runScript(strings.Join(remedies, "\n"))
+	grants := strings.Join(remedies, "\n")
+	if strings.Contains(grants, "unused") {
+		t.Errorf("a skipped column needs no grant, yet: %s", grants)
+	}
+	l.runScript(grants)
 	startSink(t, "check", "-c", config).expect(0, `Ready to run\.`)
 	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "9 rows, 0 dead letters")
 }

@@ -65,6 +65,19 @@ func (g *grants) onSequences(role, schema, name string, exceptColumns []string) 
 		order by attnum`, role, schema, name, exceptColumns)
 }
 
+// onTypes is for the types of a temporary copy of the table's columns, in which a
+// domain has its base type.
+func (g *grants) onTypes(role, schema, name string, exceptColumns []string) {
+	g.ask(`with recursive used (oid) as (
+			select atttypid from `+relationSQL+` join pg_catalog.pg_attribute on attrelid = c.oid
+			where attnum > 0 and attgenerated = '' and attname::text <> all (coalesce($4::text[], '{}'))
+			union select typbasetype from used join pg_catalog.pg_type using (oid))
+		select format('GRANT USAGE ON SCHEMA %s TO %I;', typnamespace::regnamespace, $1::text)
+		from used join pg_catalog.pg_type using (oid)
+		where typbasetype = 0 and not has_schema_privilege($1::text::name, typnamespace, 'USAGE')
+		order by 1`, role, schema, name, exceptColumns)
+}
+
 func (g *grants) ownership(role, schema, name string) {
 	g.ask(`select format('ALTER TABLE %I.%I OWNER TO %I;', nspname, relname, $1::text)
 		from `+relationSQL+` where not pg_has_role($1::text::name, relowner, 'USAGE')`, role, schema, name)

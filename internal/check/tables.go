@@ -41,7 +41,7 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 	// A table in a schema that the role may not use seems not to exist.
 	exists, hidden := true, false
 	if name, err := table.ParseName(fit.Table); err == nil {
-		exists, hidden = c.grantsOnTarget(g, name, fit.Route)
+		exists, hidden = c.grantsOnTarget(g, name, fit.Route, fit.Staged)
 	}
 	g.report(r, subject)
 	switch code := store.Code(fit.Err); {
@@ -86,7 +86,7 @@ left join pg_catalog.pg_class c on relnamespace = n.oid and relname = parts[card
 order by c.oid is null, not usable, place limit 1`
 
 // grantsOnTarget adds what the route's mode needs on its table.
-func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg config.Route) (exists, hidden bool) {
+func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg config.Route, staged bool) (exists, hidden bool) {
 	var path *string
 	for setting, value := range c.router.Settings {
 		if strings.EqualFold(setting, "search_path") {
@@ -112,14 +112,19 @@ func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg config.Route) (
 	if cfg.AddColumns {
 		g.ownership(c.role, schema, bare)
 	}
-	if table.Mode(cfg.Mode) != table.Update {
-		var filled []string
-		for column, rule := range cfg.Columns {
-			if rule.From != "" || rule.Const != "" {
-				filled = append(filled, column)
-			}
+	var filled, skipped []string
+	for column, rule := range cfg.Columns {
+		if rule.Skip {
+			skipped = append(skipped, column)
+		} else if rule.From != "" || rule.Const != "" {
+			filled = append(filled, column)
 		}
+	}
+	if table.Mode(cfg.Mode) != table.Update {
 		g.onSequences(c.role, schema, bare, filled)
+	}
+	if staged {
+		g.onTypes(c.role, schema, bare, skipped)
 	}
 	return true, hidden
 }
