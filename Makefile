@@ -33,7 +33,7 @@ demo: setup
 # Each package starts its own servers, and its tests mostly wait for them: so
 # few packages at a time, with more tests in each than there are cores.
 test: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -p 2 -parallel 4 -timeout 45m $(TESTFLAGS) $(PACKAGES)
+	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -p 2 -parallel 4 -timeout 45m $(TESTFLAGS) $(PACKAGES)
 
 test-debezium: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 45m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
