@@ -24,6 +24,10 @@
 // No seek starts it again: close the listener, and go on with a new consumer
 // once the stored offset is put right.
 //
+// Under group.protocol=consumer, the client misses a rebalance if the heartbeat
+// whose answer tells of it times out. It then keeps partitions that it should give
+// up. Package sink notices that and joins anew; the listener does not.
+//
 // # Exactly once takes a fence too
 //
 // A member that stalls past its session timeout wakes up still believing in its

@@ -34,6 +34,7 @@ func (s *Sink) consume(ctx context.Context) {
 			s.fail(fmt.Errorf("%w: %w", ErrConfig, err))
 			return
 		}
+		s.identity.Store(cluster.IdentityOf(consumer))
 		m := &member{Sink: s, consumer: consumer, unshare: s.cluster.ShareTokens(consumer), flushing: flushing}
 		m.listener = rebalance.SaveOffsetsOnRebalance(consumer, m)
 		m.run(ctx)

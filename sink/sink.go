@@ -43,6 +43,8 @@ type Sink struct {
 	prepared chan struct{} // closed when the group may be joined
 	restart  atomic.Bool   // the consumer must be replaced
 
+	identity atomic.Pointer[cluster.Identity] // the consumer's
+
 	aimed              atomic.Bool // each partition has its goal
 	backlog, remaining atomic.Int64
 }
@@ -109,6 +111,7 @@ func (s *Sink) Run(ctx context.Context) error {
 	workers.Go(func() { s.dispatch(working) })
 	workers.Go(func() { s.keep(polling) })
 	workers.Go(func() { s.watchTopics(polling) })
+	workers.Go(func() { s.watchAssignment(polling) })
 	if s.config.UntilCaughtUp {
 		workers.Go(func() { s.catchUp(polling) })
 	}

@@ -25,14 +25,39 @@ var _ = register(fault{
 	run:   func(t *testing.T, w *world) { cutOff(t, w, "lost the assignment") },
 })
 
+// Under this protocol the coordinator tells a member of each change only once.
+var _ = register(fault{
+	name: "MemberMissesItsAssignmentUnderTheConsumerProtocol",
+	setUp: func(_ *testing.T, o *options) {
+		o.members, o.properties = 1, map[string]string{"group.protocol": "consumer"}
+	},
+	fits: func(*world) bool { return false },
+	run: func(t *testing.T, w *world) {
+		first, filter := w.running()[0], newGroupFilter(t, w.sinkBrokers)
+		w.startMemberBehind(filter)
+		w.awaitBalance(t)
+		w.end(t, first, syscall.SIGTERM, 0)
+		w.awaitBalance(t)
+
+		filter.loseAssignment.Store(true)
+		w.startMember()
+		w.await(t, "the member misses that it must give up partitions", func() bool { return !filter.loseAssignment.Load() })
+		w.awaitBalance(t)
+	},
+})
+
+func (w *world) startMemberBehind(filter *groupFilter) *member {
+	direct := w.sinkBrokers
+	defer func() { w.sinkBrokers = direct }()
+	w.sinkBrokers = filter.brokers()
+	return w.startMember()
+}
+
 // cutOff adds a member, and keeps its requests about the group from the brokers
 // until the others have its partitions and it has logged the sign.
 func cutOff(t *testing.T, w *world, sign string) {
-	direct := w.sinkBrokers
-	filter := newGroupFilter(t, direct)
-	w.sinkBrokers = filter.brokers()
-	m := w.startMember()
-	w.sinkBrokers = direct
+	filter := newGroupFilter(t, w.sinkBrokers)
+	m := w.startMemberBehind(filter)
 	w.awaitBalance(t)
 
 	filter.cut.Store(true)
@@ -54,10 +79,7 @@ func cutOff(t *testing.T, w *world, sign string) {
 	filter.heal()
 	w.awaitBalance(t)
 	w.awaitProgress(t)
-	w.dismiss(m)
-	if m.Signal(syscall.SIGTERM); m.Wait() != 0 {
-		t.Errorf("the member exited with status %d, want 0", m.Wait())
-	}
+	w.end(t, m, syscall.SIGTERM, 0)
 	filter.close()
 	w.awaitBalance(t)
 }

@@ -20,11 +20,12 @@ import (
 )
 
 // groupFilter is a proxy before each broker that can swallow the requests that
-// go to a coordinator. It puts its own ports into the brokers' answers, so that a
-// client which begins with it stays with it.
+// go to a coordinator, or an answer that assigns partitions. It puts its own ports
+// into the brokers' answers, so that a client which begins with it stays with it.
 type groupFilter struct {
 	cut             atomic.Bool
 	dropped, passed atomic.Int64 // requests
+	loseAssignment  atomic.Bool  // the next one, which resets it
 	fronts          map[string]string
 	close           func()
 
@@ -101,18 +102,27 @@ func (f *groupFilter) relay(ctx context.Context, client net.Conn, broker string)
 	defer context.AfterFunc(ctx, hangUp)()
 
 	var requests sync.WaitGroup
+	var heartbeat atomic.Int64 // the correlation id of the latest, of which a client has one under way
+	heartbeat.Store(-1)
 	requests.Go(func() {
 		defer hangUp()
 		copyFrames(server, client, func(request []byte) []byte {
-			if f.cut.Load() && groupRequests[kmsg.Key(binary.BigEndian.Uint16(request))] {
+			key := kmsg.Key(binary.BigEndian.Uint16(request))
+			if f.cut.Load() && groupRequests[key] {
 				f.dropped.Add(1)
 				return nil
+			}
+			if key == kmsg.ConsumerGroupHeartbeat {
+				heartbeat.Store(int64(binary.BigEndian.Uint32(request[4:])))
 			}
 			f.passed.Add(1)
 			return request
 		})
 	})
 	copyFrames(client, server, func(answer []byte) []byte {
+		if int64(binary.BigEndian.Uint32(answer)) == heartbeat.Load() && assigns(answer) && f.loseAssignment.Swap(false) {
+			return nil
+		}
 		for back, front := range f.fronts {
 			answer = bytes.ReplaceAll(answer, onTheWire(back), onTheWire(front))
 		}
@@ -120,6 +130,13 @@ func (f *groupFilter) relay(ctx context.Context, client net.Conn, broker string)
 	})
 	hangUp()
 	requests.Wait()
+}
+
+// assigns reports whether the answer to a ConsumerGroupHeartbeat names partitions.
+func assigns(answer []byte) bool {
+	const header = 5 // the correlation id, and no tags
+	var r kmsg.ConsumerGroupHeartbeatResponse
+	return r.ReadFrom(answer[header:]) == nil && r.Assignment != nil && len(r.Assignment.Topics) > 0
 }
 
 // onTheWire is how every answer names a broker: its host, then its port in four bytes.

@@ -74,6 +74,11 @@ type Settings struct {
 	Properties map[string]string
 }
 
+// ConsumerProtocol reports whether the coordinator assigns the partitions.
+func (s Settings) ConsumerProtocol() bool {
+	return strings.EqualFold(s.Properties["group.protocol"], "consumer")
+}
+
 // readerConfig is for a client that joins no group.
 func (s Settings) readerConfig() kafka.ConfigMap {
 	config := s.baseConfig()
@@ -86,7 +91,7 @@ func (s Settings) readerConfig() kafka.ConfigMap {
 // memberConfig is for a member of the group.
 func (s Settings) memberConfig() kafka.ConfigMap {
 	config := s.baseConfig()
-	if strings.EqualFold(s.Properties["group.protocol"], "consumer") {
+	if s.ConsumerProtocol() {
 		return config // the broker sets the rest, and the client refuses it
 	}
 	session := s.Number("session.timeout.ms", min(10_000, s.Number("max.poll.interval.ms", 300_000)))
