@@ -42,12 +42,13 @@ type Kafka struct {
 }
 
 var brokerSettings = map[string]string{
-	"auto.create.topics.enable":            "false",
-	"log.cleaner.backoff.ms":               "500",
-	"message.max.bytes":                    strconv.Itoa(MaxRecordBytes),
-	"group.min.session.timeout.ms":         "2000",
-	"group.consumer.session.timeout.ms":    "6000",
-	"group.consumer.heartbeat.interval.ms": "500",
+	"auto.create.topics.enable":         "false",
+	"log.cleaner.backoff.ms":            "500",
+	"message.max.bytes":                 strconv.Itoa(MaxRecordBytes),
+	"group.min.session.timeout.ms":      "2000",
+	"group.consumer.session.timeout.ms": "6000",
+	// The client also gives up on a heartbeat after this long, and may then miss a rebalance.
+	"group.consumer.heartbeat.interval.ms": "1500",
 }
 
 // StartKafka starts a broker and waits until it answers. The context bounds only the start.
