@@ -46,6 +46,7 @@ type Client struct {
 	consumer *kafka.Consumer
 	admin    *kafka.AdminClient
 	trouble  atomic.Pointer[kafka.Error] // the latest failure to connect
+	spare    atomic.Pointer[asker]
 	closing  atomic.Bool
 	drained  chan struct{}
 }
@@ -69,11 +70,15 @@ func Open(s Settings, log *slog.Logger) (*Client, error) {
 func (c *Client) drain() {
 	defer close(c.drained)
 	for !c.closing.Load() {
-		if err, ok := c.consumer.Poll(500).(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
-			c.trouble.Store(&err)
-			if err.Code() == kafka.ErrAuthentication {
-				c.tokens.noteRefusal()
-			}
+		c.note(c.consumer.Poll(500))
+	}
+}
+
+func (c *Client) note(event kafka.Event) {
+	if err, ok := event.(kafka.Error); ok && err.Code() != kafka.ErrAllBrokersDown {
+		c.trouble.Store(&err)
+		if err.Code() == kafka.ErrAuthentication {
+			c.tokens.noteRefusal()
 		}
 	}
 }
@@ -83,6 +88,9 @@ func (c *Client) drain() {
 func (c *Client) Close() {
 	c.tokens.stop()
 	c.tokens.forget(c.consumer)
+	if a := c.spare.Swap(nil); a != nil {
+		a.close()
+	}
 	c.closing.Store(true)
 	go func() {
 		<-c.drained

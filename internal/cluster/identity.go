@@ -28,11 +28,11 @@ func IdentityOf(member *kafka.Consumer) *Identity {
 // member and does not want back. known is false if it does not answer, or has no
 // such member.
 func (c *Client) AssignmentOf(ctx context.Context, id Identity) (partitions []address.Partition, known bool) {
-	result, err := c.admin.DescribeConsumerGroups(ctx, []string{c.settings.Group}, kafka.SetAdminRequestTimeout(requestTimeout))
-	if err != nil || len(result.ConsumerGroupDescriptions) == 0 {
+	group, err := c.describeGroup(ctx, c.settings.Group)
+	if err != nil {
 		return nil, false
 	}
-	for _, member := range result.ConsumerGroupDescriptions[0].Members {
+	for _, member := range group.Members {
 		if member.TargetAssignment == nil || !strings.Contains(id.metadata, member.ConsumerID+"\x00") {
 			continue
 		}

@@ -29,7 +29,7 @@ const coordinatorPatience = 20 * time.Second
 // Kafka has never met has no members.
 func (c *Client) Membership(ctx context.Context, group string) (Membership, error) {
 	for deadline := time.Now().Add(coordinatorPatience); ; time.Sleep(200 * time.Millisecond) {
-		m, err := c.describeGroup(ctx, group)
+		m, err := c.membership(ctx, group)
 		if refusal, ok := errors.AsType[kafka.Error](err); ok {
 			switch refusal.Code() {
 			case kafka.ErrGroupIDNotFound:
@@ -44,19 +44,17 @@ func (c *Client) Membership(ctx context.Context, group string) (Membership, erro
 	}
 }
 
-func (c *Client) describeGroup(ctx context.Context, name string) (Membership, error) {
-	result, err := c.admin.DescribeConsumerGroups(ctx, []string{name}, kafka.SetAdminRequestTimeout(requestTimeout))
+func (c *Client) membership(ctx context.Context, name string) (Membership, error) {
+	group, err := c.describeGroup(ctx, name)
 	m := Membership{Hosts: map[address.Partition]string{}}
-	for _, group := range result.ConsumerGroupDescriptions {
-		if code := group.Error.Code(); code != kafka.ErrNoError {
-			return m, kafka.NewError(code, "", false) // the client's own text may leave out the cause
-		}
-		m.Members = len(group.Members)
-		m.Rebalancing = group.State == kafka.ConsumerGroupStatePreparingRebalance || group.State == kafka.ConsumerGroupStateCompletingRebalance
-		for _, member := range group.Members {
-			for _, tp := range member.Assignment.TopicPartitions {
-				m.Hosts[PartitionOf(tp)] = strings.TrimPrefix(member.Host, "/")
-			}
+	if code := group.Error.Code(); code != kafka.ErrNoError {
+		return m, kafka.NewError(code, "", false) // the client's own text may leave out the cause
+	}
+	m.Members = len(group.Members)
+	m.Rebalancing = group.State == kafka.ConsumerGroupStatePreparingRebalance || group.State == kafka.ConsumerGroupStateCompletingRebalance
+	for _, member := range group.Members {
+		for _, tp := range member.Assignment.TopicPartitions {
+			m.Hosts[PartitionOf(tp)] = strings.TrimPrefix(member.Host, "/")
 		}
 	}
 	return m, err

@@ -93,8 +93,9 @@ func (c *Client) Committed(ctx context.Context, group string, partitions []addre
 	for _, p := range partitions {
 		request.Partitions = append(request.Partitions, kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number})
 	}
-	result, err := c.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{request},
-		kafka.SetAdminRequireStableOffsets(true), kafka.SetAdminRequestTimeout(requestTimeout))
+	result, err := askCoordinator(ctx, c, func(ctx context.Context, admin *kafka.AdminClient) (kafka.ListConsumerGroupOffsetsResult, error) {
+		return admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{request}, kafka.SetAdminRequireStableOffsets(true), libraryTimeout)
+	})
 	// For a group that it has never met, a broker may answer so instead of with no offsets.
 	if refusal, ok := errors.AsType[kafka.Error](err); ok && refusal.Code() == kafka.ErrGroupIDNotFound {
 		return nil, nil

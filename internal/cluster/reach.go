@@ -111,12 +111,11 @@ func (c *Client) MayJoin(ctx context.Context, group string) (may bool, err error
 }
 
 func (c *Client) mayJoin(ctx context.Context, group string) (bool, error) {
-	result, err := c.admin.DescribeConsumerGroups(ctx, []string{group},
-		kafka.SetAdminRequestTimeout(requestTimeout), kafka.SetAdminOptionIncludeAuthorizedOperations(true))
-	if err != nil || len(result.ConsumerGroupDescriptions) == 0 {
+	d, err := c.describeGroup(ctx, group, kafka.SetAdminOptionIncludeAuthorizedOperations(true))
+	if err != nil {
 		return !Forbidden(err), err
 	}
-	switch d := result.ConsumerGroupDescriptions[0]; d.Error.Code() {
+	switch d.Error.Code() {
 	case kafka.ErrNoError, kafka.ErrGroupIDNotFound:
 		return !deniesRead(d.AuthorizedOperations), nil
 	default:
