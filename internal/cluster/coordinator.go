@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,15 +13,18 @@ import (
 // the library takes, so that [askCoordinator] always gives up first.
 var libraryTimeout = kafka.SetAdminRequestTimeout(time.Hour)
 
-// keepSpare is how long connections wait for the next question to a coordinator.
-const keepSpare = 10 * time.Second
+// keepSpare is how long an asker is kept after its latest answer or its first
+// failure. A connection that is slow to set up then serves the next try.
+const keepSpare = time.Minute
 
-// asker is a consumer that has at most one request under way.
+// asker is a consumer for one caller at a time.
 type asker struct {
 	consumer *kafka.Consumer
 	admin    *kafka.AdminClient
 	close    func()
 	expiry   *time.Timer
+	until    time.Time
+	failed   bool
 }
 
 // askCoordinator makes one request to a group's coordinator, within requestTimeout.
@@ -28,31 +32,42 @@ type asker struct {
 // librdkafka goes on looking for the coordinator after such a request has timed
 // out, and aborts the process when it finds it:
 // https://github.com/confluentinc/librdkafka/issues/4605
-// So the request has a consumer to itself, which is closed if the request fails.
-// That also forgets a coordinator that has moved. The library has the same fault
-// where it cannot build the request, and there is no way around that one.
+// So these requests have a consumer of their own, which is closed before the
+// library's time for them is up.
 func askCoordinator[T any](ctx context.Context, c *Client, request func(context.Context, *kafka.AdminClient) (T, error)) (answer T, err error) {
 	a := c.spare.Swap(nil)
-	if a != nil {
-		a.expiry.Stop()
-	} else if a, err = c.newAsker(); err != nil {
-		return answer, err
+	if a == nil {
+		if a, err = c.newAsker(); err != nil {
+			return answer, err
+		}
 	}
 	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer, err = request(bounded, a.admin)
+	unanswered := err != nil && bounded.Err() != nil
 	for event := a.consumer.Poll(0); event != nil; event = a.consumer.Poll(0) {
-		c.note(event)
+		if unanswered { // or a broker that is down would hide a refusal
+			c.note(event)
+		}
 	}
-
-	a.expiry.Reset(keepSpare)
-	if err != nil || !c.spare.CompareAndSwap(nil, a) {
-		a.close()
-	}
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+	if unanswered && ctx.Err() == nil {
 		err = kafka.NewError(kafka.ErrTimedOut, fmt.Sprintf("no answer from the group's coordinator within %v", requestTimeout), false)
 	}
+	c.putBack(a, err)
 	return answer, err
+}
+
+func (c *Client) putBack(a *asker, outcome error) {
+	if !a.failed {
+		a.until, a.failed = time.Now().Add(keepSpare), outcome != nil
+	}
+	// The library would go on asking the broker that the group has left.
+	refusal, _ := errors.AsType[kafka.Error](outcome)
+	if left := time.Until(a.until); left > 0 && refusal.Code() != kafka.ErrNotCoordinator && c.spare.CompareAndSwap(nil, a) {
+		a.expiry.Reset(left)
+	} else {
+		a.close()
+	}
 }
 
 func (c *Client) newAsker() (*asker, error) {
