@@ -6,14 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
 const (
 	compareEvery = 4 * time.Second
-	// maxDisagreements in a row outlast a revocation that is only slow: the five
-	// seconds that brokers put between heartbeats by default, and flushTimeout.
-	maxDisagreements = 6
+	// maxDisagreements in a row outlast a revocation that is only slow: the 15
+	// seconds that brokers allow between heartbeats by default, and flushTimeout.
+	maxDisagreements = 9
 )
 
 // watchAssignment replaces a consumer that has missed a change of its assignment.
@@ -25,8 +26,13 @@ func (s *Sink) watchAssignment(ctx context.Context) {
 	if !s.kafkaSettings().ConsumerProtocol() {
 		return
 	}
+	var id *cluster.Identity
+	var held []address.Partition
 	for disagreements := 0; sleep(ctx, compareEvery); {
-		if err := s.compareAssignment(ctx, s.identity.Load()); err == nil {
+		if nowID, nowHeld := s.identity.Load(), s.board.assigned(); nowID != id || !slices.Equal(nowHeld, held) {
+			id, held, disagreements = nowID, nowHeld, 0 // it does follow rebalances
+		}
+		if err := s.compareAssignment(ctx, id, held); err == nil {
 			disagreements = 0
 		} else if disagreements++; disagreements == maxDisagreements {
 			s.waits.note("the Kafka client has missed a rebalance; joining the group anew", err)
@@ -38,12 +44,11 @@ func (s *Sink) watchAssignment(ctx context.Context) {
 
 // compareAssignment returns nil unless the coordinator disagrees. A member that
 // it does not answer, or does not know, finds that out by its own heartbeats.
-func (s *Sink) compareAssignment(ctx context.Context, id *cluster.Identity) error {
+func (s *Sink) compareAssignment(ctx context.Context, id *cluster.Identity, held []address.Partition) error {
 	if id == nil {
 		return nil
 	}
-	given, known := s.cluster.AssignmentOf(ctx, *id)
-	if held := s.board.assigned(); known && !slices.Equal(given, held) {
+	if given, known := s.cluster.AssignmentOf(ctx, *id); known && !slices.Equal(given, held) {
 		return fmt.Errorf("it holds [%s], and its coordinator says [%s]", summary(held), summary(given))
 	}
 	return nil
