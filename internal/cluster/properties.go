@@ -28,6 +28,9 @@ var refused = map[string]string{
 	"metadata.broker.list": "it is the sink's brokers",
 	"offset.store.method":  "offsets are stored in the database",
 	"topic.blacklist":      "topics would be passed over in silence",
+	// The client takes these two, and only its share consumer heeds them.
+	"max.poll.records":           "unlike Java's, it is only for share consumers; see the sink's batch settings",
+	"share.acknowledgement.mode": "it is only for share consumers",
 }
 
 var aboutOneProperty = regexp.MustCompile(`(?i)configuration property|^expected |not supported`)
