@@ -224,8 +224,7 @@ func (l *Listener) commit(ctx context.Context, revoked []kafka.TopicPartition) e
 // Close has the pending transaction committed, leaves the group and closes the
 // consumer. If ctx ends first it returns, and the consumer goes on closing in
 // the background. After a fatal error of the client, it drops what is pending
-// and leaves the consumer open, since closing that would never end. A second
-// call does nothing.
+// instead. A second call does nothing.
 //
 // The commit runs under ctx, so do not pass the one whose end stopped the polling.
 func (l *Listener) Close(ctx context.Context) error {
@@ -241,9 +240,6 @@ func (l *Listener) Close(ctx context.Context) error {
 		err = l.commit(ctx, all)
 	}
 	l.closed = true
-	if l.broken {
-		return nil
-	}
 	done := make(chan error, 1)
 	go func() {
 		l.waking.Lock()
@@ -252,6 +248,9 @@ func (l *Listener) Close(ctx context.Context) error {
 	}()
 	select {
 	case closeErr := <-done:
+		if l.broken { // the client only repeats the error that Poll has delivered
+			return nil
+		}
 		return errors.Join(err, closeErr)
 	case <-ctx.Done():
 		return errors.Join(err, fmt.Errorf("leave the group: %w", ctx.Err()))

@@ -67,9 +67,6 @@ func TestLostAssignmentIsDroppedAndNotCommitted(t *testing.T) {
 		if m.commits != 0 || len(m.pending[0])+len(m.pending[1]) != 0 {
 			t.Fatalf("got %d commits, with %v still pending", m.commits, m.pending)
 		}
-		if g.protocol.assignor == "" {
-			return // librdkafka 2.14.1 may fail to rejoin under this protocol
-		}
 		g.until("the records to come again", m.hasAll)
 		m.events = slices.DeleteFunc(m.events, func(e kafka.Error) bool { return e.Code() == kafka.ErrMaxPollExceeded })
 		g.drain(0, 0)
@@ -105,4 +102,18 @@ func TestCloseReportsAFailedCommit(t *testing.T) {
 			t.Errorf("got %v, %d commits and %d drops", err, m.commits, m.drops)
 		}
 	})
+}
+
+func TestCloseAfterAFatalErrorDropsAndClosesTheConsumer(t *testing.T) {
+	t.Parallel()
+	g := &group{t: t, protocol: protocol{assignor: "range", static: true}, topic: stacktest.Topic(t, partitions, nil)}
+	g.produce(10)
+	fenced := g.join("twin", nil)
+	g.until("ten records of each partition", fenced.hasAll)
+	g.join("twin", nil)
+	g.until("the fatal error", func() bool { return slices.ContainsFunc(fenced.events, kafka.Error.IsFatal) })
+	must(t, fenced.leave())
+	if closed := fenced.consumer.IsClosed(); !closed || fenced.commits != 0 || fenced.drops == 0 {
+		t.Errorf("closed is %v after %d commits and %d drops", closed, fenced.commits, fenced.drops)
+	}
 }
