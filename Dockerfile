@@ -4,6 +4,8 @@ ARG BUILD_IMAGE=golang:1.26-bookworm
 ARG RUN_IMAGE=debian:bookworm-slim
 
 FROM $BUILD_IMAGE AS build
+# The image would keep to its own Go, even one older than the toolchain in go.mod.
+ENV GOTOOLCHAIN=auto
 WORKDIR /src
 COPY . .
 ARG VERSION
