@@ -83,7 +83,7 @@ func (f *letterFlags) time(flag, text string) (time.Time, error) {
 	if at, ok := config.ParseTime(text); ok {
 		return at, nil
 	}
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+	if ago, err := time.ParseDuration(text); err == nil && ago > 0 && !isSigned(text) {
 		return time.Now().Add(-ago), nil
 	}
 	return time.Time{}, fmt.Errorf("--%s takes a time such as 2031-03-09T04:05:06Z, or how long ago, such as 90m or 48h", flag)
@@ -92,7 +92,7 @@ func (f *letterFlags) time(flag, text string) (time.Time, error) {
 func parseLetterIDs(args []string) (ids []int64, _ error) {
 	for _, arg := range args {
 		id, err := strconv.ParseInt(arg, 10, 64)
-		if err != nil || id < 1 {
+		if err != nil || id < 1 || isSigned(arg) {
 			return nil, errors.New("an argument must be a dead letter's id, as list shows it; a config file goes after -c")
 		}
 		ids = append(ids, id)

@@ -55,6 +55,7 @@ func newRoot(a *app) *cobra.Command {
 		newVersionCommand(a),
 		newCompletionCommand(),
 	)
+	readNumbersAsDecimal(root)
 	return root
 }
 

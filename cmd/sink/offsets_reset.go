@@ -48,7 +48,10 @@ Without --yes it only shows what would change. Running sinks follow by themselve
 }
 
 func parsePlace(text string) (offsets.Place, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 {
+	if isSigned(text) {
+		return offsets.Place{}, errors.New("--to takes no relative shift: give the offset itself, without a sign; sink offsets list shows the stored ones")
+	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return offsets.Place{Offset: &n}, nil
 	}
 	if at, ok := config.ParseTime(text); ok {

@@ -72,7 +72,7 @@ func readBrokers(v value) []string {
 	}
 	var brokers []string
 	for _, item := range items {
-		text, ok := item.text()
+		text, ok := item.word()
 		addresses := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		switch {
 		case strings.Contains(text, "@"):
@@ -109,8 +109,8 @@ func readStart(v value) sink.Start {
 // milliseconds that Kafka's own tools print.
 func ParseTime(text string) (time.Time, bool) {
 	// Any other number of digits is more likely an offset, or seconds.
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) == 13 && ms > 0 {
-		return time.UnixMilli(ms).UTC(), true
+	if ms, err := strconv.ParseUint(text, 10, 63); err == nil && len(text) == 13 && ms > 0 {
+		return time.UnixMilli(int64(ms)).UTC(), true
 	}
 	text = strings.ReplaceAll(strings.Replace(strings.ToUpper(text), " ", "T", 1), " ", "")
 	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
