@@ -7,6 +7,8 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"log/slog"
 	"slices"
 
@@ -122,8 +124,26 @@ func load(in Input, readRest func(top *section, c *Config)) (*Config, error) {
 }
 
 func loadSections(in Input, readRest func(top *section, c *Config)) (*Config, error) {
+	if in.File == "" {
+		return readSections(in, nil, readRest)
+	}
+	data, err := readFile(in.File)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	c, err := readSections(in, data, readRest)
+	if err != nil {
+		return nil, cmp.Or(blamePasting(in.File, data, func(mended []byte) error {
+			_, err := readSections(in, mended, readRest)
+			return err
+		}), err)
+	}
+	return c, nil
+}
+
+func readSections(in Input, data []byte, readRest func(top *section, c *Config)) (*Config, error) {
 	r := &reader{in: in}
-	root, err := parseFile(in.File)
+	root, err := parseText(in.File, data)
 	if err != nil {
 		return nil, err
 	}

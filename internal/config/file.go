@@ -28,15 +28,8 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// parseFile returns the file's root, or nil if there is no file or it is empty.
-func parseFile(path string) (*yaml.Node, error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := readFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the config: %w", err)
-	}
+// parseText returns the root of the file at path, or nil if it is empty.
+func parseText(path string, data []byte) (*yaml.Node, error) {
 	root, err := parse(data)
 	if err != nil && !bytes.ContainsAny(data, standIns) {
 		root, err = parse(reference.ReplaceAllFunc(data, func(ref []byte) []byte {

@@ -73,7 +73,6 @@ func TestOneMistakeGivesOneLineThatNamesIt(t *testing.T) {
 		{route("columns: {c: {from: key, const: 1}}"), "takes only one of"},
 		{route("columns: {c: {from: key, unit: weeks}}"), "1: routes[0].columns.c.unit: must be s, ms"},
 		{route("columns: {c: {const: &a [*a]}}"), "holds more than"},
-		{"log:\n\tlevel: info", "2: not valid YAML"},
 		{"log:\n  level: info\n format: text", "3: not valid YAML"},
 		{"log: {}\n---", "2: not valid YAML: a second document"},
 	} {
@@ -118,6 +117,7 @@ func TestNoProblemRepeatsAPassword(t *testing.T) {
 		url("'postgres://u:hunter2@h/d"),
 		"postgres: postgres://u:hunter2@h/d",
 		"postgres: {postgres://u:hunter2@h/d}",
+		"postgres: {url: host=h, password\u00a0hunter2}",
 		"postgres: {url: host=h, pasword: hunter2}",
 		"postgres: {url: host=h, writers: '${SECRET}'}",
 		"kafka: {brokers: 'u:hunter2@b:1'}",

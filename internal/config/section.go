@@ -54,6 +54,8 @@ func (s *section) add(n *yaml.Node, taken map[string]bool, visited map[*yaml.Nod
 		switch {
 		case pair[0].Kind != yaml.ScalarNode:
 			value{r: s.r, key: s.key, line: e.line}.fail("has a key that is not a name")
+		case beginsWithNoBreakSpace(pair[0]):
+			value{r: s.r, key: s.key, line: e.line}.fail("has a key that begins with a no-break space; remove it, or put the key in quotes")
 		case pair[0].ShortTag() == "!!merge":
 			merges = append(merges, e)
 		case repeated:
@@ -119,7 +121,7 @@ func (s *section) child(e entry) value {
 	// In {password:abc} and {password=abc} the value is part of the key.
 	key := e.name
 	if i := strings.IndexFunc(key, func(r rune) bool {
-		return r == ':' || r == '=' || unicode.IsControl(r) || e.node == nil && r == ' '
+		return r == ':' || r == '=' || unicode.IsControl(r) || e.node == nil && unicode.IsSpace(r)
 	}); i >= 0 {
 		key = key[:i] + "..."
 	}

@@ -80,7 +80,16 @@ func (v value) list() []value {
 
 // text is a single value as it was written, with its references expanded.
 // YAML's types play no part, so 007 and 1e3 stay as they are.
-func (v value) text() (text string, ok bool) {
+func (v value) text() (string, bool) {
+	if v.isSet() && !v.fromFlag && beginsWithNoBreakSpace(v.node) {
+		v.fail("begins with a no-break space; remove it, or put the value in quotes")
+		return "", false
+	}
+	return v.expanded()
+}
+
+// expanded is text for a caller that drops the space around it.
+func (v value) expanded() (text string, ok bool) {
 	switch {
 	case !v.isSet():
 		return "", false
@@ -103,7 +112,7 @@ func (v value) text() (text string, ok bool) {
 
 // word is text without the space around it.
 func (v value) word() (string, bool) {
-	text, ok := v.text()
+	text, ok := v.expanded()
 	return strings.TrimSpace(text), ok
 }
 
