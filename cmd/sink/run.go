@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/monitor"
+	"github.com/lockstep-sink/lockstep/internal/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -46,6 +47,7 @@ a flag replaces its key in the file.`,
 			return err
 		}
 		c.Sink.UntilCaughtUp, c.Sink.GiveUpAfter = *untilCaughtUp, *giveUpAfter
+		c.Registry.Grace = registry.Grace
 		return a.run(cmd.Context(), c, out)
 	}
 	return cmd

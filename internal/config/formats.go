@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -15,6 +16,9 @@ type Registry struct {
 	Username, Password, Token string
 	// Roots are the authorities to trust. Nil is the host's.
 	Roots *x509.CertPool
+	// Grace is how long to wait for a schema that the registry says it lacks. No key
+	// sets it. It stays 0 in the commands that a person waits for.
+	Grace time.Duration
 }
 
 func readRegistry(s *section) Registry {

@@ -1,10 +1,13 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -59,28 +62,20 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // fetcher gets one schema and all that it refers to.
 type fetcher struct {
-	api    *sr.Client
+	client *Client
 	seen   map[sr.SchemaReference]bool
 	order  []string          // the references' texts, each after those that it needs
 	byName map[string]string // the same, by the name that imports them
 	size   int
 }
 
-func (f *fetcher) schema(ctx context.Context, id ID) (*Schema, error) {
-	var found sr.SubjectSchema
-	var err error
-	if id.isGUID {
-		found, err = f.api.SchemaByGUID(ctx, id.String())
-	} else {
-		found.Schema, err = f.api.SchemaByID(ctx, int(id.number))
+func (f *fetcher) schema(ctx context.Context, l Lookup) (*Schema, error) {
+	found, err := f.client.find(ctx, l)
+	if err != nil {
+		return nil, err
 	}
-	if notFound(err) == codeNoSchema {
-		return nil, fmt.Errorf("written with schema %s, which the registry does not know", id)
-	}
-	if err := unavailable(found.Schema, err); err != nil {
-		return nil, fmt.Errorf("schema %s: %w", id, err)
-	}
-	s, err := f.compile(ctx, found.Schema)
+	id := l.ID
+	s, err := f.compile(ctx, l, found)
 	switch {
 	case errors.Is(err, ErrUnavailable):
 		return nil, fmt.Errorf("a reference of schema %s: %w", id, err)
@@ -92,13 +87,20 @@ func (f *fetcher) schema(ctx context.Context, id ID) (*Schema, error) {
 	return s, nil
 }
 
-func (f *fetcher) compile(ctx context.Context, found sr.Schema) (*Schema, error) {
+func (f *fetcher) compile(ctx context.Context, l Lookup, answer sr.SubjectSchema) (*Schema, error) {
+	found := answer.Schema
 	f.size, f.seen, f.byName = len(found.Schema), map[sr.SchemaReference]bool{}, map[string]string{}
 	if found.Type == sr.TypeJSON {
 		return &Schema{Format: "json", JSON: decode.ParseJSONSchema(found.Schema)}, nil
 	}
-	if err := f.follow(ctx, found.References); err != nil {
-		return nil, err
+	if len(found.References) > 0 {
+		subject, err := f.client.subjectOf(ctx, l, answer)
+		if err != nil {
+			return nil, err
+		}
+		if err := f.follow(ctx, subject, found.References); err != nil {
+			return nil, err
+		}
 	}
 	if found.Type == sr.TypeProtobuf {
 		file, err := protobuf.Compile(ctx, found.Schema, f.byName)
@@ -108,26 +110,27 @@ func (f *fetcher) compile(ctx context.Context, found sr.Schema) (*Schema, error)
 	return &Schema{Format: "avro", Avro: schema}, err
 }
 
-func (f *fetcher) follow(ctx context.Context, references []sr.SchemaReference) error {
+func (f *fetcher) follow(ctx context.Context, parent string, references []sr.SchemaReference) error {
 	for _, ref := range references {
+		ref.Subject = inContextOf(parent, ref.Subject)
 		if f.seen[ref] {
 			continue
 		}
 		if f.seen[ref] = true; len(f.seen) > maxReferences || f.size > maxText {
 			return fmt.Errorf("its references are more than %d, or larger than %d MiB", maxReferences, maxText>>20)
 		}
-		found, err := f.api.SchemaByVersion(ctx, ref.Subject, ref.Version)
+		found, err := f.client.api.SchemaByVersion(ctx, ref.Subject, ref.Version)
 		if notFound(err) != 0 {
-			found, err = f.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+			found, err = f.client.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
 		}
 		if notFound(err) != 0 {
-			return fmt.Errorf("it refers to version %d of subject %q, which the registry does not know", ref.Version, ref.Subject)
+			return missingError{fmt.Errorf("it refers to version %d of subject %q, which the registry does not know", ref.Version, ref.Subject)}
 		}
 		if err := unavailable(found.Schema, err); err != nil {
 			return err
 		}
 		f.size += len(found.Schema.Schema)
-		if err := f.follow(ctx, found.References); err != nil {
+		if err := f.follow(ctx, cmp.Or(found.Subject, ref.Subject), found.References); err != nil {
 			return err
 		}
 		// Two versions of one name may be reached, and a name is defined once.
@@ -148,6 +151,22 @@ func notFound(err error) int {
 		}
 	}
 	return 0
+}
+
+// status returns the HTTP status of a refusal, or 0.
+func status(err error) int {
+	if answer, ok := errors.AsType[*sr.ResponseError](err); ok {
+		return answer.StatusCode
+	}
+	return 0
+}
+
+// isPassing reports whether the same request may get a better answer later.
+func isPassing(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	code := status(err)
+	return network || errors.Is(err, io.ErrUnexpectedEOF) || code == http.StatusTooManyRequests ||
+		code >= http.StatusInternalServerError && code != http.StatusNotImplemented
 }
 
 // unavailable explains a request that gave no schema. It quotes no answer's

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -42,10 +43,17 @@ type Schema struct {
 // Client is safe for concurrent use.
 type Client struct {
 	api *sr.Client
+	now func() time.Time
+	// hasGUIDs says that the registry has once given a schema by its GUID.
+	hasGUIDs atomic.Bool
 
 	mu      sync.RWMutex
-	entries map[ID]*entry
+	entries map[Lookup]*entry
 	text    int // the sum of the entries' sizes
+	grace   grace
+	// witness is a schema that the registry has given, or nil. While it denies that
+	// one too, it is empty and does not merely lack an id.
+	witness *Lookup
 }
 
 // entry may be read once done is closed.
@@ -63,55 +71,72 @@ func New(cfg config.Registry) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema_registry: %w", err)
 	}
-	return &Client{api: api, entries: map[ID]*entry{}}, nil
+	return &Client{
+		api: api, now: time.Now, entries: map[Lookup]*entry{},
+		grace: grace{period: cfg.Grace, failures: map[Lookup]failure{}},
+	}, nil
 }
 
 // Schema returns the schema with the id. Concurrent calls share one request.
 // An error that does not wrap [ErrUnavailable] means that the id is of no use.
-func (c *Client) Schema(ctx context.Context, id ID) (*Schema, error) {
+func (c *Client) Schema(ctx context.Context, l Lookup) (*Schema, error) {
+	if l.ID.isGUID { // which means the same everywhere
+		l = Lookup{ID: l.ID}
+	}
 	c.mu.RLock()
-	e := c.entries[id]
+	e := c.entries[l]
 	known := e != nil && e.schema != nil
 	c.mu.RUnlock()
 	if known {
 		return e.schema, nil
 	}
-	e = c.start(ctx, id)
+	e = c.start(ctx, l)
 	select {
 	case <-e.done:
 		return e.schema, e.err
 	case <-ctx.Done():
-		return nil, fmt.Errorf("%w: no answer yet for schema %s: %w", ErrUnavailable, id, ctx.Err())
+		return nil, fmt.Errorf("%w: no answer yet for schema %s: %w", ErrUnavailable, l.ID, ctx.Err())
 	}
 }
 
-func (c *Client) start(ctx context.Context, id ID) *entry {
+func (c *Client) start(ctx context.Context, l Lookup) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.entries[id]; e != nil && (e.err == nil || time.Now().Before(e.expires)) {
+	if e := c.entries[l]; e != nil && (e.err == nil || c.now().Before(e.expires)) {
 		return e
 	}
 	e := &entry{done: make(chan struct{})}
-	c.entries[id] = e
+	c.entries[l] = e
 	// The load outlives its first caller, so that a slow one serves the next try.
-	go c.load(context.WithoutCancel(ctx), id, e)
+	go c.load(context.WithoutCancel(ctx), l, e)
 	return e
 }
 
-func (c *Client) load(ctx context.Context, id ID, e *entry) {
+func (c *Client) load(ctx context.Context, l Lookup, e *entry) {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	f := fetcher{api: c.api}
-	schema, err := f.schema(ctx, id)
+	f := fetcher{client: c}
+	schema, err := f.schema(ctx, l)
+	c.mu.RLock()
+	witness, empty := c.witness, false
+	c.mu.RUnlock()
+	if isMissing(err) && c.grace.period > 0 && witness != nil {
+		_, witnessErr := c.find(ctx, *witness)
+		if empty = witnessErr != nil; !empty { // but it may have been a moment ago
+			f = fetcher{client: c}
+			schema, err = f.schema(ctx, l)
+		}
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer close(e.done)
+	err = c.judge(l, err, empty)
 	switch e.schema, e.err = schema, err; {
 	case errors.Is(err, ErrUnavailable):
-		delete(c.entries, id)
+		delete(c.entries, l)
 	case err != nil:
-		e.expires = time.Now().Add(badFor)
+		e.expires = c.now().Add(badFor)
 	default:
 		e.size, c.text = f.size, c.text+f.size
 	}
@@ -120,14 +145,31 @@ func (c *Client) load(ctx context.Context, id ID, e *entry) {
 	c.evict(func(other *entry) bool { return other != e && other.schema != nil })
 }
 
+// judge tells the grace how a load ended, and turns a miss that it covers into a wait.
+func (c *Client) judge(l Lookup, err error, empty bool) error {
+	switch {
+	case err == nil:
+		// A registry loads its oldest schemas first, so the highest number shows the most.
+		if c.witness == nil || l.ID.number >= c.witness.ID.number || !c.grace.emptySince.IsZero() {
+			c.witness = &l
+		}
+		c.grace.found(l)
+	case errors.Is(err, ErrUnavailable):
+		c.grace.unanswered(l)
+	case isMissing(err) && c.grace.waits(l, empty, c.now()):
+		return fmt.Errorf("%w: it may be loading or failing over, so for %v no record is bad for being %w", ErrUnavailable, c.grace.period, err)
+	}
+	return err
+}
+
 func (c *Client) evict(may func(*entry) bool) {
-	for id, e := range c.entries {
+	for l, e := range c.entries {
 		if len(c.entries) <= maxCached && c.text <= maxCachedText {
 			return
 		}
 		if may(e) {
 			c.text -= e.size
-			delete(c.entries, id)
+			delete(c.entries, l)
 		}
 	}
 }

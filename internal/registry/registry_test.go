@@ -28,10 +28,12 @@ func newClient(t *testing.T, cfg config.Registry) *Client {
 	return c
 }
 
-func idOf(name string) ID {
+func named(name string) Lookup {
 	id, _, _ := CutID(registrytest.Named(name).Value)
-	return id
+	return Lookup{ID: id, Topic: "t"}
 }
+
+func numbered(n uint32) Lookup { return Lookup{ID: ID{number: n}, Topic: "t"} }
 
 func TestConcurrentCallsFetchASchemaAndEachReferenceOnce(t *testing.T) {
 	var server registrytest.Registry
@@ -41,26 +43,26 @@ func TestConcurrentCallsFetchASchemaAndEachReferenceOnce(t *testing.T) {
 	for i := range got {
 		calls.Go(func() {
 			var err error
-			if got[i], err = c.Schema(t.Context(), idOf("references")); err != nil {
+			if got[i], err = c.Schema(t.Context(), named("references")); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	calls.Wait()
-	if schemas, requests := len(slices.Compact(got)), server.Requests.Load(); schemas != 1 || requests != 3 {
-		t.Errorf("%d schemas from %d requests, want 1 from 3", schemas, requests)
+	if schemas, requests := len(slices.Compact(got)), server.Requests.Load(); schemas != 1 || requests != 4 {
+		t.Errorf("%d schemas from %d requests, want 1 from 4: the schema, its subject and two references", schemas, requests)
 	}
 }
 
 func TestAnUnknownIDIsRememberedForAWhile(t *testing.T) {
 	var server registrytest.Registry
 	c := newClient(t, config.Registry{URL: registrytest.Serve(t, &server)})
-	id := ID{number: 999}
+	id := numbered(999)
 	for i, expires := range []time.Duration{time.Hour, -time.Hour, 0} {
 		if _, err := c.Schema(t.Context(), id); err == nil || errors.Is(err, ErrUnavailable) {
 			t.Fatalf("got %v, want an unknown id", err)
 		}
-		if got, want := server.Requests.Load(), []int64{1, 1, 2}[i]; got != want {
+		if got, want := server.Requests.Load(), []int64{2, 2, 4}[i]; got != want {
 			t.Errorf("%d requests after call %d, want %d", got, i, want)
 		}
 		c.entries[id].expires = time.Now().Add(expires)
@@ -70,14 +72,14 @@ func TestAnUnknownIDIsRememberedForAWhile(t *testing.T) {
 func TestUnknownIDsNeitherGrowTheCacheNorDisplaceASchema(t *testing.T) {
 	c := newClient(t, config.Registry{URL: registrytest.Serve(t, new(registrytest.Registry))})
 	for i := range uint32(2 * maxCached) {
-		c.entries[ID{number: 1000 + i}] = &entry{err: io.EOF}
+		c.entries[numbered(1000+i)] = &entry{err: io.EOF}
 	}
-	if _, err := c.Schema(t.Context(), idOf("first")); err != nil {
+	if _, err := c.Schema(t.Context(), named("first")); err != nil {
 		t.Fatal(err)
 	}
-	_, _ = c.Schema(t.Context(), ID{number: 999})
-	if len(c.entries) != maxCached || c.entries[idOf("first")] == nil {
-		t.Errorf("%d entries, and the schema is %v", len(c.entries), c.entries[idOf("first")])
+	_, _ = c.Schema(t.Context(), numbered(999))
+	if len(c.entries) != maxCached || c.entries[named("first")] == nil {
+		t.Errorf("%d entries, and the schema is %v", len(c.entries), c.entries[named("first")])
 	}
 }
 
@@ -99,7 +101,7 @@ func TestAnyOtherAnswerIsWaitedForAndNotQuoted(t *testing.T) {
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		}))
-		_, err := newClient(t, config.Registry{URL: url, Token: "s3cret"}).Schema(t.Context(), ID{number: 1})
+		_, err := newClient(t, config.Registry{URL: url, Token: "s3cret"}).Schema(t.Context(), numbered(1))
 		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), c.says) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%d %s: got %v", c.status, c.body, err)
 		}
@@ -115,11 +117,11 @@ func TestASlowAnswerServesTheNextCall(t *testing.T) {
 	}))})
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := c.Schema(ended, idOf("first")); !errors.Is(err, ErrUnavailable) {
+	if _, err := c.Schema(ended, named("first")); !errors.Is(err, ErrUnavailable) {
 		t.Errorf("got %v, want a wait", err)
 	}
 	close(release)
-	if _, err := c.Schema(t.Context(), idOf("first")); err != nil || server.Requests.Load() != 1 {
+	if _, err := c.Schema(t.Context(), named("first")); err != nil || server.Requests.Load() != 1 {
 		t.Errorf("got %v after %d requests", err, server.Requests.Load())
 	}
 }
@@ -144,7 +146,7 @@ func TestCredentialsAndAPrivateAuthority(t *testing.T) {
 		{Token: "t"}:                                 "ca_file",
 	} {
 		cfg.URL = server.URL
-		_, err := newClient(t, cfg).Schema(t.Context(), idOf("first"))
+		_, err := newClient(t, cfg).Schema(t.Context(), named("first"))
 		if !strings.Contains(fmt.Sprint(err), says) || err != nil && !errors.Is(err, ErrUnavailable) {
 			t.Errorf("got %v, want %s", err, says)
 		}
@@ -155,7 +157,7 @@ func TestEndlessReferencesEnd(t *testing.T) {
 	url := registrytest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"schema":"\"int\"","references":[{"name":"a","subject":"s","version":%s}]}`, next(r.URL.Path))
 	}))
-	_, err := newClient(t, config.Registry{URL: url}).Schema(t.Context(), ID{number: 1})
+	_, err := newClient(t, config.Registry{URL: url}).Schema(t.Context(), numbered(1))
 	if err == nil || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "references") {
 		t.Errorf("got %v", err)
 	}

@@ -30,11 +30,14 @@ type decoder interface {
 }
 
 // side is the key or the value, as far as reading them differs.
-type side struct{ prefix, header string }
+type side struct {
+	prefix, header string
+	isKey          bool
+}
 
 var (
-	keySide   = side{"key_", registry.KeyHeader}
-	valueSide = side{"", registry.ValueHeader}
+	keySide   = side{"key_", registry.KeyHeader, true}
+	valueSide = side{"", registry.ValueHeader, false}
 )
 
 func schemaFiles(cfg config.Route) (value, key schemaFile) {
@@ -101,7 +104,7 @@ func (in *input) frameOf(s side, data []byte) (f frame, ok bool, err error) {
 
 // schemaOf returns the frame's schema, which must be of the format unless that is empty.
 func (in *input) schemaOf(s side, f frame, format string) (*registry.Schema, error) {
-	schema, err := in.schemas.registry.Schema(in.ctx, f.id)
+	schema, err := in.schemas.registry.Schema(in.ctx, registry.Lookup{ID: f.id, Topic: in.record.Topic, InKey: s.isKey})
 	switch {
 	case errors.Is(err, registry.ErrUnavailable):
 		return nil, waitError{err}

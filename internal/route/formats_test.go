@@ -1,6 +1,8 @@
 package route
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,6 +73,33 @@ func TestAvroSchemasChangeInMidTopicAndKeysAreRecognised(t *testing.T) {
 	tombstones[0].Value, tombstones[1].Value = nil, nil
 	f.write(tombstones)
 	f.want("select id from t order by id", "2", "4")
+}
+
+func TestAnIDIsLookedUpUnderTheSubjectOfItsTopicAndSide(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t(k jsonb, v jsonb)", config.Route{Format: "avro", Columns: columns{"k": {From: "key"}, "v": {From: "value"}}})
+	url := registrytest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		field := map[string]string{"in-key": "of_key", "in-value": "of_value", "": "of_another_context"}[r.URL.Query().Get("subject")]
+		_, _ = fmt.Fprintf(w, `{"schema":%q}`, `{"type":"record","name":"R","fields":[{"name":"`+field+`","type":"int"}]}`)
+	}))
+	f.UseRegistry(must(registry.New(config.Registry{URL: url})))
+	all := records("\x00\x00\x00\x00\x01\x02")
+	all[0].Key = all[0].Value
+	f.write(all)
+	f.want("select * from t", `{"of_key": 1} | {"of_value": 1}`)
+}
+
+func TestAGUIDIsBadOnARegistryThatHasNoRouteForIt(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t(name text)", config.Route{Format: "avro"})
+	mux := http.NewServeMux()
+	mux.Handle("/schemas/ids/", new(registrytest.Registry))
+	f.UseRegistry(must(registry.New(config.Registry{URL: registrytest.Serve(t, mux)})))
+	_, err := f.Open(t.Context(), &records("\x010123456789abcdef\x02a")[0])
+	wantError(t, err, "cannot look up a GUID")
+	if Waits(err) {
+		t.Errorf("the partition waits: %v", err)
+	}
 }
 
 func TestAvroReferencesAreReadByPath(t *testing.T) {

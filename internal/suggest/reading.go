@@ -127,7 +127,7 @@ func (m *maker) framedFormat(ctx context.Context, record *sink.Record) (string, 
 	case m.sample.Registry == nil:
 		return unknownFormat, nil
 	}
-	schema, err := m.sample.Registry.Schema(ctx, id)
+	schema, err := m.sample.Registry.Schema(ctx, registry.Lookup{ID: id, Topic: record.Topic})
 	if errors.Is(err, registry.ErrUnavailable) {
 		return "", err
 	} else if err != nil {

@@ -46,6 +46,8 @@ type Registry struct {
 	Requests atomic.Int64
 	// Down makes every answer a 503.
 	Down atomic.Bool
+	// Empty makes it know no schema, as while it loads.
+	Empty atomic.Bool
 }
 
 func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -53,7 +55,7 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch answer := Answer(request.URL.Path); {
 	case r.Down.Load():
 		w.WriteHeader(http.StatusServiceUnavailable)
-	case answer == nil:
+	case answer == nil, r.Empty.Load():
 		w.WriteHeader(http.StatusNotFound)
 		_, _ = io.WriteString(w, `{"error_code":40403,"message":"Schema not found"}`)
 	default:
