@@ -48,7 +48,7 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	if err != nil || rows[id].Offset != from || rows[id].TopicID != gap.From.TopicID {
 		return false, err
 	}
-	if topics, err := k.cluster.Describe(ctx, []string{id.Topic}); err != nil || topics[id.Topic].ID != gap.TopicID {
+	if topics, err := k.cluster.Describe(ctx, []string{id.Topic}); err != nil || !topics[id.Topic].Is(gap.TopicID) {
 		return false, err
 	}
 	if judge.Skippable(gap) {
@@ -89,7 +89,7 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 			continue
 		}
 		// A topic that was created again looks the same, and is the next claim's to judge.
-		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].ID == v.row.TopicID {
+		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].Is(v.row.TopicID) {
 			return stoppedBy(judge.Truncation(v.id, v.row.Offset, intact, bounds[v.id]))
 		}
 	}

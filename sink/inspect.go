@@ -164,10 +164,22 @@ func (s *Sink) watchTopics(ctx context.Context) {
 			s.dropDeleted(topics)
 		}
 		for _, v := range views {
-			if topic, ok := topics[v.id.Topic]; ok && topic.Err == nil && topic.ID != v.row.TopicID {
-				s.restart.Store(true)
+			if topic, ok := topics[v.id.Topic]; ok && topic.Err == nil {
+				s.compareID(v.row, topic)
 			}
 		}
 		sleep(ctx, auditEvery)
 	}
+}
+
+// compareID reports whether a row may point into a topic that exists. It has the
+// partitions claimed anew if not, for the claim to decide, and also if the broker
+// has gained an id that the row lacks: only a claim stores it, and until then a
+// re-creation would not show.
+func (s *Sink) compareID(row store.Row, topic cluster.Topic) (fits bool) {
+	fits = topic.Is(row.TopicID)
+	if !fits || row.TopicID == "" && topic.ID != "" {
+		s.restart.Store(true)
+	}
+	return fits
 }

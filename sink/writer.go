@@ -111,8 +111,7 @@ func (s *Sink) checkIdentity(ctx context.Context, b *batch) (outcome, error) {
 		return failed, topic.Err
 	}
 	for _, p := range b.pieces {
-		if p.row.TopicID != topic.ID {
-			s.restart.Store(true) // the next claim decides
+		if !s.compareID(p.row, topic) {
 			return failed, fmt.Errorf("topic %q is not the one that the stored offsets point into", b.topic)
 		}
 	}

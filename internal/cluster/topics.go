@@ -16,7 +16,8 @@ import (
 
 // Topic is what a cluster says of one topic.
 type Topic struct {
-	// ID changes when the topic is deleted and created again.
+	// ID changes when the topic is deleted and created again. It is empty if the
+	// broker has no topic ids, so compare it with [address.OtherTopic].
 	ID string
 	// Partitions are those that have a leader, and Leaderless the others.
 	Partitions, Leaderless []address.Partition
@@ -60,7 +61,7 @@ func (c *Client) Describe(ctx context.Context, names []string) (map[string]Topic
 }
 
 func describe(d kafka.TopicDescription) Topic {
-	topic := Topic{ID: d.TopicID.String()}
+	topic := Topic{ID: address.KnownTopicID(d.TopicID.String())}
 	for _, p := range d.Partitions {
 		id := address.Partition{Topic: d.Name, Number: int32(p.Partition)}
 		if p.Leader == nil || p.Leader.ID < 0 {
@@ -77,6 +78,9 @@ func (t Topic) Missing() bool {
 	_, refused := errors.AsType[kafka.Error](t.Err)
 	return t.Err != nil && !refused
 }
+
+// Is reports whether the topic exists and, for all that can be told, has the id.
+func (t Topic) Is(id string) bool { return t.Err == nil && !address.OtherTopic(t.ID, id) }
 
 // Topics asks a broker for all the topics that the client may describe.
 func (c *Client) Topics(ctx context.Context) ([]string, error) {

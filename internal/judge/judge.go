@@ -27,7 +27,7 @@ type Stop struct{ Problem, Remedy string }
 func Gap(id address.Partition, row store.Row, topicID string, bounds cluster.Bounds) *store.Gap {
 	gap := &store.Gap{Partition: id, From: row, To: bounds.Earliest, TopicID: topicID}
 	switch {
-	case row.TopicID != "" && row.TopicID != topicID:
+	case address.OtherTopic(row.TopicID, topicID):
 		gap.Reason = Recreated
 	case row.Offset > bounds.High:
 		gap.Reason = Truncated

@@ -148,7 +148,7 @@ func (p position) fits(log store.Log, b cluster.Bounds, skipGaps bool) error {
 	switch {
 	case p.log.ClusterID != "" && p.log.ClusterID != log.ClusterID:
 		return fmt.Errorf("the offset is of another cluster, %q, and the brokers are of %q. %s", p.log.ClusterID, log.ClusterID, remedy)
-	case p.log.TopicID != "" && p.log.TopicID != log.TopicID:
+	case address.OtherTopic(p.log.TopicID, log.TopicID):
 		return fmt.Errorf("the topic was deleted and re-created after the offset was stored. %s", remedy)
 	case p.offset > b.High:
 		return fmt.Errorf("offset %d is past the end of the log, which goes from %d to %d. Check that it is of this cluster and topic", p.offset, b.Earliest, b.High)

@@ -82,7 +82,8 @@ func (s *survey) change(id address.Partition, b cluster.Bounds) Change {
 	log := store.Log{ClusterID: s.clusterID, TopicID: s.topics[id.Topic].ID}
 	c := Change{Target: store.Target{Partition: id, Offset: b.Earliest, Log: log}, Earliest: b.Earliest}
 	if row, ok := s.stored[id]; ok {
-		c.Before, c.SameLog = &row.Offset, row.Log == log || row.Log == store.Log{}
+		sameCluster := row.Log.ClusterID == "" || row.Log.ClusterID == log.ClusterID
+		c.Before, c.SameLog = &row.Offset, sameCluster && !address.OtherTopic(row.Log.TopicID, log.TopicID)
 	}
 	return c
 }

@@ -116,7 +116,7 @@ func (a *answers) partition(id address.Partition, exists bool) Partition {
 		p.Problem = OtherCluster
 	case !exists:
 		p.Problem = Missing
-	case row.Log.TopicID != "" && row.Log.TopicID != topic.ID:
+	case address.OtherTopic(row.Log.TopicID, topic.ID):
 		p.Problem = Recreated
 	case slices.Contains(topic.Leaderless, id):
 		p.Problem = NoLeader

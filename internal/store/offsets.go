@@ -20,15 +20,22 @@ type Row struct {
 }
 
 // Log names the log that an offset points into. A row that was written by hand
-// has empty ids until it is claimed.
+// has empty ids until it is claimed, and TopicID stays empty while the broker
+// has none.
 type Log struct{ ClusterID, TopicID string }
+
+// knownTopicID is the topic id of the row o, or NULL if that is unknown.
+//
+// An unknown id is written as NULL, never as an empty text: a member of an earlier
+// release replaces only NULL, and takes no batch until the row has its broker's id.
+const knownTopicID = `nullif(nullif(o.topic_id, ''), '` + address.ZeroTopicID + `')`
 
 // Rows are offset rows by partition.
 type Rows map[address.Partition]Row
 
 const rowColumns = `o.topic, o.partition, o.next_offset,
 	coalesce(CASE WHEN o.epoch_offset = o.next_offset THEN o.leader_epoch END, -1),
-	coalesce(o.cluster_id, ''), coalesce(o.topic_id, ''), coalesce(o.claim_token::text, ''), o.bad_in_a_row`
+	coalesce(o.cluster_id, ''), coalesce(` + knownTopicID + `, ''), coalesce(o.claim_token::text, ''), o.bad_in_a_row`
 
 // wanted selects as o the group's rows ($1) for some partitions ($2, $3).
 const wanted = `lockstep.offsets o JOIN unnest($2::text[], $3::int[]) w (topic, partition)
@@ -82,7 +89,7 @@ func (g *Group) Claim(ctx context.Context, logs map[address.Partition]Log) (Rows
 		b.Queue(`WITH free AS (SELECT o.topic, o.partition FROM `+wanted+` FOR UPDATE OF o SKIP LOCKED)
 			UPDATE lockstep.offsets o
 			SET claim_token = gen_random_uuid(), claimed_by = $6, claimed_at = now(),
-				cluster_id = coalesce(o.cluster_id, c.cluster_id), topic_id = coalesce(o.topic_id, c.topic_id)
+				cluster_id = coalesce(o.cluster_id, c.cluster_id), topic_id = coalesce(`+knownTopicID+`, nullif(c.topic_id, ''))
 			FROM free JOIN unnest($2::text[], $3::int[], $4::text[], $5::text[]) c (topic, partition, cluster_id, topic_id)
 				USING (topic, partition)
 			WHERE o.consumer_group = $1 AND o.topic = free.topic AND o.partition = free.partition
@@ -128,7 +135,7 @@ func (g *Group) Seed(ctx context.Context, log Log, seeds []Seed) error {
 	}
 	return wrap("store the first offsets", g.exchange(ctx, func(b *pgx.Batch) {
 		b.Queue(`INSERT INTO lockstep.offsets (consumer_group, topic, partition, next_offset, start_offset, cluster_id, topic_id)
-			SELECT $1, s.topic, s.partition, at, at, $6, $7
+			SELECT $1, s.topic, s.partition, at, at, $6, nullif($7, '')
 			FROM unnest($2::text[], $3::int[], $4::bigint[], $5::bigint[]) s (topic, partition, first, later),
 				LATERAL (SELECT CASE WHEN EXISTS (SELECT FROM lockstep.offsets o WHERE o.consumer_group = $1 AND o.topic = s.topic)
 					THEN later ELSE first END) start (at)
@@ -154,10 +161,10 @@ func (g *Group) Skip(ctx context.Context, gap Gap) (bool, error) {
 	err := g.exchange(ctx, func(b *pgx.Batch) {
 		b.Queue(`WITH moved AS (
 				UPDATE lockstep.offsets
-				SET next_offset = $6, topic_id = $7, leader_epoch = NULL, epoch_offset = NULL, claim_token = NULL,
-					bad_in_a_row = 0, updated_at = now()
-				WHERE (consumer_group, topic, partition) = (SELECT consumer_group, topic, partition FROM lockstep.offsets
-					WHERE consumer_group = $1 AND topic = $2 AND partition = $3 AND next_offset = $4 AND coalesce(topic_id, '') = $5
+				SET next_offset = $6, topic_id = coalesce(nullif($7, ''), topic_id), leader_epoch = NULL, epoch_offset = NULL,
+					claim_token = NULL, bad_in_a_row = 0, updated_at = now()
+				WHERE (consumer_group, topic, partition) = (SELECT consumer_group, topic, partition FROM lockstep.offsets o
+					WHERE consumer_group = $1 AND topic = $2 AND partition = $3 AND next_offset = $4 AND coalesce(`+knownTopicID+`, '') = $5
 					FOR UPDATE SKIP LOCKED)
 				RETURNING consumer_group, topic, partition)
 			INSERT INTO lockstep.gaps (consumer_group, topic, partition, from_offset, to_offset, reason)

@@ -32,7 +32,8 @@ func (g *Group) Reset(ctx context.Context, targets []Target, gone []address.Part
 		clusters, topicIDs = append(clusters, t.Log.ClusterID), append(topicIDs, t.Log.TopicID)
 		orLater = append(orLater, t.OrLater)
 	}
-	const target = `(SELECT topic, partition, cluster_id, topic_id, greatest(u.next, (SELECT s.next_offset FROM lockstep.offsets s
+	const target = `(SELECT topic, partition, cluster_id, nullif(topic_id, '') AS topic_id,
+		greatest(u.next, (SELECT s.next_offset FROM lockstep.offsets s
 			WHERE u.or_later AND (s.consumer_group, s.topic, s.partition) = ($1, u.topic, u.partition))) AS next
 		FROM unnest($2::text[], $3::int[], $4::bigint[], $5::text[], $6::text[], $7::bool[]) u (topic, partition, next, cluster_id, topic_id, or_later)) t`
 	args, removed := []any{g.name, k.topics, k.numbers, offsets, clusters, topicIDs, orLater}, keysOf(gone)
@@ -42,14 +43,14 @@ func (g *Group) Reset(ctx context.Context, targets []Target, gone []address.Part
 		b.Queue(`INSERT INTO lockstep.gaps (consumer_group, topic, partition, from_offset, to_offset, reason)
 			SELECT $1, topic, partition, o.next_offset, t.next, 'reset'
 			FROM lockstep.offsets o JOIN `+target+` USING (topic, partition)
-			WHERE o.consumer_group = $1 AND (o.next_offset <> t.next OR o.topic_id <> t.topic_id OR o.cluster_id <> t.cluster_id)
+			WHERE o.consumer_group = $1 AND (o.next_offset <> t.next OR `+knownTopicID+` <> t.topic_id OR o.cluster_id <> t.cluster_id)
 			ORDER BY topic, partition`, args...)
 		b.Queue(`INSERT INTO lockstep.offsets AS o (consumer_group, topic, partition, next_offset, start_offset, cluster_id, topic_id)
 			SELECT $1, topic, partition, next, next, cluster_id, topic_id FROM `+target+`
 			ON CONFLICT (consumer_group, topic, partition) DO UPDATE
 			SET next_offset = excluded.next_offset, cluster_id = excluded.cluster_id, topic_id = excluded.topic_id,
-				start_offset = CASE WHEN o.topic_id <> excluded.topic_id THEN excluded.next_offset
-					ELSE least(o.start_offset, excluded.next_offset) END,
+				start_offset = CASE WHEN coalesce(`+knownTopicID+` <> excluded.topic_id, o.cluster_id <> excluded.cluster_id)
+					THEN excluded.next_offset ELSE least(o.start_offset, excluded.next_offset) END,
 				leader_epoch = NULL, epoch_offset = NULL, claim_token = NULL, bad_in_a_row = 0, updated_at = now()`, args...)
 		b.Queue(`DELETE FROM lockstep.offsets WHERE consumer_group = $1
 			AND (topic, partition) IN (SELECT * FROM unnest($2::text[], $3::int[]))`, g.name, removed.topics, removed.numbers)

@@ -22,9 +22,9 @@ type StoredOffset struct {
 }
 
 // The time is read as a number, which no DateStyle changes.
-const selectStoredOffsets = `SELECT topic, partition, next_offset, coalesce(cluster_id, ''), coalesce(topic_id, ''),
+const selectStoredOffsets = `SELECT topic, partition, next_offset, coalesce(cluster_id, ''), coalesce(` + knownTopicID + `, ''),
 	coalesce(start_offset, 0), coalesce(claimed_by, ''), (extract(epoch FROM updated_at) * 1e6)::bigint
-	FROM lockstep.offsets WHERE consumer_group = $1 ORDER BY topic COLLATE "C", partition`
+	FROM lockstep.offsets o WHERE consumer_group = $1 ORDER BY topic COLLATE "C", partition`
 
 func scanStoredOffsets(into *[]StoredOffset) func(pgx.Rows) error {
 	return func(rows pgx.Rows) (err error) {

@@ -70,7 +70,7 @@ func checkLog(a *audit, ids []address.Partition, clusterID, topicID string, boun
 		case l.log.ClusterID != "" && l.log.ClusterID != clusterID:
 			return errors.New("its offsets were stored for another Kafka cluster: check the brokers")
 		case !exists:
-		case l.log.TopicID != "" && l.log.TopicID != topicID:
+		case address.OtherTopic(l.log.TopicID, topicID):
 			return errors.New("the topic was deleted and re-created, so Kafka no longer has the rows' records")
 		case l.stored > b.High:
 			return fmt.Errorf("the log of %s was truncated: it ends at %d, before the stored offset %d", id, b.High, l.stored)
@@ -113,7 +113,7 @@ func (v *Verifier) compare(ctx context.Context, a *audit) error {
 	}
 	topics, err := v.Kafka.Describe(ctx, a.topics())
 	for name, topic := range topics {
-		if topic.ID != a.topicIDs[name] {
+		if !topic.Is(a.topicIDs[name]) {
 			return fmt.Errorf("topic %q was deleted while it was read", name)
 		}
 	}
