@@ -195,7 +195,7 @@ func (b *board) finish(now time.Time, bt *batch, how outcome) {
 	} else if !now.Before(b.database.retryAt) { // batches that fail together count once
 		b.database.fail(now)
 	}
-	t := b.topics[bt.topic]
+	t := bt.pieces[0].partition.topic // which the board may have forgotten meanwhile
 	t.gatherUntil = time.Time{}
 	switch how {
 	case committed:

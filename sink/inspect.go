@@ -78,10 +78,7 @@ func (k *keeper) survey(ctx context.Context) error {
 		return err
 	}
 	all := k.subscription.topics()
-	maps.DeleteFunc(k.surveyed, func(name string, _ bool) bool {
-		_, read := slices.BinarySearch(all, name)
-		return !read
-	})
+	k.keepOnly(all)
 	topics := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return k.surveyed[name] })
 	if len(topics) == 0 {
 		k.aimed.Store(true)

@@ -139,6 +139,29 @@ func (s *Sink) dropDeleted(described map[string]cluster.Topic) {
 	}
 }
 
+// keepOnly forgets the topics that are no longer read. Those that are still read
+// stay, even without a partition here: that one has had a row is how a lost offset
+// shows, and a rebalance should not cost what the board has learnt.
+func (k *keeper) keepOnly(read []string) {
+	gone := func(topic string) bool {
+		_, found := slices.BinarySearch(read, topic)
+		return !found
+	}
+	maps.DeleteFunc(k.surveyed, func(topic string, _ bool) bool { return gone(topic) })
+	maps.DeleteFunc(k.seen, func(id address.Partition, _ bool) bool { return gone(id.Topic) })
+	k.board.dropTopics(gone)
+}
+
+// dropTopics forgets the topics that are gone, once none of their partitions is assigned.
+func (b *board) dropTopics(gone func(topic string) bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.topics, func(name string, _ *topic) bool { return gone(name) })
+	for id, p := range b.partitions {
+		b.topics[id.Topic] = p.topic
+	}
+}
+
 func (b *board) dropGoals(topic string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
