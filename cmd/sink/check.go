@@ -39,7 +39,7 @@ func (a *app) check(ctx context.Context, c *config.Config, out *reporter[checkRe
 		return err
 	}
 	defer closePool()
-	_, router, err := a.newEngine(c, pool)
+	engine, err := a.newEngine(c, pool)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (a *app) check(ctx context.Context, c *config.Config, out *reporter[checkRe
 		return err
 	}
 	defer kafka.Close()
-	findings, err := check.Run(ctx, c, kafka, pool, router)
+	findings, err := check.Run(ctx, c, kafka, pool, engine.router)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -28,26 +29,48 @@ func (a *app) newRouter(c *config.Config, pool *pgxpool.Pool) (*route.Router, er
 	return router, nil
 }
 
+// engine is a sink with the parts of its handler that commands use.
+type engine struct {
+	*sink.Sink
+	router *route.Router
+	upkeep *route.Upkeep
+}
+
+// run is [sink.Sink.Run] with the upkeep beside it.
+func (e *engine) run(ctx context.Context) error {
+	var following sync.WaitGroup
+	defer following.Wait()
+	done := make(chan struct{})
+	defer close(done)
+	following.Go(func() { e.upkeep.Follow(ctx, done, e.Status) })
+	return e.Run(ctx)
+}
+
 // newEngine returns the sink that the config describes. It connects to nothing.
-func (a *app) newEngine(c *config.Config, pool *pgxpool.Pool) (*sink.Sink, *route.Router, error) {
+func (a *app) newEngine(c *config.Config, pool *pgxpool.Pool) (*engine, error) {
 	router, err := a.newRouter(c, pool)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, pool, a.log())
 	if err != nil {
-		return nil, nil, badInput(err)
+		return nil, badInput(err)
 	}
+	upkeep := route.NewUpkeep(router, feeds, c.Sink.Group)
 	c.Sink.Logger = a.log()
 	c.Sink.OnStart = func(ctx context.Context) error {
 		if err := router.Start(ctx); err != nil {
 			return err
 		}
-		return feeds.Start(ctx)
+		if err := feeds.Start(ctx); err != nil {
+			return err
+		}
+		upkeep.Look(ctx)
+		return nil
 	}
-	engine, err := sink.New(pool, feeds, c.Sink)
+	s, err := sink.New(pool, feeds, c.Sink)
 	if err != nil {
-		return nil, nil, badInput(err)
+		return nil, badInput(err)
 	}
-	return engine, router, nil
+	return &engine{s, router, upkeep}, nil
 }

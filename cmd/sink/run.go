@@ -60,12 +60,12 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult
 		return err
 	}
 	defer closePool()
-	engine, router, err := a.newEngine(c, pool)
+	engine, err := a.newEngine(c, pool)
 	if err != nil {
 		return err
 	}
 	if c.Listen != "" {
-		server, err := a.startMonitor(ctx, c, engine, router)
+		server, err := a.startMonitor(ctx, c, engine.Sink, engine.router)
 		if err != nil {
 			return err
 		}
@@ -80,14 +80,14 @@ func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult
 		})
 	}
 	began := time.Now()
-	err = engine.Run(ctx)
+	err = engine.run(ctx)
 	stopProgress()
 	if err != nil && exitStatus(err) == exitUsage {
 		return err
 	}
 
 	status := engine.Status()
-	result := newRunResult(status, router.Counts(), time.Since(began))
+	result := newRunResult(status, engine.router.Counts(), time.Since(began))
 	if err != nil {
 		result.Error = err.Error()
 		if len(status.Waits) > 0 && exitStatus(err) == exitFailure {

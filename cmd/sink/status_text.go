@@ -11,7 +11,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/lockstep-sink/lockstep/internal/judge"
 	"github.com/lockstep-sink/lockstep/internal/status"
+	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 // statusResult lays out a report. Its JSON is the whole report.
@@ -153,6 +155,10 @@ func (r statusResult) problems() string {
 		if t.Error != "" {
 			lines = append(lines, "! "+t.Error+".")
 		}
+	}
+	for _, other := range r.OtherGroups {
+		problem, remedy := judge.OtherGroup(store.OtherFeed(other))
+		lines = append(lines, fmt.Sprintf("! %s: %s", problem, remedy))
 	}
 	return r.notes(lines)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
@@ -30,6 +31,24 @@ func (c *checker) checkTables(ctx context.Context, r *report) {
 		c.checkRoute(ctx, r, fit)
 	}
 	c.checkTableNames(r)
+	c.checkHazards(ctx, r)
+}
+
+// checkHazards only warns, also of a question that fails: no sink stops for these.
+func (c *checker) checkHazards(ctx context.Context, r *report) {
+	partitions := map[string]int{}
+	for _, topic := range slices.Concat(c.selection.Named(), c.matched) {
+		partitions[topic] = len(c.topics[topic].Partitions)
+	}
+	hazards, err := c.router.Hazards(ctx, c.config.Sink.Group, partitions)
+	for _, h := range hazards {
+		r.warn(h.Remedy, "%s", h.Problem)
+	}
+	if store.Code(err) == codeDenied {
+		r.skip("the search for other groups and for foreign keys needs more grants: %v", err)
+	} else if err != nil {
+		r.warn("check again", "%v", err)
+	}
 }
 
 func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {

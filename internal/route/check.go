@@ -12,40 +12,27 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
-// checked is a route that fits its table, if it has one yet.
-type checked struct {
-	*route
-	ties ties
-}
-
 // unfitError is a finding that only a change to the config or a table can mend.
 type unfitError struct{ error }
 
 // checkRoutes checks each route that is known before any record comes.
 func (r *Router) checkRoutes(ctx context.Context) error {
 	var mismatches []error
-	var all []checked
 	for _, route := range r.routes {
-		ties, err := r.checkRoute(ctx, route)
-		switch {
+		switch err := r.checkRoute(ctx, route); {
 		case isUnfit(err):
 			mismatches = append(mismatches, mismatch(route.Topic, err))
 		case err != nil:
 			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
-		default:
-			all = append(all, checked{route, ties})
 		}
-	}
-	if len(mismatches) == 0 && !strings.EqualFold(r.Settings["session_replication_role"], "replica") {
-		warnOfForeignKeys(all)
 	}
 	return errors.Join(mismatches...)
 }
 
-func (r *Router) checkRoute(ctx context.Context, route *route) (ties, error) {
+func (r *Router) checkRoute(ctx context.Context, route *route) error {
 	tx, err := r.begin(ctx, pgx.TxOptions{})
 	if err != nil {
-		return ties{}, err
+		return err
 	}
 	defer tx.Rollback(ctx)
 	return route.check(ctx, tx)
@@ -68,35 +55,32 @@ func (r *Router) begin(ctx context.Context, options pgx.TxOptions) (pgx.Tx, erro
 	return tx, nil
 }
 
-func (r *route) check(ctx context.Context, tx pgx.Tx) (ties, error) {
+func (r *route) check(ctx context.Context, tx pgx.Tx) error {
 	if r.grows() && r.CreateTable {
 		var missing bool
 		if err := tx.QueryRow(ctx, "select to_regclass($1) is null", r.name.String()).Scan(&missing); err != nil {
-			return ties{}, err
+			return err
 		}
 		if missing {
-			return ties{}, r.checkCreation(ctx, tx)
+			return r.checkCreation(ctx, tx)
 		}
 	}
 	shape, err := r.describe(ctx, tx)
 	if err != nil {
-		return ties{}, err
+		return err
 	}
 	p, err := compile(r, shape)
 	if err != nil {
-		return ties{}, unfitError{err}
+		return unfitError{err}
 	}
 	if r.batch != nil {
-		return ties{}, r.batch.Check(ctx, tx)
+		return r.batch.Check(ctx, tx)
 	}
 	if r.deletes() && len(p.deletion.key) == 0 {
 		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
 			"take one from value or key in columns, or set on_delete: ignore")
 	}
-	if err := p.checkAwaited(ctx, tx); err != nil {
-		return ties{}, err
-	}
-	return readTies(ctx, tx, r.name, nil)
+	return p.checkAwaited(ctx, tx)
 }
 
 func (r *route) checkCreation(ctx context.Context, tx pgx.Tx) error {
@@ -148,16 +132,4 @@ func (p *plan) checkAwaited(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	return nil
-}
-
-func warnOfForeignKeys(all []checked) {
-	for _, child := range all {
-		for _, parent := range all {
-			if child.Topic != parent.Topic && child.ties.table != parent.ties.table && slices.Contains(child.ties.parents, parent.ties.table) {
-				child.log.Warn("a foreign key leads to a table that another topic feeds, so a record that arrives before its parent becomes a dead letter: "+
-					"for a mirror, set postgres.settings to {session_replication_role: replica}, which turns off foreign keys and triggers",
-					"parent_topic", parent.Topic, "parent_table", parent.Table)
-			}
-		}
-	}
 }

@@ -44,15 +44,34 @@ func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
 	}
 }
 
-func TestStartWarnsOfAForeignKeyBetweenTopics(t *testing.T) {
+func TestAForeignKeyBetweenTopicsIsAHazard(t *testing.T) {
 	t.Parallel()
-	f := setUpRoutes(t, `create schema shop; create table shop.a(id int primary key); create table shop.b(a int references shop.a)`,
-		config.Route{Table: "a"}, config.Route{Table: "b"}, config.Route{Topic: "other", Table: "b"})
+	f := setUpRoutes(t, `create schema shop; create table shop.a(id int primary key);
+		create table shop.between(id int primary key references shop.a); create table shop.b(a int references shop.between)`,
+		config.Route{Table: "a"}, config.Route{Table: "b"}, config.Route{Table: "missing"}, config.Route{Topic: "other", Table: "b"})
 	wantError(t, f.Start(t.Context()), "does not exist")
-	for _, role := range []string{"origin", "replica"} {
-		f.Settings = map[string]string{"search_path": "shop", "session_replication_role": role}
-		if err := f.Start(t.Context()); err != nil || strings.Count(f.log.String(), "postgres.settings") != 1 {
-			t.Errorf("as %s: got %v and the log:\n%s", role, err, f.log.String())
+	for _, c := range []struct {
+		role   string
+		topics map[string]int
+		want   int
+	}{
+		{"origin", map[string]int{"in": 1, "other": 1}, 1},
+		{"origin", map[string]int{"in": 1}, 0},
+		{"replica", map[string]int{"in": 1, "other": 1}, 0},
+	} {
+		f.Settings = map[string]string{"search_path": "shop", "session_replication_role": c.role}
+		hazards, err := f.Hazards(t.Context(), "g", c.topics)
+		if err != nil || len(hazards) != c.want || c.want > 0 && !strings.Contains(hazards[0].Problem, `from b, which topic "other" fills, to a,`) {
+			t.Errorf("as %s with %v: got %q and %v", c.role, c.topics, hazards, err)
 		}
+	}
+}
+
+func TestAForeignKeyWithinAPatternIsAHazardOnceForAllItsTopics(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `create table a(id int primary key); create table b(a int references a)`, config.Route{},
+		config.Route{TopicPattern: "x.", Table: "a"}, config.Route{TopicPattern: "x.", Table: "b"})
+	if hazards, err := f.Hazards(t.Context(), "g", map[string]int{"x1": 1, "x2": 1, "x3": 1}); err != nil || len(hazards) != 1 {
+		t.Errorf("got %q and %v", hazards, err)
 	}
 }

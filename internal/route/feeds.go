@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -31,6 +32,8 @@ type Feeds struct {
 	topics *topics
 	group  *store.Group
 	log    *slog.Logger
+	// begun tells the [Upkeep] that a change of feeds has committed.
+	begun atomic.Bool
 
 	mu sync.Mutex
 	// after holds the offset after the last one that this process committed.
@@ -122,6 +125,7 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 		if err := f.group.SetFeeds(ctx, tx, changed); err != nil {
 			return err
 		}
+		sink.AfterCommit(ctx, func() { f.begun.Store(true) })
 	}
 	return store.Retain(ctx, "", names...)
 }

@@ -55,7 +55,7 @@ func (r *Router) fit(ctx context.Context, route *route, fit *Fit) error {
 	if _, err := tx.Exec(ctx, "set local lock_timeout = '5s'"); err != nil {
 		return err
 	}
-	if _, err := route.check(ctx, tx); err != nil || fit.Staged {
+	if err := route.check(ctx, tx); err != nil || fit.Staged {
 		return err
 	}
 	shape, err := route.describeIfThere(ctx, tx)

@@ -24,10 +24,13 @@ type ties struct {
 	collated bool
 }
 
-const tiesSQL = `
-with recursive links as (
+// linksSQL selects every foreign key, with the whole tables at its two ends.
+const linksSQL = `
 	select coalesce(pg_partition_root(conrelid), conrelid)::oid child, coalesce(pg_partition_root(confrelid), confrelid)::oid parent, k.*
-	from pg_catalog.pg_constraint k where contype = 'f'
+	from pg_catalog.pg_constraint k where contype = 'f'`
+
+const tiesSQL = `
+with recursive links as (` + linksSQL + `
 ), own(oid) as (
 	select coalesce(pg_partition_root(to_regclass($1)), to_regclass($1))::oid
 ), parents(oid) as (

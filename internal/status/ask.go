@@ -40,6 +40,7 @@ type answers struct {
 	deadLetters map[string]int64
 	gaps        []store.OverviewGap
 	feeds       []store.Feed
+	others      []store.OtherFeed // those that the group has too
 	unmigrated  bool
 
 	clusterID  string
@@ -100,6 +101,9 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 	if a.feeds = feeds; store.NoTable(feedsErr) { // a later migration makes it
 		feedsErr = nil
 	}
+	if len(feeds) > 0 && feedsErr == nil {
+		a.others, feedsErr = sharedFeeds(ctx, group, feeds)
+	}
 	gaps, gapsErr := group.OverviewGaps(ctx, latestGaps)
 	if gapsErr == nil {
 		a.gaps = append([]store.OverviewGap{}, gaps...)
@@ -109,6 +113,19 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 		a.deadLetters = counts
 	}
 	return errors.Join(feedsErr, gapsErr, countErr)
+}
+
+// sharedFeeds returns the feeds of other groups that fill what the group's own do.
+func sharedFeeds(ctx context.Context, group *store.Group, own []store.Feed) ([]store.OtherFeed, error) {
+	filled := map[[2]string]bool{}
+	var ids []address.Partition
+	for _, f := range own {
+		if f.Until == nil {
+			filled[[2]string{f.Partition.Topic, f.Target}], ids = true, append(ids, f.Partition)
+		}
+	}
+	others, err := group.OtherFeeds(ctx, address.Topics(ids))
+	return slices.DeleteFunc(others, func(f store.OtherFeed) bool { return !filled[[2]string{f.Topic, f.Target}] }), err
 }
 
 func (r *Reader) askTopics(ctx context.Context, a *answers) (err error) {

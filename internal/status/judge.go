@@ -10,7 +10,7 @@ import (
 
 // report puts the answers about some topics together. topics is sorted.
 func (a *answers) report(topics []string) *Report {
-	r := &Report{Topics: []Topic{}, Partitions: []Partition{}, Feeds: []Feed{}, LatestGaps: []Gap{}, Unmigrated: a.unmigrated}
+	r := &Report{Topics: []Topic{}, Partitions: []Partition{}, Feeds: []Feed{}, OtherGroups: []OtherGroup{}, LatestGaps: []Gap{}, Unmigrated: a.unmigrated}
 	if a.membership != nil {
 		r.Members, r.Rebalancing = &a.membership.Members, a.membership.Rebalancing
 	}
@@ -65,6 +65,11 @@ func (a *answers) report(topics []string) *Report {
 	for _, f := range a.feeds {
 		if topicOf(f.Partition) != nil {
 			r.Feeds = append(r.Feeds, Feed{f.Partition.Topic, f.Partition.Number, f.Target, f.From, f.Until, f.From > first[f.Partition]})
+		}
+	}
+	for _, f := range a.others {
+		if slices.Contains(topics, f.Topic) {
+			r.OtherGroups = append(r.OtherGroups, OtherGroup(f))
 		}
 	}
 	return r

@@ -10,13 +10,14 @@ type Report struct {
 	Group string    `json:"group"`
 	Time  time.Time `json:"time"`
 	// Members is how many sinks are running, by Kafka's word.
-	Members     *int        `json:"members"`
-	Lag         *int64      `json:"lag"`
-	DeadLetters *int64      `json:"dead_letters"`
-	Topics      []Topic     `json:"topics"`
-	Partitions  []Partition `json:"partitions"`
-	Feeds       []Feed      `json:"feeds"`
-	LatestGaps  []Gap       `json:"latest_gaps"`
+	Members     *int         `json:"members"`
+	Lag         *int64       `json:"lag"`
+	DeadLetters *int64       `json:"dead_letters"`
+	Topics      []Topic      `json:"topics"`
+	Partitions  []Partition  `json:"partitions"`
+	Feeds       []Feed       `json:"feeds"`
+	OtherGroups []OtherGroup `json:"other_groups"`
+	LatestGaps  []Gap        `json:"latest_gaps"`
 	// Error says what could not be asked.
 	Error string `json:"error,omitempty"`
 
@@ -73,6 +74,13 @@ type Feed struct {
 	Until *int64 `json:"until_offset"`
 	// LacksHistory says that the partition had filled another target before From.
 	LacksHistory bool `json:"lacks_history"`
+}
+
+// OtherGroup fills a target from a topic, as the report's group does.
+type OtherGroup struct {
+	Group  string `json:"group"`
+	Topic  string `json:"topic"`
+	Target string `json:"target"`
 }
 
 // Gap is a row of lockstep.gaps.

@@ -1,0 +1,53 @@
+package route
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// newUpkeep is for a member of group g, and returns its log too.
+func newUpkeep(t *testing.T, routes ...config.Route) (*Upkeep, feeder, *strings.Builder) {
+	t.Helper()
+	member, log := newFeeder(t, migratedPool(t), routes...), new(strings.Builder)
+	return NewUpkeep(must(New(routes, member.pool, slog.New(slog.NewTextHandler(log, nil)))), member.Feeds, "g"), member, log
+}
+
+func TestAnotherGroupIsNamedOnceAndBeforeAnyRecord(t *testing.T) {
+	t.Parallel()
+	u, member, log := newUpkeep(t, config.Route{Topic: "in", Table: "t"})
+	stacktest.Rows(t, member.pool, `insert into lockstep.feeds values ('twin', 'in', 0, 'public.t', '', 0, null),
+		('twin', 'in', 1, 'public.t', '', 0, null), ('g', 'in', 2, 'public.t', '', 0, null), ('ended', 'in', 0, 'public.t', '', 0, 5),
+		('other table', 'in', 0, 'public.u', '', 0, null), ('other topic', 'out', 0, 'public.t', '', 0, null)`)
+	for range 2 {
+		if u.Look(t.Context()) || strings.Count(log.String(), "\n") != 1 || !strings.Contains(log.String(), "'twin'") {
+			t.Fatalf("the log has:\n%s", log)
+		}
+	}
+}
+
+func TestTheHandlersForgetATopicThatHasLeft(t *testing.T) {
+	t.Parallel()
+	u, member, _ := newUpkeep(t, config.Route{TopicPattern: ".+"}, config.Route{Topic: "named", Table: "t"})
+	for _, topic := range []string{"gone", "held"} {
+		must(u.router.streamOf(topic))
+		if err := member.feed(topic, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	u.forgetAfter = 0
+	done := make(chan struct{})
+	close(done)
+	u.Follow(t.Context(), done, func() sink.Status {
+		return sink.Status{Started: true, Partitions: []sink.PartitionStatus{{Topic: "held"}}}
+	})
+	if got := slices.Sorted(maps.Keys(u.router.streams)); !slices.Equal(got, []string{"held", "named"}) || len(member.after) != 1 {
+		t.Errorf("the streams are %q, and the offsets %v", got, member.after)
+	}
+}
