@@ -15,19 +15,19 @@ type patient struct {
 	registrytest.Registry
 	t      *testing.T
 	client *Client
-	second time.Duration
+	second int
 }
 
 func newPatient(t *testing.T) *patient {
 	p := &patient{t: t}
 	p.client = newClient(t, config.Registry{URL: registrytest.Serve(t, p), Grace: Grace})
 	start := time.Now()
-	p.client.now = func() time.Time { return start.Add(p.second * time.Second) }
+	p.client.now = func() time.Time { return start.Add(time.Duration(p.second) * time.Second) }
 	return p
 }
 
 // at asks for a schema at that second, and wants "found", "waits", "down" or "bad".
-func (p *patient) at(second time.Duration, l Lookup, want string) {
+func (p *patient) at(second int, l Lookup, want string) {
 	p.t.Helper()
 	p.second = second
 	got := "found"
@@ -46,7 +46,7 @@ func (p *patient) at(second time.Duration, l Lookup, want string) {
 }
 
 // outlast has an unknown id wait through the grace that begins at that second.
-func (p *patient) outlast(second time.Duration, l Lookup) {
+func (p *patient) outlast(second int, l Lookup) {
 	p.t.Helper()
 	p.at(second, l, "waits")
 	p.at(second+29, l, "waits")
@@ -56,7 +56,7 @@ func (p *patient) outlast(second time.Duration, l Lookup) {
 func TestEachFailoverGetsAWholeGrace(t *testing.T) {
 	p := newPatient(t)
 	for i, name := range []string{"first", "second"} {
-		start := time.Duration(i) * 30
+		start := i * 30
 		p.Empty.Store(true)
 		p.at(start, named(name), "waits")
 		p.at(start+28, named(name), "waits")
@@ -70,7 +70,7 @@ func TestUnknownIDsShareOneGraceUntilAQuietTime(t *testing.T) {
 	p.at(0, named("first"), "found")
 	p.outlast(0, numbered(1000))
 	for i := range 10 {
-		p.at(time.Duration(30+10*i), numbered(uint32(1001+i)), "bad")
+		p.at(30+10*i, numbered(uint32(1001+i)), "bad")
 	}
 	p.outlast(151, numbered(2000))
 }
@@ -78,7 +78,7 @@ func TestUnknownIDsShareOneGraceUntilAQuietTime(t *testing.T) {
 func TestARecurringUnknownIDNeitherWaitsAgainNorUsesUpTheGrace(t *testing.T) {
 	p := newPatient(t)
 	p.outlast(0, numbered(1000))
-	for _, second := range []time.Duration{35, 45, 60, 600, 615} {
+	for _, second := range []int{35, 45, 60, 600, 615} {
 		p.at(second, numbered(1000), "bad")
 	}
 	p.Empty.Store(true)
