@@ -96,15 +96,21 @@ func (c sinkCase) run(t *testing.T) {
 	}
 	stacktest.Produce(t, topic, messages...)
 
-	for _, size := range []struct{ name, config string }{
-		{"default", "{}"},
-		{"one", "{batch: {max_records: 1}}"},
+	for _, size := range []struct {
+		name, config string
+		defaults     []string
+	}{
+		{"default", "{}", hostileDefaults},
+		{"one", "{batch: {max_records: 1}}", nil},
 	} {
 		t.Run(size.name, func(t *testing.T) {
 			url := stacktest.Database(t)
 			pool := stacktest.Pool(t, url)
 			if _, err := pool.Exec(t.Context(), c.SQL); err != nil {
 				t.Fatal(err)
+			}
+			if size.defaults != nil {
+				url = withDefaults(url, size.defaults...)
 			}
 			base := fmt.Sprintf("{group: %s-%s, kafka: {brokers: %q}, postgres: {url: %q}}", topic, size.name, stacktest.Brokers(t), url)
 			config := c.config(t, topic, base, size.config)

@@ -11,6 +11,7 @@ package migrations
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -76,18 +77,31 @@ func Up(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 }
 
+// noTimeouts lifts the limits that a database, a role or a URL may set for statements
+// of another kind. The caller's context bounds a migration.
+const noTimeouts = `SELECT set_config(name, '0', true) FROM pg_catalog.pg_settings
+	WHERE name IN ('statement_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout');
+`
+
 func apply(ctx context.Context, pool *pgxpool.Pool) error {
 	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, bootstrap)
+		_, err := tx.Exec(ctx, noTimeouts+bootstrap)
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	var all []*goose.Migration
+	for _, s := range sources() {
+		all = append(all, goose.NewGoMigration(s.Version, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, noTimeouts+s.sql)
+			return err
+		}}, nil))
+	}
 	db := stdlib.OpenDBFromPool(pool)
 	defer func() { _ = db.Close() }() // leaves the pool open
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
-		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, nil,
+		goose.WithGoMigrations(all...), goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type batch struct {
 	afterCommit []func()
 	handled     int           // records that are written or dead letters
 	handling    time.Duration // the time of the handler's calls that succeeded
+	savepoints  int           // the most that one of those calls made
 	once        sync.Once
 }
 
@@ -41,7 +42,7 @@ type progress struct {
 	done      int // records that are written or dead letters
 	dead      int
 	badInARow int64
-	// held is why the record after those is bad, if it may not become a dead
+	// held is why the record after those has failed, if it may not become a dead
 	// letter. The piece ends before it.
 	held error
 }

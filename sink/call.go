@@ -25,9 +25,15 @@ var errHung = errors.New("did not return after its context had ended")
 const hangGrace = 3 * time.Second
 
 // call runs the handler once, as a step of tx, and holds it to its contract.
-func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (err error) {
-	callCtx := tx.Step(ctx)
+// It returns how many savepoints the handler made.
+func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (savepoints int, err error) {
 	guarded := guard(tx.Tx)
+	err = s.callGuarded(ctx, tx, guarded, records)
+	return int(guarded.savepoints.Load()), err
+}
+
+func (s *Sink) callGuarded(ctx context.Context, tx *store.Tx, guarded *guardedTx, records []Record) (err error) {
+	callCtx := tx.Step(ctx)
 	conn := tx.Tx.Conn().PgConn()
 	socket := conn.Conn()
 
@@ -36,7 +42,7 @@ func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (err er
 		err := errExited
 		defer func() {
 			if p := recover(); p != nil {
-				err = breach("panicked: %v\n%s", p, debug.Stack())
+				err = breach("%w: %v\n%s", errPanicked, p, debug.Stack())
 			}
 			result <- err
 		}()

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
@@ -58,6 +60,12 @@ type Config struct {
 	// Settings are PostgreSQL settings that hold in each batch's transaction,
 	// such as session_replication_role.
 	Settings map[string]string
+
+	// Isolation is the level of each batch's transaction. The default is the
+	// session's own, which the database, the role or the URL may set. Above read
+	// committed, the snapshot is taken before the handler is called, and a batch
+	// that meets a serialization failure or a table rewritten since runs again.
+	Isolation pgx.TxIsoLevel
 
 	// SkipMigrations leaves the lockstep schema to someone else. Run then
 	// returns migrations.ErrPending if the schema is not up to date.
@@ -176,6 +184,8 @@ func (c Config) validate() error {
 		need(p.Regexp != "" && !strings.Contains(p.Regexp, "\x00"), "TopicPatterns: a Regexp is empty, or holds NUL")
 	}
 	need(c.StartFrom.kind != fromGroup || c.StartFrom.group != "", "StartFrom names no group")
+	need(slices.Contains([]pgx.TxIsoLevel{"", pgx.ReadUncommitted, pgx.ReadCommitted, pgx.RepeatableRead, pgx.Serializable}, c.Isolation),
+		"Isolation must be empty, or one of pgx's levels")
 	need(c.Writers > 0, "Writers must not be negative")
 	need(c.GiveUpAfter > 0, "GiveUpAfter must not be negative")
 	need(c.Batch.MaxRecords > 0 && c.Batch.MaxRecords <= 1<<30, "Batch.MaxRecords must be between 1 and 2^30")

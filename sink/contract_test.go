@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -121,4 +122,43 @@ func TestACallThatTimesOutIsUndoneAndMadeAgain(t *testing.T) {
 	mended.Store(true)
 	f.await(written, "a", "b")
 	r.stop()
+}
+
+func TestAPanicNamesItsRecord(t *testing.T) {
+	f := newFixture(t, 1)
+	f.produce(0, numbered("v", 50)...)
+	_, err := f.tryCatchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		for _, r := range records {
+			if string(r.Value) == "v37" {
+				panic("out of jam")
+			}
+		}
+		return insert(ctx, tx, records)
+	})
+	wantError(t, err, f.topic+"[0] offset 37:", "panicked: out of jam")
+	f.want(`select count(*) = (select next_offset from lockstep.offsets) from t`, "t")
+}
+
+func TestATriggersStalePlanIsDroppedAndThePoolIsLeftAlone(t *testing.T) {
+	f := newFixture(t, 1)
+	f.exec(`create table other(n bigint); insert into other values (1);
+		create function look() returns trigger language plpgsql as $$
+		declare o record;
+		begin select n into o from other; new.v := pg_backend_pid() + o.n; return new; end $$;
+		create trigger look before insert on t for each row execute function look()`)
+	config, err := pgxpool.ParseConfig(f.url)
+	must(t, err)
+	config.MaxConns = 1
+	pool, err := pgxpool.NewWithConfig(t.Context(), config)
+	must(t, err)
+	defer pool.Close()
+	f.config.UntilCaughtUp = true
+	for _, alter := range []string{`alter table other alter n type numeric`, `alter table t alter v type varchar`, ``} {
+		f.produce(0, "a")
+		s, err := sink.New(pool, sink.HandlerFunc(insert), f.config)
+		must(t, err)
+		must(t, s.Run(t.Context()))
+		f.exec(alter)
+	}
+	f.want(`select count(*), count(distinct v) from t`, "3 | 1")
 }

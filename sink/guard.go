@@ -15,6 +15,7 @@ import (
 type guardedTx struct {
 	pgx.Tx
 	tampered, expired atomic.Bool
+	savepoints        atomic.Int32
 }
 
 func guard(tx pgx.Tx) *guardedTx { return &guardedTx{Tx: tx} }
@@ -42,7 +43,10 @@ func (g *guardedTx) live(ctx context.Context) context.Context {
 	return ctx
 }
 
-func (g *guardedTx) Begin(ctx context.Context) (pgx.Tx, error) { return g.Tx.Begin(g.live(ctx)) }
+func (g *guardedTx) Begin(ctx context.Context) (pgx.Tx, error) {
+	g.savepoints.Add(1)
+	return g.Tx.Begin(g.live(ctx))
+}
 
 func (g *guardedTx) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	return g.Tx.Exec(g.live(ctx), sql, args...)

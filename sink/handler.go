@@ -52,8 +52,10 @@ type Header struct {
 //     changed.
 //   - Handle must not end the transaction, hide a failed statement, panic, or
 //     outlive ctx by more than three seconds. Each of these commits nothing and
-//     makes [Sink.Run] return an error. To recover from a failed statement, run
-//     it under tx.Begin, which makes a savepoint.
+//     makes [Sink.Run] return an error. After a panic, Handle is called again
+//     with parts of the records, so that the error can name the one at fault.
+//     To recover from a failed statement, run it under tx.Begin, which makes a
+//     savepoint.
 //
 // An error made by [Reject] names a bad record. If PostgreSQL refuses the data
 // (a constraint, a value that does not fit its type, an exception in a

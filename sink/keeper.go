@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
@@ -62,7 +63,7 @@ func (k *keeper) round(ctx context.Context, subject string, f func(context.Conte
 	limited, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	err := f(limited)
-	if store.NoTable(err) { // a database from before the first start
+	if pgerr.NoTable(err) { // a database from before the first start
 		if err = k.migrate(limited); err == nil {
 			err = f(limited)
 		}

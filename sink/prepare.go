@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
@@ -18,11 +18,11 @@ const migrateTimeout = 5 * time.Minute
 func (k *keeper) prepare(ctx context.Context) bool {
 	var retry backoff
 	for {
-		err := store.CauseFirst(k.openDatabase(ctx))
+		err := pgerr.CauseFirst(k.openDatabase(ctx))
 		if ctx.Err() != nil {
 			return false
 		}
-		if errors.Is(err, ErrConfig) || err != nil && !passing(err) {
+		if errors.Is(err, ErrConfig) || err != nil && !pgerr.Passing(err) {
 			k.fail(err)
 			return false
 		}
@@ -46,7 +46,7 @@ func (k *keeper) openDatabase(ctx context.Context) error {
 	defer cancel()
 	switch err := k.group.TrySettings(brief, k.config.Settings); {
 	case err == nil:
-	case ctx.Err() != nil, passing(err) && store.Code(err) != "25001": // that setting comes too late in a transaction
+	case ctx.Err() != nil, pgerr.Passing(err) && pgerr.Code(err) != pgerr.TooLateToSet: // that setting comes too late in a transaction
 		return fmt.Errorf("cannot use PostgreSQL: %w", err)
 	default:
 		return fmt.Errorf("%w: PostgreSQL refuses a setting: %w", ErrConfig, err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -41,16 +42,16 @@ func (r *replayer) partition(ctx context.Context, id address.Partition, size *si
 		case how == conflicted:
 			aloneUntil = time.Now().Add(aloneFor)
 		// The partition's owner ends a transaction that holds its offset row for long.
-		case how == tooSlow, how == failed && store.Disconnected(err):
+		case how == tooSlow, how == failed && pgerr.Disconnected(err):
 			size.timedOut()
-		case how == unsettled, store.Code(err) == "55P03":
+		case how == unsettled, pgerr.Code(err) == pgerr.LockTimeout:
 		default:
 			return redacted{err}
 		}
 		if time.Since(progressed) > config.GiveUpAfter {
 			return fmt.Errorf("no progress for %v: %w", config.GiveUpAfter, redacted{err})
 		}
-		config.Logger.Warn("a batch of dead letters is tried again", "partition", id.String(), "cause", redact(err))
+		config.Logger.Warn("a batch of dead letters is tried again", "partition", id.String(), "cause", pgerr.Redact(err))
 		retry.fail(time.Now())
 		sleep(ctx, time.Until(retry.retryAt))
 	}
@@ -59,7 +60,7 @@ func (r *replayer) partition(ctx context.Context, id address.Partition, size *si
 // redacted is an error whose text has nothing from a record.
 type redacted struct{ error }
 
-func (r redacted) Error() string { return redact(r.error) }
+func (r redacted) Error() string { return pgerr.Redact(r.error) }
 func (r redacted) Unwrap() error { return r.error }
 
 // count adds a batch that has committed to the result. It returns an error if
@@ -75,8 +76,11 @@ func (r *replayer) count(b *replayBatch) error {
 	if b.piece.held == nil {
 		return nil
 	}
+	if blameless(b.piece.held) {
+		return redacted{b.piece.held}
+	}
 	l := b.letters[b.piece.done]
-	return stopped("dead letter %d, at offset %d: %s; it stays, and so do those after it", l.ID, l.Offset, redact(b.piece.held))
+	return stopped("dead letter %d, at offset %d: %s; it stays, and so do those after it", l.ID, l.Offset, pgerr.Redact(b.piece.held))
 }
 
 // replayBatch is a batch whose one piece is a page of dead letters.
@@ -132,8 +136,8 @@ func (b *replayBatch) finish(ctx context.Context, tx *store.Tx) error {
 			applied = append(applied, l.ID)
 		}
 	}
-	if b.piece.held != nil {
-		b.failed[b.letters[b.piece.done].ID] = explain(b.piece.held)
+	if asksToStop(b.piece.held) {
+		b.failed[b.letters[b.piece.done].ID] = pgerr.Explain(b.piece.held)
 	}
 	return tx.FinishReplay(ctx, applied, b.failed)
 }

@@ -2,6 +2,8 @@ package sink
 
 import (
 	"fmt"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // report says how a batch ended, in the log and the status, and ends the run if
@@ -40,14 +42,18 @@ func (s *Sink) reportPiece(p *piece) {
 	}
 	offset := p.records.at(p.done).Offset
 	if asksToStop(p.held) {
-		s.fail(stopped("%s offset %d: %s; all before it is stored", p.id, offset, redact(p.held)))
+		s.fail(stopped("%s offset %d: %s; all before it is stored", p.id, offset, pgerr.Redact(p.held)))
+		return
+	}
+	if blameless(p.held) {
+		s.waits.begin(p.id.String(), p.held)
 		return
 	}
 	if s.config.StopOnBadRecord {
 		s.fail(stopped("%s offset %d: %s; all before it is stored. Mend the table or the config, "+
-			"or set on_bad_record to dead_letter", p.id, offset, redact(p.held)))
+			"or set on_bad_record to dead_letter", p.id, offset, pgerr.Redact(p.held)))
 		return
 	}
 	s.waits.begin(p.id.String(), fmt.Errorf("offset %d: %s; the %d records before it were bad too, which is max_bad_in_a_row, "+
-		"so the fault is likely the table's or the config's. Mend that, or raise the limit", offset, redact(p.held), p.badInARow))
+		"so the fault is likely the table's or the config's. Mend that, or raise the limit", offset, pgerr.Redact(p.held), p.badInARow))
 }

@@ -1,6 +1,10 @@
 package sink
 
-import "github.com/lockstep-sink/lockstep/internal/store"
+import (
+	"errors"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
+)
 
 // splitter takes a batch through its records in order, in steps, and closes in
 // on those that PostgreSQL refuses. It only decides; the writer makes the calls.
@@ -22,6 +26,8 @@ type splitter struct {
 	retried int
 	guess   int // at the bad record, since the last one was found
 	stride  int // the size to go on with after a bad record
+	// replanned says that the session's cached plans were dropped for this batch.
+	replanned bool
 }
 
 const noGuess = -1
@@ -63,7 +69,7 @@ func (s *splitter) plan(buffer []Record) step {
 				st.records = append(st.records, *p.records.at(i))
 				st.records[len(st.records)-1].index = int32(first + i)
 				pr.done, pr.badInARow = pr.done+1, 0
-			case asksToStop(cause), s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
+			case asksToStop(cause), blameless(cause), s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
 				pr.held = cause
 			default:
 				st.dead = append(st.dead, verdict{p.records.at(i), cause})
@@ -77,6 +83,17 @@ func (s *splitter) plan(buffer []Record) step {
 	}
 	return st
 }
+
+// blameless reports whether a record has failed for the operator's fault.
+func blameless(cause error) bool {
+	_, named := errors.AsType[rejected](cause)
+	return !named && pgerr.FaultOf(cause) == pgerr.AtRecord
+}
+
+// rejected marks a cause that the handler gave, and so has laid at the record's door.
+type rejected struct{ error }
+
+func (r rejected) Unwrap() error { return r.error }
 
 // succeeded moves past the step.
 func (s *splitter) succeeded(st step) {
@@ -98,7 +115,7 @@ func (s *splitter) succeeded(st step) {
 func (s *splitter) rejected(causes map[int]error) {
 	last := 0
 	for index, cause := range causes {
-		s.bad[index] = cause
+		s.bad[index] = rejected{cause}
 		last = max(last, index)
 	}
 	// A handler may name only the first bad record that it meets. Ending the
@@ -113,7 +130,7 @@ func (s *splitter) refused(st step, cause error) {
 		// COPY says at which line it failed, and mostly a line is a record. That is
 		// only a guess at where to cut, and one that has failed is not followed by
 		// another.
-		if line := copyLineOf(cause); line > 0 && line <= len(st.records) && s.guess == noGuess {
+		if line := pgerr.CopyLine(cause); line > 0 && line <= len(st.records) && s.guess == noGuess {
 			s.guess = int(st.records[line-1].index)
 			s.size, s.suspect = max(1, s.guess-s.next), s.guess+1
 		}
@@ -122,7 +139,7 @@ func (s *splitter) refused(st step, cause error) {
 	index := int(st.records[0].index)
 	// Another writer may have inserted the key just after this one looked for it.
 	// A second try sees that row, and may well succeed.
-	if store.Code(cause) == "23505" && s.retried != index {
+	if pgerr.Code(cause) == pgerr.Duplicate && s.retried != index {
 		s.retried = index
 		return
 	}

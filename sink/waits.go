@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // What waits, besides a partition or a topic.
@@ -63,7 +64,7 @@ func (w *waits) begin(subject string, err error) {
 		current = &wait{since: time.Now()}
 		w.current[subject] = current
 	}
-	current.cause = redact(err)
+	current.cause = pgerr.Redact(err)
 	if w.fresh(current.cause) {
 		current.logged = true
 		w.log.Warn("waiting", "what", subject, "cause", current.cause)
@@ -96,7 +97,7 @@ func (w *waits) keepOnly(assigned []address.Partition) {
 func (w *waits) note(message string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if cause := redact(err); w.fresh(message + cause) {
+	if cause := pgerr.Redact(err); w.fresh(message + cause) {
 		w.log.Warn(message, "cause", cause)
 	}
 }

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -60,6 +62,7 @@ func (s *Sink) transact(ctx context.Context, b *batch,
 		LockTimeout: max(5*time.Second, time.Duration(s.config.Writers+1)*limits.TargetTime),
 		Timeout:     limits.Timeout + time.Second,
 		Settings:    s.config.Settings,
+		Isolation:   s.config.Isolation,
 	})
 	if errors.Is(err, store.ErrUnsettled) {
 		return unsettled, err
@@ -79,18 +82,14 @@ func (s *Sink) transact(ctx context.Context, b *batch,
 		return broken, err
 	case ctx.Err() != nil:
 		return tooSlow, fmt.Errorf("a transaction did not end within the batch timeout (%v): %w", limits.Timeout, err)
-	case faultOf(err) == conflict:
+	case pgerr.FaultOf(err) == pgerr.Conflict:
 		return conflicted, err
 	default:
-		// A trigger keeps its plan for a column's old type as long as the session lasts.
-		if store.Code(err) == "42804" {
-			s.pool.Reset()
-		}
 		return failed, err
 	}
 
 	b.afterCommit = tx.AfterCommit()
-	if err := finish(ctx, tx); faultOf(err) == conflict {
+	if err := finish(ctx, tx); pgerr.FaultOf(err) == pgerr.Conflict {
 		return conflicted, err
 	} else if err != nil {
 		return unanswered, err
@@ -118,10 +117,6 @@ func (s *Sink) checkIdentity(ctx context.Context, b *batch) (outcome, error) {
 	return committed, nil
 }
 
-// maxSteps keeps a transaction under the 64 subtransactions past which every
-// other session's snapshots get slower.
-const maxSteps = 48
-
 var recordBuffers = sync.Pool{New: func() any { return new([]Record) }}
 
 // apply takes the batch through the handler. It may stop early, with the
@@ -134,7 +129,7 @@ func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 		*buffer = make([]Record, split.total)
 	}
 	began := time.Now()
-	for steps := 0; !split.finished() && steps < maxSteps; {
+	for !split.finished() && tx.HasRoom(b.savepoints) {
 		if split.next > 0 && time.Since(began) > s.config.Batch.TargetTime {
 			break
 		}
@@ -147,7 +142,6 @@ func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 				}
 				continue
 			}
-			steps++
 		}
 		split.succeeded(st)
 		b.handled += len(st.dead) // or a batch of nothing but bad records would never grow
@@ -170,13 +164,18 @@ func (s *Sink) maxBadInARow() int64 {
 // try makes one step, and keeps it if it succeeds.
 func (s *Sink) try(ctx context.Context, tx *store.Tx, b *batch, records []Record, more bool) error {
 	began := time.Now()
-	err := s.call(ctx, tx, records)
+	savepoints, err := s.call(ctx, tx, records)
+	if errors.Is(err, errPanicked) {
+		return s.locatePanic(ctx, tx, records, err)
+	}
 	if err == nil {
 		err = lostStep(tx.Keep(ctx, more))
 	}
 	if err != nil {
 		return err
 	}
+	tx.CountSavepoints(savepoints)
+	b.savepoints = max(b.savepoints, savepoints)
 	b.handled += len(records)
 	b.handling += time.Since(began)
 	return nil
@@ -190,15 +189,20 @@ func (s *Sink) narrow(ctx context.Context, tx *store.Tx, split *splitter, st ste
 	}
 	causes, rest := rejections(err, st.records)
 	for _, cause := range causes {
-		if !rejectable(cause) {
+		if !pgerr.Rejectable(cause) {
 			rest = cause
 		}
 	}
-	switch fault := faultOf(rest); {
+	switch fault := pgerr.FaultOf(rest); {
 	case rest == nil:
 		split.rejected(causes)
-	case fault == ofRecord, fault == ofBatch && len(st.records) > 1:
+	case fault == pgerr.OfRecord, fault == pgerr.AtRecord:
 		split.refused(st, rest)
+	case fault == pgerr.Repeat:
+	// A trigger keeps its plan for a column's old type as long as the session lasts.
+	case pgerr.Code(rest) == pgerr.TypeMismatch && !split.replanned:
+		split.replanned = true
+		return cmp.Or(lostStep(tx.Undo(ctx)), tx.DiscardPlans(ctx))
 	default:
 		return rest
 	}
@@ -207,7 +211,7 @@ func (s *Sink) narrow(ctx context.Context, tx *store.Tx, split *splitter, st ste
 
 // lostStep recognises a handler that ended the transaction and began another.
 func lostStep(err error) error {
-	if store.Code(err) == "3B001" {
+	if pgerr.Code(err) == pgerr.NoSavepoint {
 		return errEnded
 	}
 	return err
@@ -221,6 +225,6 @@ func (v verdict) deadLetter() store.DeadLetter {
 	}
 	return store.DeadLetter{
 		Partition: address.Partition{Topic: r.Topic, Number: r.Partition},
-		Offset:    r.Offset, Time: r.Time, Key: r.Key, Value: r.Value, Headers: headers, Error: explain(v.cause),
+		Offset:    r.Offset, Time: r.Time, Key: r.Key, Value: r.Value, Headers: headers, Error: pgerr.Explain(v.cause),
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // app is what the commands share. Results go to stdout, and all else to stderr.
@@ -44,7 +44,7 @@ func (a *app) setLog(c config.Log) {
 
 // report prints the error that ends a command.
 func (a *app) report(err error) {
-	err = store.CauseFirst(err)
+	err = pgerr.CauseFirst(err)
 	if a.logsJSON {
 		a.log().Error(err.Error(), "exit_status", exitStatus(err))
 		return

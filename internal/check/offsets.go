@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/judge"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -37,7 +38,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	if err == nil && migrated {
 		rows, err = store.NewGroup(c.pool, c.config.Sink.Group).Read(ctx, c.topicNames())
 	}
-	if store.Code(err) == codeDenied {
+	if pgerr.Code(err) == pgerr.Denied {
 		r.skip("needs the grants on the schema lockstep")
 		return
 	} else if err != nil {

@@ -11,15 +11,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
-const (
-	oldestPostgres, newestPostgres = 15, 18
-
-	codeDenied = "42501"
-)
+const oldestPostgres, newestPostgres = 15, 18
 
 func (c *checker) checkPostgres(ctx context.Context, r *report) {
 	var user, encoding string
@@ -29,7 +26,7 @@ func (c *checker) checkPostgres(ctx context.Context, r *report) {
 		current_setting('server_encoding'), pg_is_in_recovery(), current_setting('transaction_read_only')::bool`).
 		Scan(&user, &c.database, &version, &encoding, &replica, &c.readOnly)
 	if err != nil {
-		r.fail(c.postgresRemedy(err), "%v", store.CauseFirst(err))
+		r.fail(c.postgresRemedy(err), "%v", pgerr.CauseFirst(err))
 		return
 	}
 	if version < oldestPostgres {
@@ -53,14 +50,14 @@ func (c *checker) checkPostgres(ctx context.Context, r *report) {
 
 func (c *checker) postgresRemedy(err error) string {
 	conn := c.config.Pool.ConnConfig
-	switch store.Code(err) {
+	switch pgerr.Code(err) {
 	case "28P01":
 		return "check the user and the password in postgres.url, postgres.password_file or PGPASSWORD"
 	case "28000":
 		return "check the user and the sslmode in postgres.url, and the server's pg_hba.conf"
 	case "3D000":
 		return fmt.Sprintf("mend the database's name in postgres.url, or run CREATE DATABASE %s;", quote(databaseOf(conn)))
-	case codeDenied:
+	case pgerr.Denied:
 		return fmt.Sprintf("GRANT CONNECT ON DATABASE %s TO %s;", quote(databaseOf(conn)), quote(conn.User))
 	case "53300":
 		return "close other connections, or raise the limit of the server, the database or the role"
@@ -90,7 +87,7 @@ func (c *checker) checkSettings(ctx context.Context, r *report) {
 		isRole := strings.EqualFold(name, "role") || strings.EqualFold(name, "session_authorization")
 		err := group.TrySettings(ctx, map[string]string{name: value})
 		remedy := "mend or remove it in postgres.settings"
-		switch denied := store.Code(err) == codeDenied; {
+		switch denied := pgerr.Code(err) == pgerr.Denied; {
 		case err == nil:
 			if isRole && value != "none" {
 				c.role = value
@@ -136,7 +133,7 @@ func (c *checker) checkSchema(ctx context.Context, r *report) {
 	switch {
 	case errors.Is(err, migrations.ErrNewer):
 		r.fail("run the release of Lockstep that migrated it, or a later one", "%v", err)
-	case store.Code(err) == codeDenied && r.failed():
+	case pgerr.Code(err) == pgerr.Denied && r.failed():
 		r.skip("the migrations need those grants to be read")
 	case err != nil:
 		r.broke(err)

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/route"
-	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -44,7 +44,7 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 	for _, h := range hazards {
 		r.warn(h.Remedy, "%s", h.Problem)
 	}
-	if store.Code(err) == codeDenied {
+	if pgerr.Code(err) == pgerr.Denied {
 		r.skip("the search for other groups and for foreign keys needs more grants: %v", err)
 	} else if err != nil {
 		r.warn("check again", "%v", err)
@@ -54,7 +54,7 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 	subject := fmt.Sprintf("topic %q into %s", fit.Topic, cmp.Or(fit.Table, "its statements"))
 	g := &grants{ctx: ctx, pool: c.pool}
-	if fit.Staged || store.Code(fit.Err) == codeDenied && strings.Contains(fit.Err.Error(), "temporary") {
+	if fit.Staged || pgerr.Code(fit.Err) == pgerr.Denied && strings.Contains(fit.Err.Error(), "temporary") {
 		g.temporary(c.role)
 	}
 	// A table in a schema that the role may not use seems not to exist.
@@ -63,8 +63,8 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 		exists, hidden = c.grantsOnTarget(g, name, fit.Route, fit.Staged)
 	}
 	g.report(r, subject)
-	switch code := store.Code(fit.Err); {
-	case hidden, code == codeDenied && len(g.statements) > 0:
+	switch code := pgerr.Code(fit.Err); {
+	case hidden, code == pgerr.Denied && len(g.statements) > 0:
 		r.skip("the route of %s needs those grants to be checked", subject)
 	case fit.Unfit:
 		for problem := range strings.SplitSeq(fit.Err.Error(), "\n") {
@@ -74,7 +74,7 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 			}
 			r.fail(remedy, "topic %q: %s", fit.Topic, problem)
 		}
-	case code == codeDenied:
+	case code == pgerr.Denied:
 		r.fail(fmt.Sprintf("grant role %q what the route's statements need", c.role), "%s: %v", subject, fit.Err)
 	case fit.Err != nil && c.readOnly:
 		r.skip("the route of %s needs a server that takes writes to be checked", subject)

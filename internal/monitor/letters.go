@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -67,7 +68,7 @@ func (l *letters) read(ctx context.Context, group *store.Group) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err != nil {
-		l.latest.Failure = oneLine(store.CauseFirst(err).Error())
+		l.latest.Failure = oneLine(pgerr.CauseFirst(err).Error())
 	} else {
 		l.latest = letterList{Letters: list, Read: true}
 	}

@@ -14,8 +14,21 @@ import (
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-// maxPooled is the most memory that a call hands on to the next.
-const maxPooled = 64 << 20
+// A split, or a field that fills several columns, makes rows that are far larger than
+// their records. So rows have bounds of their own, in bytes.
+const (
+	// maxPending is the size at which a call writes the rows that it has.
+	maxPending = 16 << 20
+	// One record's rows may take maxExpansion, or expansionFactor times its own size.
+	maxExpansion, expansionFactor = 64 << 20, 8
+	// maxPooled is the most memory that is kept for later rows.
+	maxPooled = 32 << 20
+	// pieceCost is about what a piece takes without its rows.
+	pieceCost = 512
+)
+
+var errExpansion = fmt.Errorf("its rows would take more than %d MiB, and more than %d times its own size: "+
+	"send it as several records, or store a large field once and not in each row", maxExpansion>>20, expansionFactor)
 
 var calls = sync.Pool{New: func() any { return newCall() }}
 
@@ -27,6 +40,8 @@ type call struct {
 	// What has been read and not yet written:
 	pieces     []*piece
 	passedOver int64
+	// cost is the pieces' memory, and maxCost what the record at hand may take it to.
+	cost, maxCost int
 	// top is the last segment so far, and floor the first after the last truncate.
 	top, floor int
 
@@ -51,19 +66,33 @@ func newCall() *call { return &call{lanes: map[string]*lane{}, growing: map[tabl
 
 // run writes records[from:], which must not make a table grow.
 func (c *call) run(ctx context.Context, tx pgx.Tx, records []sink.Record, from int) error {
-	if _, _, err := c.read(ctx, tx, records, from); err != nil {
-		return err
+	for from < len(records) {
+		at, _, err := c.read(ctx, tx, records, from)
+		if err != nil {
+			return err
+		}
+		if err := c.write(ctx, tx); err != nil {
+			return err
+		}
+		from = at
 	}
-	return c.write(ctx, tx)
+	return nil
 }
 
 // read makes pieces of records[from:], in place of any that the call has, and
-// returns a rejection for each bad record. It stops at one that asks for growth.
+// returns a rejection for each bad record. It stops at one that asks for growth, or
+// before one when the pieces are due to be written, and returns that one's index.
 func (c *call) read(ctx context.Context, tx pgx.Tx, records []sink.Record, from int) (at int, _ *growth, _ error) {
 	c.dropPieces()
 	var rejections []error
 	var l *lane
 	for at = from; at < len(records); at++ {
+		if c.cost >= maxPending {
+			if len(rejections) == 0 {
+				return at, nil, nil
+			}
+			c.dropPieces() // they will not be written, and the rest is read only for its bad records
+		}
 		record := &records[at]
 		if l == nil || l.topic != record.Topic {
 			l = c.lanes[record.Topic]
@@ -137,8 +166,13 @@ func reuse[T any](spare *[]*T) *T {
 }
 
 func (c *call) dropPieces() {
-	c.sparePieces, c.pieces, c.passedOver = append(c.sparePieces, c.pieces...), c.pieces[:0], 0
-	c.top, c.floor = 0, 0
+	pooled := 0
+	c.sparePieces = slices.DeleteFunc(append(c.sparePieces, c.pieces...), func(p *piece) bool {
+		pooled += pieceCost + p.rows.Size()
+		return pooled > maxPooled
+	})
+	clear(c.pieces)
+	c.pieces, c.passedOver, c.cost, c.top, c.floor = c.pieces[:0], 0, 0, 0, 0
 	for _, m := range c.mappers {
 		m.last, m.trace, m.unknown = nil, nil, 0
 	}
@@ -160,11 +194,5 @@ func (c *call) release() {
 	clear(c.lanes)
 	clear(c.growing)
 	c.done, c.missing = tally{}, nil
-	size := 0
-	for _, p := range c.sparePieces {
-		size += p.rows.Size()
-	}
-	if size <= maxPooled {
-		calls.Put(c)
-	}
+	calls.Put(c)
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -40,19 +42,11 @@ func (r *Router) checkRoute(ctx context.Context, route *route) error {
 
 // begin opens a transaction that sees the tables as a batch's does.
 func (r *Router) begin(ctx context.Context, options pgx.TxOptions) (pgx.Tx, error) {
-	tx, err := r.pool.BeginTx(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	for name, value := range r.Settings {
-		if slices.Contains([]string{"role", "session_authorization", "search_path"}, strings.ToLower(name)) {
-			if _, err := tx.Exec(ctx, "select set_config($1, $2, true)", name, value); err != nil {
-				_ = tx.Rollback(ctx)
-				return nil, fmt.Errorf("postgres.settings: %s: %w", name, err)
-			}
-		}
-	}
-	return tx, nil
+	settings := maps.Clone(r.Settings)
+	maps.DeleteFunc(settings, func(name, _ string) bool {
+		return !slices.Contains([]string{"role", "session_authorization", "search_path"}, strings.ToLower(name))
+	})
+	return store.BeginInspection(ctx, r.pool, options.AccessMode, settings)
 }
 
 func (r *route) check(ctx context.Context, tx pgx.Tx) error {

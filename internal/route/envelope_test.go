@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -178,7 +179,10 @@ func TestEnvelopePlaceholderNeedsAStoredRow(t *testing.T) {
 				append(updates(9), create(9)),
 				slices.Concat(updates(1), []string{remove(1)}, updates(1)),
 			} {
-				wantError(t, f.handle(keyedEvents(lines...)), `column "big"`, "the table has no row", "23000")
+				err := f.handle(keyedEvents(lines...))
+				if wantError(t, err, `column "big"`, "the table has no row"); pgerr.FaultOf(err) != pgerr.OfRecord {
+					t.Errorf("%v is not laid to a record", err)
+				}
 			}
 			f.want("select * from t order by id", "1 | a | 1", "2 | a | 1", "3 | a | 1")
 		})

@@ -20,13 +20,17 @@ var errStartOver = errors.New("start over")
 // deadlock. So a call that finds it must alter one first undoes all that it did,
 // which lets go of its locks, and starts over with the stronger lock.
 func (c *call) runGrowing(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
-	for sql := "savepoint lockstep_grow"; ; sql = "rollback to lockstep_grow" {
-		if _, err := tx.Exec(ctx, sql); err != nil {
-			return fmt.Errorf("%s: %w", sql, err)
-		}
+	for {
 		c.done = tally{}
+		savepoint, err := tx.Begin(ctx)
+		if err != nil {
+			return fmt.Errorf("make a savepoint: %w", err)
+		}
 		if err := c.runReserved(ctx, tx, records); !errors.Is(err, errStartOver) {
 			return err
+		}
+		if err := savepoint.Rollback(ctx); err != nil {
+			return fmt.Errorf("let go of the tables: %w", err)
 		}
 	}
 }
@@ -44,7 +48,11 @@ func (c *call) runReserved(ctx context.Context, tx pgx.Tx, records []sink.Record
 		case err != nil:
 			return err
 		case g == nil:
-			return c.write(ctx, tx)
+			if err := c.write(ctx, tx); err != nil {
+				return err
+			}
+			from = at
+			continue
 		case !c.growing[g.plan.route.name]:
 			return c.grow(ctx, tx, g)
 		}
@@ -85,7 +93,7 @@ func (c *call) grow(ctx context.Context, tx pgx.Tx, g *growth) (err error) {
 	if g.plan.shape == nil {
 		err = table.Create(ctx, tx, r.name, g.columns, g.key)
 	} else {
-		err = table.AddColumns(ctx, tx, r.name, g.columns)
+		err = table.AddColumns(ctx, tx, g.plan.shape, g.columns)
 	}
 	if err != nil {
 		return err

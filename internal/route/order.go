@@ -81,6 +81,7 @@ func (c *call) addPiece(m *mapper, segment int, f *form) *piece {
 	}
 	*p = piece{mapper: m, segment: segment, form: f, rows: p.rows}
 	p.rows.Reset(columns)
+	c.cost += pieceCost
 	m.last, c.pieces, c.top = p, append(c.pieces, p), max(c.top, segment)
 	return p
 }
@@ -128,7 +129,6 @@ func (c *call) write(ctx context.Context, tx pgx.Tx) error {
 		result, err := p.write(ctx, tx)
 		if err != nil {
 			c.spoiled = tx.Conn().IsClosed()
-			p.mapper.plan.route.noteFailure(err)
 			return err
 		}
 		c.done.rows += result.Written

@@ -54,15 +54,16 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 	var version table.Version
 	var err error
 	if r.batch == nil {
-		if version, err = table.Lock(ctx, tx, r.name, known != nil && known.shape.Partitioned); err != nil {
+		var last *table.Shape
+		if known != nil {
+			last = known.shape
+		}
+		if version, err = table.Lock(ctx, tx, r.name, last); err != nil {
 			return nil, err
 		}
 	}
 	if known != nil && known.version == version {
-		return known, r.replan(ctx, tx)
-	}
-	if known != nil {
-		r.noteChange()
+		return known, nil
 	}
 	shape, err := r.describe(ctx, tx)
 	if err != nil {
@@ -79,7 +80,7 @@ func (r *route) lock(ctx context.Context, tx pgx.Tx) (*plan, error) {
 	p.traceable = r.shared && len(p.key) > 0 && !shape.Triggered && !shape.RowSecurity &&
 		!p.ties.counts && !p.ties.collated && !p.ties.rewrites && !slices.Contains(p.ties.parents, p.ties.table)
 	r.plan.Store(p)
-	return p, r.replan(ctx, tx)
+	return p, nil
 }
 
 // prepare makes the temporary table that a write passes through, if any.
@@ -173,7 +174,7 @@ func (p *plan) add(column *table.Column) error {
 func (p *plan) planWrites() (err error) {
 	r := p.route
 	p.writer, err = table.NewWriter(p.shape, p.columns, table.Rules{
-		Mode: r.mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.mark(), Zone: r.zone,
+		Mode: r.mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.mark(), Zone: r.zone, RefusesMerge: &r.refusesMerge,
 	})
 	if err != nil {
 		return err

@@ -49,8 +49,8 @@ type route struct {
 	log     *slog.Logger
 	unknown unknownLog
 	plan    atomic.Pointer[plan] // for the shape that was last seen
-	// changedAt is when a table that the route writes to last showed a change.
-	changedAt atomic.Pointer[time.Time]
+	// refusesMerge is for the writers of all its plans.
+	refusesMerge atomic.Bool
 }
 
 // rule is an entry of columns. With no source, constant or skip, the column is

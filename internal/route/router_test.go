@@ -152,22 +152,15 @@ func TestOverlappingCallsKeepTheirRowsApart(t *testing.T) {
 	f.want("select count(*) from t where s = repeat(n::text, n * 30000)", "60")
 }
 
-func TestATriggerKeepsWorkingAfterAColumnIsRetyped(t *testing.T) {
-	f := setUp(t, `create table t(v bigint); create table other(v bigint); insert into other values (1);
-		create function look() returns trigger language plpgsql as $$
-		declare o record;
-		begin select v into o from other; new.v := new.v + o.v; return new; end $$;
-		create trigger look before insert on t for each row execute function look()`, config.Route{})
-	f.write(records(`{"v":1}`))
-
-	// The router cannot see this change coming, so it may cost one try.
-	f.exec(`alter table other alter v type numeric`)
-	if err := f.handle(records(`{"v":2}`)); err != nil {
-		f.write(records(`{"v":2}`))
-	}
-
-	f.routes[0].changedAt.Store(nil)
-	f.exec(`alter table t alter v type float8`)
-	f.write(records(`{"v":2.5}`))
-	f.want("select v from t order by v", "2", "3", "3.5")
+func TestAChangeToAFunctionThatATriggerCallsIsNoticed(t *testing.T) {
+	f := setUp(t, `create table t(id int, main bool);
+		create function inner_step(keep int) returns void language sql as '';
+		create function outer_step(keep int) returns void language sql as 'select inner_step(keep)';
+		create function f() returns trigger language plpgsql as $$ begin perform outer_step(new.id); return new; end $$;
+		create trigger f after insert on t for each row execute function f()`, config.Route{})
+	f.write(records(`{"id":1}`))
+	f.write(records(`{"id":2}`))
+	f.exec(`create or replace function inner_step(keep int) returns void language sql as 'update t set main = false where id <> keep'`)
+	f.write(records(`{"id":3,"main":true}`, `{"id":4,"main":true}`))
+	f.want("select id from t where main", "4")
 }

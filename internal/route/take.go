@@ -19,6 +19,7 @@ func (c *call) take(ctx context.Context, tx pgx.Tx, l *lane, record *sink.Record
 	for _, in := range l.inputs {
 		in.load(ctx, record)
 	}
+	c.maxCost = c.cost + max(maxExpansion, expansionFactor*(len(record.Key)+len(record.Value)))
 	taken := false
 	deleting := make([]*route, 0, 8)
 	for _, r := range l.routes {
@@ -147,7 +148,13 @@ func (c *call) takeRow(ctx context.Context, tx pgx.Tx, l *lane, r *route, in *in
 	if err := m.fill(in); err != nil {
 		return err
 	}
-	return m.add(in, c.pieceFor(l, m, opWrite))
+	to := c.pieceFor(l, m, opWrite)
+	before := to.rows.Cost()
+	err = m.add(in, to)
+	if c.cost += to.rows.Cost() - before; c.cost > c.maxCost {
+		return errExpansion
+	}
+	return err
 }
 
 func (c *call) takeDelete(ctx context.Context, tx pgx.Tx, l *lane, r *route) (deleted bool, err error) {

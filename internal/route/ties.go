@@ -47,7 +47,7 @@ select own.oid, array(select oid from parents),
 	exists (select from pg_catalog.pg_attribute join pg_catalog.pg_type t on t.oid = atttypid
 		left join pg_catalog.pg_attrdef on adrelid = attrelid and adnum = attnum
 		where attrelid = to_regclass($1) and attgenerated = '' and (attidentity <> ''
-			or coalesce(pg_get_expr(adbin, adrelid), typdefault) ~ '^(?!now\(\)$|gen_random_uuid\(\)$).*\(')),
+			or coalesce(pg_get_expr(adbin, adrelid), typdefault) ~ '^(?!now[(][)]$|gen_random_uuid[(][)]$).*[(]')),
 	exists (select from pg_catalog.pg_collation where not collisdeterministic and oid in (
 		select attcollation from pg_catalog.pg_attribute where attrelid = own.oid
 		union all

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -55,7 +56,7 @@ func (r *Reader) Read(ctx context.Context) (*Report, error) {
 	var a answers
 	var databaseErr, kafkaErr, membersErr error
 	var asking sync.WaitGroup
-	asking.Go(func() { databaseErr = store.CauseFirst(r.askDatabase(ctx, &a)) })
+	asking.Go(func() { databaseErr = pgerr.CauseFirst(r.askDatabase(ctx, &a)) })
 	asking.Go(func() { kafkaErr = r.askTopics(ctx, &a) })
 	asking.Go(func() {
 		var m cluster.Membership
@@ -88,7 +89,7 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 	defer cancel()
 	group := store.NewGroup(r.Pool, r.Group)
 	rows, err := group.OverviewRows(ctx)
-	if a.unmigrated = store.NoTable(err); a.unmigrated {
+	if a.unmigrated = pgerr.NoTable(err); a.unmigrated {
 		a.rows, a.deadLetters, a.gaps = rows, map[string]int64{}, []store.OverviewGap{}
 		return nil
 	} else if err != nil {
@@ -98,7 +99,7 @@ func (r *Reader) askDatabase(ctx context.Context, a *answers) error {
 
 	// A grant that is missing, or a count that is slow, costs only its own part.
 	feeds, feedsErr := group.Feeds(ctx)
-	if a.feeds = feeds; store.NoTable(feedsErr) { // a later migration makes it
+	if a.feeds = feeds; pgerr.NoTable(feedsErr) { // a later migration makes it
 		feedsErr = nil
 	}
 	if len(feeds) > 0 && feedsErr == nil {

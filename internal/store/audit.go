@@ -23,10 +23,8 @@ func (g *Group) Audit(ctx context.Context, settings map[string]string, f func(*A
 	return pgx.BeginTxFunc(ctx, g.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		var b pgx.Batch
 		queueSettings(&b, settings)
-		// Not the group's mark, which would let a sink end the transaction.
-		queueSettings(&b, map[string]string{
-			"application_name": "lockstep verify", "row_security": "off", "lock_timeout": "1min", "idle_in_transaction_session_timeout": "1min",
-		})
+		session{"lockstep verify", "1min", "0", "1min"}.queue(&b) // not the group's mark, which would let a sink end it
+		queueSettings(&b, map[string]string{"row_security": "off"})
 		if err := tx.SendBatch(ctx, &b).Close(); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // Row is a partition's row in lockstep.offsets.
@@ -110,7 +111,7 @@ func (g *Group) Evict(ctx context.Context, partitions []address.Partition) (int,
 				AND a.backend_xid::text IN (SELECT o.xmax::text FROM `+wanted+`)`,
 			g.name, k.topics, k.numbers, g.mark).QueryRow(func(row pgx.Row) error { return row.Scan(&ended) })
 	})
-	if Code(err) == "42501" {
+	if pgerr.Code(err) == pgerr.Denied {
 		err = fmt.Errorf("%w; members must share a role, or have pg_signal_backend", err)
 	}
 	return ended, wrap("end a stale owner's transaction", err)

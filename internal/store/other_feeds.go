@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // OtherFeed says that another group fills a target from a topic.
@@ -23,7 +25,7 @@ func (g *Group) OtherFeeds(ctx context.Context, topics []string) ([]OtherFeed, e
 			return err
 		})
 	})
-	if NoTable(err) {
+	if pgerr.NoTable(err) {
 		return nil, nil
 	}
 	return feeds, wrap("read which tables other groups fill", err)

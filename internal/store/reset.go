@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // Target is where an operator sets a partition's offset.
@@ -57,7 +58,7 @@ func (g *Group) Reset(ctx context.Context, targets []Target, gone []address.Part
 	}
 
 	err := g.exchange(ctx, reset)
-	for tries := 0; tries < 5 && (Code(err) == "55P03" || Code(err) == "40P01"); tries++ {
+	for tries := 0; tries < 5 && (pgerr.Code(err) == pgerr.LockTimeout || pgerr.Code(err) == pgerr.Deadlock); tries++ {
 		if _, err = g.Evict(ctx, append(all, gone...)); err == nil {
 			err = g.exchange(ctx, reset)
 		}

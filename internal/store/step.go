@@ -43,11 +43,29 @@ func (s *step) keep(ctx context.Context, sql string) error {
 	if err := s.tx.run(ctx, sql); err != nil {
 		return err
 	}
+	s.tx.subtransactions++
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tx.afterCommit, s.afterCommit = append(s.tx.afterCommit, s.afterCommit...), nil
 	return nil
 }
+
+// maxSubtransactions is how many PostgreSQL caches for a transaction. Past that,
+// every other session's snapshots get slower. The rest of its 64 is left to
+// triggers that catch an exception.
+const maxSubtransactions = 56
+
+// CountSavepoints notes the savepoints that a step which is kept made for itself.
+func (t *Tx) CountSavepoints(n int) { t.subtransactions += n }
+
+// HasRoom reports whether the transaction may keep another step, with so many
+// savepoints of its own.
+func (t *Tx) HasRoom(savepoints int) bool {
+	return t.subtransactions+1+savepoints <= maxSubtransactions
+}
+
+// DiscardPlans has the session plan its triggers' statements anew. Call it after Undo.
+func (t *Tx) DiscardPlans(ctx context.Context) error { return t.run(ctx, `DISCARD PLANS`) }
 
 // Undo takes back the step.
 func (t *Tx) Undo(ctx context.Context) error {
@@ -79,7 +97,8 @@ func (t *Tx) AfterCommit() []func() { return t.afterCommit }
 // anything for its records.
 //
 // That costs a round trip, so it does nothing until a step has been undone: most
-// transactions have but one. Nor does it outside a step.
+// transactions have but one. Nor does it outside a step, or in a transaction that
+// needs its remaining subtransactions for records.
 func Retain(ctx context.Context, answer string, questions ...string) error {
 	if !Retains(ctx) {
 		return nil
@@ -97,7 +116,7 @@ func Retain(ctx context.Context, answer string, questions ...string) error {
 // Retains reports whether [Retain] would do anything.
 func Retains(ctx context.Context) bool {
 	s := stepOf(ctx)
-	return s != nil && s.tx.retained != nil
+	return s != nil && s.tx.retained != nil && s.tx.subtransactions < maxSubtransactions/2
 }
 
 // Recall returns an answer that this transaction has retained.

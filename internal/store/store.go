@@ -7,19 +7,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // Group is one consumer group's part of the schema.
@@ -56,7 +53,7 @@ const lockTimeout = "3s"
 func (g *Group) exchange(ctx context.Context, queue func(*pgx.Batch)) error {
 	var batch pgx.Batch
 	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	batch.Queue(`SELECT set_config('application_name', $1, true), set_config('lock_timeout', $2, true)`, g.mark, lockTimeout)
+	session{g.mark, lockTimeout, "0", "0"}.queue(&batch)
 	queue(&batch)
 	batch.Queue(`COMMIT`)
 	return g.noting(g.pool.SendBatch(ctx, &batch).Close())
@@ -65,31 +62,10 @@ func (g *Group) exchange(ctx context.Context, queue func(*pgx.Batch)) error {
 // noting drops the pool's connections after an error that likely spoils them
 // all: they lead to a server that is gone, silent or no longer the primary.
 func (g *Group) noting(err error) error {
-	if Code(err) == "25006" || Disconnected(err) {
+	if pgerr.Code(err) == pgerr.ReadOnly || pgerr.Disconnected(err) {
 		g.pool.Reset()
 	}
 	return err
-}
-
-// Code returns the SQLSTATE in err, or "".
-func Code(err error) string {
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgErr.Code
-	}
-	return ""
-}
-
-// NoTable reports whether err is about a table or a schema that does not exist.
-func NoTable(err error) bool { return Code(err) == "42P01" || Code(err) == "3F000" }
-
-// Disconnected reports whether err is a failure to reach the server or to hear
-// back from it.
-func Disconnected(err error) bool {
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[net.Error](err) // a context's deadline is one
-	code := Code(err)
-	return connecting || network || strings.HasPrefix(code, "08") || strings.HasPrefix(code, "57P") ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
 // keys holds partitions as the two arrays that SQL unnests.

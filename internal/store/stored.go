@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // StoredOffset is a row of lockstep.offsets as an operator sees it.
@@ -43,7 +44,7 @@ func scanStoredOffsets(into *[]StoredOffset) func(pgx.Rows) error {
 func (g *Group) StoredOffsets(ctx context.Context) ([]StoredOffset, error) {
 	var stored []StoredOffset
 	err := g.exchange(ctx, func(b *pgx.Batch) { b.Queue(selectStoredOffsets, g.name).Query(scanStoredOffsets(&stored)) })
-	if NoTable(err) {
+	if pgerr.NoTable(err) {
 		return nil, nil
 	}
 	return stored, wrap("read the stored offsets", err)

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // ErrUnsettled says that an offset row no longer has the token and the offset
@@ -38,6 +37,8 @@ type TxOptions struct {
 	// statement or a silence.
 	LockTimeout, Timeout time.Duration
 	Settings             map[string]string
+	// Isolation is empty for the session's default.
+	Isolation pgx.TxIsoLevel
 }
 
 // Tx is a batch's transaction. Work in it goes by steps: each is either kept or
@@ -47,6 +48,11 @@ type Tx struct {
 	conn  *pgxpool.Conn
 	// Tx is for the work. Only [Tx.Finish] can commit it.
 	Tx pgx.Tx
+
+	// mayBeStale says that the transaction may keep its first snapshot throughout.
+	mayBeStale bool
+	// subtransactions is the most that PostgreSQL may have to remember of it.
+	subtransactions int
 
 	step        *step
 	retained    map[string]string // nil until a step is undone
@@ -65,10 +71,8 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 		return nil, g.noting(err)
 	}
 	var b pgx.Batch
-	b.BeginTx(pgx.TxOptions{})
-	b.Queue(`SELECT set_config('application_name', $1, true), set_config('lock_timeout', $2, true),
-		set_config('statement_timeout', $3, true), set_config('idle_in_transaction_session_timeout', $3, true)`,
-		g.mark, lockTimeout, millis(options.Timeout))
+	b.BeginTx(pgx.TxOptions{IsoLevel: options.Isolation})
+	session{g.mark, lockTimeout, millis(options.Timeout), millis(options.Timeout)}.queue(&b)
 	// The rows come before the advisory lock, and a mismatch aborts on the
 	// server: whatever a frozen process holds, it holds its offset rows too, and
 	// by those its successor finds it.
@@ -88,26 +92,15 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	b.Queue(`SAVEPOINT lockstep_step`)
 
 	results := conn.SendBatch(ctx, &b)
-	t := &Tx{group: g, conn: conn, Tx: results.Tx()}
+	t := &Tx{group: g, conn: conn, Tx: results.Tx(), mayBeStale: options.Isolation != pgx.ReadCommitted}
 	if err := results.Close(); err != nil {
 		t.Close()
-		if code := Code(err); code == staleCode || code == "55P03" || code == "40001" || code == "40P01" {
+		if code := pgerr.Code(err); code == staleCode || code == pgerr.LockTimeout || pgerr.FaultOf(err) == pgerr.Conflict {
 			return nil, errors.Join(ErrUnsettled, err)
 		}
 		return nil, g.noting(err)
 	}
 	return t, nil
-}
-
-func queueSettings(b *pgx.Batch, settings map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		b.Queue(`SELECT set_config($1, $2, true)`, name, settings[name])
-	}
-}
-
-// TrySettings reports whether the server answers, and takes the settings.
-func (g *Group) TrySettings(ctx context.Context, settings map[string]string) error {
-	return g.exchange(ctx, func(b *pgx.Batch) { queueSettings(b, settings) })
 }
 
 // queueMoves is what keeps a stale owner from committing.
@@ -155,8 +148,20 @@ func (t *Tx) Finish(ctx context.Context, corrections []Move, dead []DeadLetter) 
 	return t.commit(ctx, &b)
 }
 
+// staleSnapshotSQL fails if the transaction has used a table whose file is newer than
+// its snapshot. ALTER TABLE and TRUNCATE make such a file, and PostgreSQL then shows
+// the table as empty, without an error: deletes and updates would do nothing.
+const staleSnapshotSQL = `SELECT lockstep.fail('40001', 'a table was rewritten after this transaction took its snapshot')
+	FROM pg_catalog.pg_locks l
+	WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+		AND l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384
+		AND pg_relation_filenode(l.relation) <> coalesce((SELECT relfilenode FROM pg_catalog.pg_class WHERE oid = l.relation), 0)`
+
 // commit runs the transaction's last statements, and commits.
 func (t *Tx) commit(ctx context.Context, b *pgx.Batch) error {
+	if t.mayBeStale {
+		b.Queue(staleSnapshotSQL)
+	}
 	b.Queue(`CLOSE lockstep_guard`) // fails in a failed transaction, where COMMIT would not
 	b.Queue(`COMMIT`)
 	return wrap("commit", t.conn.SendBatch(ctx, b).Close())

@@ -2,13 +2,13 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // BatchColumn is a column of the relation batch, with its type as in SQL.
@@ -88,7 +88,7 @@ func (b *Batch) Check(ctx context.Context, tx pgx.Tx) error {
 			break
 		}
 		if _, err := tx.Conn().PgConn().ExecParams(ctx, "explain "+s.over(b.stage.name), nil, nil, nil, nil).Close(); err != nil {
-			if code := codeOf(err); code == "42501" { // a grant is waited for
+			if pgerr.Code(err) == pgerr.Denied { // a grant is waited for
 				return fmt.Errorf("sql, statement %d: %w", i+1, err)
 			}
 			return asUnfit(fmt.Sprintf("sql, statement %d", i+1), err)
@@ -97,17 +97,9 @@ func (b *Batch) Check(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-func codeOf(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
-	}
-	return ""
-}
-
 // asUnfit tells a mistake in the config's SQL from trouble with the server.
 func asUnfit(where string, err error) error {
-	code := codeOf(err)
-	if code != "42501" && (strings.HasPrefix(code, "42") || strings.HasPrefix(code, "22") || code == "0A000" || code == "3F000") {
+	if pgerr.WrongSQL(err) {
 		return unfit("%s: %v", where, err)
 	}
 	return fmt.Errorf("%s: %w", where, err)

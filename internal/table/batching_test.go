@@ -7,7 +7,10 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // A change is a write of some columns, or a delete. Values are as in SQL and JSON.
@@ -103,7 +106,7 @@ func TestAnyBatchingLeavesWhatOneWriteAtATimeDoes(t *testing.T) {
 			t.Parallel()
 			g := newSession(t)
 			g.run("create extension citext")
-			for seed := range uint64(24) {
+			for seed := range uint64(36) {
 				r := rand.New(rand.NewPCG(seed, 5))
 				rules := Rules{Mode: []Mode{Upsert, Upsert, Replace, Update, Upsert, InsertIgnore}[seed%6]}
 				if rules.Mode != InsertIgnore && r.IntN(3) == 0 {
@@ -112,6 +115,8 @@ func TestAnyBatchingLeavesWhatOneWriteAtATimeDoes(t *testing.T) {
 				if rules.Mode != InsertIgnore && r.IntN(4) == 0 {
 					rules.Mark = "gone"
 				}
+				rules.RefusesMerge = new(atomic.Bool)
+				rules.RefusesMerge.Store(seed >= 24)
 				if name == "serial" && rules.Mode == Replace { // which would draw a new id for each write
 					continue
 				}
@@ -210,7 +215,7 @@ func (g *target) halving(changes []change, from, to int) []int {
 
 func (g *target) checkRefusal(err error) {
 	g.t.Helper()
-	if err != nil && !slices.Contains([]string{"22001", "23502", "23514", "P0001"}, codeOf(err)) {
+	if err != nil && !slices.Contains([]string{"22001", "23502", "23514", "P0001"}, pgerr.Code(err)) {
 		g.t.Fatal(err)
 	}
 }

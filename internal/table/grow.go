@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // MaxColumns is the number of columns beyond which no table is grown.
@@ -68,20 +70,22 @@ func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Nam
 	slices.SortFunc(order, func(a, b Name) int { return cmp.Or(cmp.Compare(a.bare(), b.bare()), cmp.Compare(a.sql, b.sql)) })
 	var block strings.Builder
 	for i, name := range order {
-		// Missing is what LOCK did not find. A table that appears a moment later
-		// could only be locked out of turn.
-		const try = "begin lock table only %s in %s mode; exception when undefined_table or invalid_schema_name then %s end; "
-		note := fmt.Sprintf("missing := missing || ' %d';", i)
+		// Missing is what LOCK did not find. A table that appears a moment later could
+		// only be locked out of turn. The lock that is kept is taken outside the block
+		// that catches the error, which would count as a subtransaction.
+		look := fmt.Sprintf("begin lock table only %s in row exclusive mode; raise sqlstate 'LS002'; exception "+
+			"when sqlstate 'LS002' then there := true; when undefined_table or invalid_schema_name then there := false; end; ", name)
+		mode := "row exclusive"
+		block.WriteString(look)
 		if names[name] {
 			key := fnv.New64a()
 			key.Write([]byte("lockstep creates " + name.bare()))
-			queue := fmt.Sprintf("perform pg_advisory_xact_lock(%d); ", key.Sum64()>>1) + fmt.Sprintf(try, name, "access exclusive", note)
-			fmt.Fprintf(&block, try, name, "access exclusive", queue)
-		} else {
-			fmt.Fprintf(&block, try, name, "row exclusive", note)
+			mode = "access exclusive"
+			fmt.Fprintf(&block, "if not there then perform pg_advisory_xact_lock(%d); %s end if; ", key.Sum64()>>1, look)
 		}
+		fmt.Fprintf(&block, "if there then lock table only %s in %s mode; else missing := missing || ' %d'; end if; ", name, mode, i)
 	}
-	body := "declare missing text := ''; begin " + block.String() + "perform set_config('lockstep.missing', missing, true); end"
+	body := "declare there boolean; missing text := ''; begin " + block.String() + "perform set_config('lockstep.missing', missing, true); end"
 	results, err := tx.Conn().PgConn().Exec(ctx, "do "+quoteLiteral(body)+"; select current_setting('lockstep.missing')").ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("lock the tables that may grow: %w", err)
@@ -114,22 +118,18 @@ func Create(ctx context.Context, tx pgx.Tx, name Name, columns []NewColumn, key 
 }
 
 // AddColumns adds columns to a table that [Reserve] holds.
-func AddColumns(ctx context.Context, tx pgx.Tx, name Name, columns []NewColumn) error {
+func AddColumns(ctx context.Context, tx pgx.Tx, shape *Shape, columns []NewColumn) error {
 	var parts []string
 	for _, c := range columns {
 		parts = append(parts, "add column "+c.definition())
 	}
-	alter := func(tx pgx.Tx) error { return define(ctx, tx, "alter table "+name.sql+" "+strings.Join(parts, ", ")) }
-	err := pgx.BeginFunc(ctx, tx, alter)
-	if codeOf(err) == "55006" { // the deferred checks of earlier rows must run first
-		if _, err := tx.Exec(ctx, "set constraints all immediate"); err != nil {
-			return fmt.Errorf("check the rows of table %s: %w", name, err)
-		}
-		if err = alter(tx); err == nil {
-			_, err = tx.Exec(ctx, "set constraints all deferred")
+	// PostgreSQL alters no table whose earlier rows have checks still to come.
+	if shape.defers {
+		if _, err := tx.Exec(ctx, "set constraints all immediate; set constraints all deferred"); err != nil {
+			return fmt.Errorf("check the rows of table %s: %w", shape.Name, err)
 		}
 	}
-	return notTheRecords("add columns to table "+name.sql, err)
+	return notTheRecords("add columns to table "+shape.Name.sql, define(ctx, tx, "alter table "+shape.Name.sql+" "+strings.Join(parts, ", ")))
 }
 
 func (c NewColumn) definition() string { return quoteName(c.Name) + " " + c.Type + "\n" } // a type may end in a comment
@@ -140,14 +140,14 @@ func define(ctx context.Context, tx pgx.Tx, sql string) error {
 	return err
 }
 
-// notTheRecords hides a code that would blame a record, such as the unique
+// notTheRecords overrides a code that would blame a record, such as the unique
 // violation in the catalog when a person creates the table at the same moment.
 func notTheRecords(doing string, err error) error {
-	switch code := codeOf(err); {
-	case err == nil:
+	if err == nil {
 		return nil
-	case strings.HasPrefix(code, "22"), strings.HasPrefix(code, "23"), code == "P0001":
-		return errors.New(doing + ": " + err.Error())
 	}
-	return fmt.Errorf("%s: %w", doing, err)
+	if err = fmt.Errorf("%s: %w", doing, err); pgerr.FaultOf(err) == pgerr.OfRecord {
+		return pgerr.Blame(pgerr.Outside, err)
+	}
+	return err
 }

@@ -8,24 +8,28 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // defaultCell is the marker for COPY's DEFAULT option. No text is spelled so,
 // since a backslash in text is doubled.
 const defaultCell = `\D` + "\t"
 
-// settingsSQL fixes the settings by which PostgreSQL reads and prints values,
-// for the rest of the transaction.
+// settingsSQL fixes, for the rest of the transaction, the settings by which PostgreSQL
+// reads and prints values. Without row_security, a table's policies would fail
+// every statement.
 func settingsSQL(zone *time.Location) string {
 	return "set local timezone = " + quoteLiteral(zone.String()) + "; set local datestyle = 'ISO, YMD'; " +
-		"set local intervalstyle = postgres; set local array_nulls = on; set local extra_float_digits = 3; "
+		"set local intervalstyle = postgres; set local array_nulls = on; set local extra_float_digits = 3; " +
+		"set local xmloption = content; set local row_security = on; "
 }
 
 // CheckZone returns an [UnfitError] if the server does not know zone. In
 // [Shape.Insert], the server's error would pass for a record's fault.
 func CheckZone(ctx context.Context, tx pgx.Tx, zone *time.Location) error {
 	_, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)).ReadAll()
-	if codeOf(err) == "22023" {
+	if pgerr.Code(err) == pgerr.InvalidParameter {
 		return unfit("PostgreSQL does not know the time zone %q: set time_zone to a name in pg_timezone_names", zone)
 	}
 	if err != nil {

@@ -20,8 +20,8 @@ lock table only %[1]s in row exclusive mode;
 select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and atttypid >= 16384), c.oid, relkind, relpersistence,
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
-	current_setting('lc_monetary'),
-	relhasrules, row_security_active(c.oid), 
+	current_setting('lc_monetary'), current_setting('search_path'), current_setting('standard_conforming_strings'),
+	relhasrules, row_security_active(c.oid),
 	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
 	array(select row(g.oid, g.xmin, (select p.xmin from pg_catalog.pg_proc p where p.oid = tgfoid))
 		from pg_catalog.pg_trigger g where tgrelid = c.oid order by g.oid),
@@ -54,13 +54,17 @@ select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid
 // takes one round trip, or two if a column's type is not built in. tx must be at
 // READ COMMITTED, to see a change that the lock waited for.
 //
-// A caller that knows the table to be partitioned says so, and the version then
-// also tells whether a partition has become unfit.
-func Lock(ctx context.Context, tx pgx.Tx, name Name, partitioned bool) (Version, error) {
+// last is the shape that the caller knows, or nil. It tells what else the version
+// must cover: the table's partitions, and the code that its triggers lead to. If a
+// new shape adds to that, the next version differs once more.
+func Lock(ctx context.Context, tx pgx.Tx, name Name, last *Shape) (Version, error) {
 	literal := quoteLiteral(name.sql)
 	sql := fmt.Sprintf(lockSQL, name, literal)
-	if partitioned {
+	if last != nil && last.Partitioned {
 		sql += ";" + fmt.Sprintf(partitionsSQL, literal)
+	}
+	if last != nil && last.reach.query != "" {
+		sql += "; set local jit = off;" + last.reach.query
 	}
 	results, err := tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
 	if err == nil && len(results[1].Rows) == 1 && string(results[1].Rows[0][0]) == "t" {

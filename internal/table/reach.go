@@ -9,11 +9,19 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// reach is which tables a table's triggers and policies may read or write. It
-// goes by the names in their text, and errs towards too many.
+// reach is which tables a write to a table may read or change, through its triggers
+// and policies. The scan goes by the names in their code, follows those into functions,
+// views and other tables' triggers, and errs towards too many tables.
 type reach struct {
+	// runsCode says that a write runs code which the scan must reckon with.
+	runsCode bool
+	// anywhere says that some code cannot be read, or starts a foreign key's cascade.
 	anywhere bool
-	tables   []uint32 // with the table itself
+	// tables holds the table itself too. A partition counts as its whole table.
+	tables []string
+	// query selects all that the scan has read, so its result is a part of the
+	// table's [Version]. It is empty for a table with no trigger or policy.
+	query string
 }
 
 // Meets reports whether a trigger or a policy of either table could tell in
@@ -23,82 +31,142 @@ func (s *Shape) Meets(other *Shape) bool {
 		return false
 	}
 	return s.reach.anywhere || other.reach.anywhere ||
-		slices.ContainsFunc(s.reach.tables, func(oid uint32) bool { return slices.Contains(other.reach.tables, oid) })
+		slices.ContainsFunc(s.reach.tables, func(oid string) bool { return slices.Contains(other.reach.tables, oid) })
 }
 
-// codeSQL selects the code that runs for a write, or NULL where it cannot be read.
-const codeSQL = treeSQL + `
-select case
-	when lanname = 'plpgsql' then prosrc
-	when lanname in ('internal', 'c') and proname in ('moddatetime', 'tsvector_update_trigger', 'suppress_redundant_updates_trigger') then ''
-	end || ' ' || coalesce(substring(pg_get_triggerdef(g.oid) from ' WHEN (.*) EXECUTE FUNCTION '), '')
-from pg_catalog.pg_trigger g join tree on tgrelid = tree.oid
-join pg_catalog.pg_proc p on p.oid = tgfoid join pg_catalog.pg_language l on l.oid = prolang
-where not tgisinternal and tgenabled <> 'D'
-union
-select concat(pg_get_expr(polqual, polrelid), ' ', pg_get_expr(polwithcheck, polrelid))
-from pg_catalog.pg_policy where polrelid = to_regclass(%[1]s)`
-
-// Code leads further through a user's function, a view, another table's triggers
-// or policies, or the cascade of a change.
+// reachSQL takes a table's name, and arrays of the relations and the functions that
+// are named in its code so far. Each row is a kind and a text:
+//
+//	self, table   the OID of the table, and of each relation that is named
+//	code          some code that may run, or NULL if it cannot be read
+//	after         the table has a trigger that fires after each row
+//	cascade       a foreign key points at another table that is named
+//
+// The triggers in C that it passes over touch nothing but their own row, or are
+// TimescaleDB's bookkeeping. A function in C with no argument cannot be told a table.
 const reachSQL = `
-select exists (select from pg_catalog.pg_proc where proname = any ($3::name[])
-		and (pronamespace <> 'pg_catalog'::regnamespace and provolatile <> 'i' or proname ~ '_to_xml'))
-	or coalesce(bool_or(c.oid <> to_regclass($1) and (relkind not in ('r', 'p') or relhasrules or relrowsecurity
-		or exists (select from pg_catalog.pg_trigger where tgrelid = c.oid and (not tgisinternal or $4)))), false),
-	array_agg(coalesce(pg_partition_root(c.oid), c.oid)::oid::bigint)
-from pg_catalog.pg_class c
-where c.oid = to_regclass($1) or relname = any ($2::name[]) and relkind not in ('i', 'I', 'c')`
+with recursive own(oid) as (
+	select to_regclass(%[1]s)::oid
+), named(oid) as (
+	select c.oid from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = relnamespace
+	where relname = any (%[2]s::name[]) and array[relname::text, nspname || '.' || relname] && %[3]s::text[]
+		and relkind in ('r', 'p', 'v', 'm', 'f') and relpersistence <> 't'
+), tree(oid, own) as (
+	select oid, true from own union select oid, false from named
+	union select inhrelid, own from pg_catalog.pg_inherits join tree on inhparent = tree.oid
+), triggers as (
+	select g.oid, tgfoid, tgtype, tgqual is not null conditional, own
+	from pg_catalog.pg_trigger g join tree on tgrelid = tree.oid join pg_catalog.pg_proc p on p.oid = tgfoid
+	where not tgisinternal and tgenabled <> 'D' and (tgqual is not null or proname not in (%[5]s))
+)
+select 'self', coalesce(pg_partition_root(oid)::oid, oid)::text from own
+union select 'table', coalesce(pg_partition_root(oid)::oid, oid)::text from named
+union select 'after', '' from triggers where own and tgtype & 3 = 1
+union select 'cascade', '' from pg_catalog.pg_constraint join named on confrelid = named.oid
+	where named.oid not in (table own) and exists (select from pg_catalog.pg_trigger where tgrelid = named.oid and tgconstraint = pg_constraint.oid)
+union select 'code', substring(pg_get_triggerdef(oid) from ' WHEN (.*) EXECUTE FUNCTION ') from triggers where conditional
+union select 'code', concat(pg_get_expr(polqual, polrelid), ' ', pg_get_expr(polwithcheck, polrelid))
+	from pg_catalog.pg_policy where polrelid in (table own union table named)
+union select 'code', pg_get_ruledef(r.oid) from pg_catalog.pg_rewrite r join named on ev_class = named.oid
+union select 'code', null from pg_catalog.pg_foreign_table join named on ftrelid = named.oid
+union select 'code', case when lanname in ('sql', 'plpgsql') and proname !~ '_to_xml' then coalesce(pg_get_function_sqlbody(p.oid), prosrc) end
+	from pg_catalog.pg_proc p join pg_catalog.pg_language l on l.oid = prolang
+	where p.oid = any (array(select tgfoid from triggers)) and proname not in (%[5]s)
+		or proname = any (%[4]s::name[]) and (proname ~ '_to_xml' or pronamespace <> 'pg_catalog'::regnamespace
+			and (lanname in ('sql', 'plpgsql') or provolatile <> 'i' and (lanname <> 'c' or pronargs > 0)))
+order by 1, 2`
 
+const harmlessTriggers = `'moddatetime', 'autoinc', 'insert_username', 'tsvector_update_trigger', 'tsvector_update_trigger_column',
+	'suppress_redundant_updates_trigger', 'insert_blocker', 'continuous_agg_invalidation_trigger'`
+
+// readReach asks for the code behind the names that it has, until that holds no new one.
 func (s *Shape) readReach(ctx context.Context, tx pgx.Tx) error {
-	var sources []*string
-	var err error
-	if s.Triggered || s.RowSecurity {
-		rows, _ := tx.Query(ctx, fmt.Sprintf(codeSQL, "$1"), s.Name.sql) // CollectRows returns its error
-		sources, err = pgx.CollectRows(rows, pgx.RowTo[*string])
+	for names := (codeNames{}); ; {
+		query := fmt.Sprintf(reachSQL, quoteLiteral(s.Name.sql),
+			arrayLiteral(names.bare), arrayLiteral(names.relations), arrayLiteral(names.calls), harmlessTriggers)
+		results, err := tx.Conn().PgConn().Exec(ctx, "set local jit = off;"+query).ReadAll()
+		if err != nil {
+			return fmt.Errorf("read the triggers of table %s: %w", s.Name, err)
+		}
+		found, known := map[string][]string{}, names.count()
+		for _, row := range results[1].Rows {
+			kind := string(row[0])
+			found[kind] = append(found[kind], string(row[1]))
+			if kind == "code" && (s.Triggered || s.RowSecurity) {
+				names.scan(row[1])
+			}
+		}
+		if names.count() > known {
+			continue
+		}
+		s.reach = reach{tables: append(found["self"], found["table"]...)}
+		if s.Triggered || s.RowSecurity {
+			s.reach.query, s.reach.runsCode = query, len(found["code"]) > 0
+			s.reach.anywhere = names.unreadable || names.changes && len(found["cascade"]) > 0
+			// Code that cannot be read may name any table. That does no harm before a
+			// row is written, when no later row is there to be seen.
+			s.watchesItself = slices.Contains(found["table"], found["self"][0]) || names.unreadable && len(found["after"]) > 0
+		}
+		return nil
 	}
-	names, calls, readable := namesIn(sources)
-	changes := slices.ContainsFunc(names, func(name string) bool { return name == "update" || name == "delete" || name == "truncate" })
-	if err == nil && s.Triggered {
-		s.watchesItself, err = s.usedBy(ctx, tx, sources)
-	}
-	var tables []int64
-	if err == nil {
-		err = tx.QueryRow(ctx, reachSQL, s.Name.sql, names, calls, changes).Scan(&s.reach.anywhere, &tables)
-	}
-	if err != nil {
-		return fmt.Errorf("read the triggers of table %s: %w", s.Name, err)
-	}
-	s.reach.anywhere = s.reach.anywhere || !readable || slices.Contains(names, "execute")
-	for _, oid := range tables {
-		s.reach.tables = append(s.reach.tables, uint32(oid))
-	}
-	return nil
 }
 
-// namesIn returns the words of SQL, and those of them that a bracket follows.
-func namesIn(sources []*string) (names, calls []string, readable bool) {
-	for _, source := range sources {
-		if source == nil {
-			return nil, nil, false
-		}
-		last := ""
-		for rest := *source; rest != ""; {
-			text, err := nextToken(rest)
-			if err != nil {
-				return nil, nil, false
-			}
-			switch rest = rest[len(text):]; {
-			case text == "(":
-				calls = append(calls, last)
-			case text[0] == '"':
-				last = strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
-				names = append(names, last)
-			case !isSpace(text) && !strings.ContainsAny(text[:1], "'$"):
-				last = strings.Map(lowerASCII, text)
-				names = append(names, last)
-			}
+func arrayLiteral(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quoteLiteral(text)
+	}
+	return "array[" + strings.Join(quoted, ", ") + "]"
+}
+
+// codeNames are the names in some code, once each.
+type codeNames struct {
+	// relations stand where a relation may, each with its schema if it has one.
+	// bare are the same without schemas, and calls are followed by a bracket.
+	relations, bare, calls []string
+	// changes says that the code updates or deletes something.
+	changes, unreadable bool
+}
+
+func (n *codeNames) count() int { return len(n.relations) + len(n.calls) }
+
+var beforeRelation = []string{"from", "join", "update", "into", "using", "only", "table", "truncate", ","}
+
+// scan adds the names in source, which is nil for code that cannot be read.
+func (n *codeNames) scan(source []byte) {
+	add := func(list *[]string, name string) {
+		if !slices.Contains(*list, name) {
+			*list = append(*list, name)
 		}
 	}
-	return names, calls, true
+	n.unreadable = n.unreadable || source == nil
+	var words []string
+	for rest := string(source); rest != ""; {
+		text, err := nextToken(rest)
+		if err != nil {
+			n.unreadable = true
+			return
+		}
+		switch rest = rest[len(text):]; {
+		case text == "(" && len(words) > 0:
+			add(&n.calls, words[len(words)-1])
+		case text[0] == '"':
+			words = append(words, strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
+		case !isSpace(text) && !strings.ContainsAny(text[:1], "'$("):
+			words = append(words, strings.Map(lowerASCII, text))
+		}
+	}
+	for i, word := range words {
+		n.unreadable = n.unreadable || word == "execute"
+		n.changes = n.changes || word == "update" || word == "delete" || word == "truncate"
+		switch {
+		case i == 0 || !slices.Contains(beforeRelation, words[i-1]):
+		case i+2 < len(words) && words[i+1] == ".":
+			add(&n.relations, word+"."+words[i+2])
+			add(&n.bare, words[i+2])
+		default:
+			add(&n.relations, word)
+			add(&n.bare, word)
+		}
+	}
 }

@@ -39,6 +39,12 @@ func (r *Rows) Len() int { return r.count }
 // Size returns about how many bytes of memory r holds.
 func (r *Rows) Size() int { return cap(r.text) + 8*cap(r.bounds) }
 
+// Cost returns about how many bytes of memory the rows take until they are written.
+func (r *Rows) Cost() int {
+	const perRow = 64 // for its place in a schedule
+	return len(r.text) + 8*len(r.bounds) + perRow*r.count
+}
+
 // Append adds a row, with values[i] for column i as converters[i] reads it. A
 // nil value is absent. If a value is refused, Append adds nothing and returns a
 // [ValueError].

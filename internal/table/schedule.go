@@ -32,7 +32,11 @@ type line struct {
 	earlier int32
 }
 
-type step struct{ writes, deletes int }
+type step struct {
+	writes, deletes int
+	// first and last are the lines between which all of its own lie.
+	first, last int32
+}
 
 const (
 	none = -1
@@ -96,13 +100,19 @@ func (s *schedule) union(a, b int32) int32 {
 
 func (s *schedule) put(i, number int32) {
 	if int(number) == len(s.steps) {
-		s.steps = append(s.steps, step{})
+		s.steps = append(s.steps, step{first: i})
 	}
+	s.steps[number].last = i
 	if s.lines[i].step = number; s.deletes(i) {
 		s.steps[number].deletes++
 	} else {
 		s.steps[number].writes++
 	}
+}
+
+func (s *schedule) linesOf(number int) []line {
+	st := s.steps[number]
+	return slices.DeleteFunc(slices.Clone(s.lines[st.first:st.last+1]), func(l line) bool { return int(l.step) != number })
 }
 
 func (s *schedule) deletes(i int32) bool { return s.rows.deletes[s.lines[i].row] }

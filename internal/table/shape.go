@@ -18,6 +18,9 @@ type Shape struct {
 	Traits
 	unique []uniqueIndex
 	reach  reach
+	// partitionTimes holds the date and timestamp columns by which the table, or a
+	// partition of it, is partitioned. The key is that relation's bare name.
+	partitionTimes map[string][]string
 }
 
 // Column is one column of a table.
@@ -57,7 +60,9 @@ func unfit(format string, args ...any) error { return &UnfitError{fmt.Sprintf(fo
 // relationsSQL selects the table with the given name and its partitions at all
 // levels. Unlike pg_partition_tree, it locks none of them.
 const relationsSQL = treeSQL + `
-select oid::regclass::text, relkind::text, relpersistence::text
+select oid::regclass::text, relkind::text, relpersistence::text,
+	relnamespace::regnamespace::text = 'lockstep'
+		and relname in ('offsets', 'dead_letters', 'gaps', 'patterns', 'feeds', 'table_names', 'goose_db_version')
 from tree join pg_catalog.pg_class using (oid)
 where oid = to_regclass(%[1]s) or relispartition and (relkind = 'f' or relpersistence <> 'p')`
 
@@ -102,7 +107,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Shape, error) {
 	if err := shape.checkRelations(ctx, tx); err != nil {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, pgx.Tx) error{shape.readColumns, shape.readTraits, shape.readUniqueIndexes, shape.readReach} {
+	for _, read := range []func(context.Context, pgx.Tx) error{shape.readColumns, shape.readTraits, shape.readUniqueIndexes, shape.readReach, shape.readPartitionTimes} {
 		if err := read(ctx, tx); err != nil {
 			return nil, err
 		}
@@ -140,7 +145,10 @@ func (s *Shape) readColumns(ctx context.Context, tx pgx.Tx) error {
 
 func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {
 	name := s.Name
-	type relation struct{ Name, Kind, Persistence string }
+	type relation struct {
+		Name, Kind, Persistence string
+		Ours                    bool
+	}
 	rows, _ := tx.Query(ctx, fmt.Sprintf(relationsSQL, "$1"), name.sql) // CollectRows returns its error
 	relations, err := pgx.CollectRows(rows, pgx.RowToStructByPos[relation])
 	if err != nil {
@@ -151,6 +159,8 @@ func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {
 	}
 	for _, r := range relations {
 		switch {
+		case r.Ours: // a role named lockstep has that schema first in its search_path
+			return unfit("table %s is the sink's own, in the schema lockstep: write yours with its schema, as in public.%s", name, name.bare())
 		case r.Kind == "f":
 			return unfit("table %s: %s is a foreign table, whose rows do not commit with the offsets: use a local table", name, r.Name)
 		case r.Kind != "r" && r.Kind != "p":

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // indexFrom is the number of steps from which an index on the stage costs less
@@ -41,8 +43,9 @@ func (w *Writer) newStaging(rows *Rows) *staging {
 func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Rows) (ignored int64, err error) {
 	s := w.newStaging(rows)
 	s.plan = newSchedule(w, rows)
+	noMerge := w.Mode.Deletes() && w.RefusesMerge.Load()
 	switch {
-	case w.shape.watchesItself:
+	case w.shape.watchesItself, noMerge && w.shape.seesOrder():
 		s.plan.stepEach()
 	case w.Mode.Deletes():
 		keys, versions, err := s.rank(ctx, conn)
@@ -71,16 +74,26 @@ func (w *Writer) writeStaged(ctx context.Context, conn *pgconn.PgConn, rows *Row
 				checks[len(sql)] = need
 				sql = append(sql, s.lackingSQL(first+i))
 			}
-			sql = append(sql, s.statement(first+i, step))
+			if noMerge {
+				sql = append(sql, s.withoutMerge(first+i, step)...)
+			} else {
+				sql = append(sql, s.statement(first+i, step))
+			}
 			ignored += int64(step.writes + step.deletes)
 		}
 		results, err := conn.Exec(ctx, strings.Join(sql, ";\n")).ReadAll()
 		for i, result := range results {
 			// NOT NULL may then refuse the row too, without naming the cause.
-			if checks[i] != nil && len(result.Rows) > 0 && (err == nil || codeOf(err) == "23502") {
-				return 0, asViolation(checks[i])
+			if checks[i] != nil && len(result.Rows) > 0 && (err == nil || pgerr.Code(err) == pgerr.NotNull) {
+				return 0, pgerr.Blame(pgerr.OfRecord, checks[i])
 			}
-			ignored -= result.CommandTag.RowsAffected()
+			if !result.CommandTag.Select() {
+				ignored -= result.CommandTag.RowsAffected()
+			}
+		}
+		if pgerr.Code(err) == pgerr.NotSupported && w.Mode.Deletes() && !noMerge {
+			w.RefusesMerge.Store(true)
+			return 0, pgerr.Blame(pgerr.Repeat, err)
 		}
 		if err != nil {
 			return 0, err

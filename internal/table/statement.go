@@ -14,11 +14,7 @@ func (s *staging) statement(number int, st step) string {
 		names, values := s.inserted()
 		sql := fmt.Sprintf("insert into %s (%s) overriding system value select %s from %s", s.shape.Name, names, values, source)
 		if s.Mode == InsertIgnore {
-			var key []string
-			for _, cell := range s.key {
-				key = append(key, quoteName(s.columns[cell].Name))
-			}
-			sql += " on conflict (" + strings.Join(key, ", ") + ") do nothing"
+			sql += " on conflict " + s.conflictTarget() + " do nothing"
 		}
 		return sql
 	}
@@ -33,7 +29,7 @@ func (s *staging) statement(number int, st step) string {
 		sql += " when matched" + deletes + " then delete"
 	}
 	if st.writes > 0 {
-		sql += " when matched" + writes + s.notOlder() + " then " + s.update()
+		sql += " when matched" + writes + s.notOlder() + " then " + s.matchedAction()
 	}
 	// A clause for inserts also keeps the stage on the outside of the join, and
 	// so the rows in order, which a trigger can tell.
@@ -45,6 +41,17 @@ func (s *staging) statement(number int, st step) string {
 		sql += fmt.Sprintf(" when not matched%s then insert (%s) overriding system value values (%s)", writes, names, values)
 	}
 	return sql
+}
+
+func (s *staging) conflictTarget() string {
+	if s.index.Exclusion != "" { // which PostgreSQL does not find by its columns
+		return "on constraint " + quoteName(s.index.Exclusion)
+	}
+	var key []string
+	for _, cell := range s.key {
+		key = append(key, quoteName(s.columns[cell].Name))
+	}
+	return "(" + strings.Join(key, ", ") + ")"
 }
 
 // join matches the key by its index's own equality. Where the order of the rows
@@ -61,9 +68,9 @@ func (s *staging) join() string {
 	for i, cell := range s.key {
 		c := s.columns[cell]
 		if name := quoteName(c.Name); ordered && c.Type.family != familyArray {
-			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s])", name, s.equals[i])
+			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s])", name, s.index.Equals[i])
 		} else {
-			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s", name, s.equals[i])
+			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s", name, s.index.Equals[i])
 		}
 	}
 	return strings.Join(terms, " and ")
@@ -98,7 +105,15 @@ func (s *staging) inserted() (names, values string) {
 	return strings.Join(n, ", "), strings.Join(v, ", ")
 }
 
-func (s *staging) update() string {
+func (s *staging) matchedAction() string {
+	if sets := s.assignments(); sets != "" {
+		return "update set " + sets
+	}
+	return "do nothing"
+}
+
+// assignments is the SET list for a write to a stored row. It may be empty.
+func (s *staging) assignments() string {
 	var sets []string
 	for cell, c := range s.columns {
 		name := quoteName(c.Name)
@@ -126,8 +141,5 @@ func (s *staging) update() string {
 			}
 		}
 	}
-	if len(sets) == 0 {
-		return "do nothing"
-	}
-	return "update set " + strings.Join(sets, ", ")
+	return strings.Join(sets, ", ")
 }

@@ -2,8 +2,6 @@ package table
 
 import (
 	"fmt"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // NeedStored says that the last row makes sense only as an update, and gives the
@@ -45,10 +43,4 @@ func (s *staging) needs() map[int]*ValueError {
 func (s *staging) lackingSQL(number int) string {
 	return fmt.Sprintf("select 1 from %s s where s.%s = %d and get_bit(s.%s, %d) = 1 and not exists (select from %s t where %s)",
 		s.stage.name, s.step, number, s.has, s.bits, s.shape.Name, s.join())
-}
-
-// asViolation makes a refusal count as a constraint's, for which the batch is
-// split until the record is found.
-func asViolation(refusal *ValueError) error {
-	return &pgconn.PgError{Severity: "ERROR", Code: "23000", Message: refusal.Error()}
 }

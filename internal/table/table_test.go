@@ -139,7 +139,7 @@ func TestAChangeDeepInsideATypeChangesTheVersion(t *testing.T) {
 	g := newSession(t)
 	g.run(ownTypes + "; create domain baskets as basket[]; create table t(v baskets, w tone[])")
 	version := func() (v Version) {
-		if err := g.inTx(func(tx pgx.Tx) (err error) { v, err = Lock(t.Context(), tx, Name{"t"}, false); return err }); err != nil {
+		if err := g.inTx(func(tx pgx.Tx) (err error) { v, err = Lock(t.Context(), tx, Name{"t"}, nil); return err }); err != nil {
 			t.Fatal(err)
 		}
 		return v

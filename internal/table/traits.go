@@ -21,6 +21,8 @@ type Traits struct {
 	constrained bool
 	hasRules    bool
 	mayInsert   bool
+	// defers is set if a check or a trigger may be put off until the commit.
+	defers bool
 	// watchesItself is set if a trigger reads or changes the table's other rows.
 	watchesItself bool
 }
@@ -40,15 +42,16 @@ select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid
 	row_security_active(c.oid),
 	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype in ('c', 'f', 'x'))
 		or exists (select from pg_catalog.pg_index join tree on indrelid = tree.oid group by indrelid
-			having count(*) filter (where indisunique) > 1 or bool_or(indexprs is not null or indpred is not null)),
+			having count(*) filter (where indisunique) > 1 or bool_or(indisexclusion or indexprs is not null or indpred is not null)),
 	exists (select from pg_catalog.pg_rewrite where ev_class = c.oid),
-	has_any_column_privilege(c.oid, 'insert')
+	has_any_column_privilege(c.oid, 'insert'),
+	exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where tgdeferrable)
 from pg_catalog.pg_class c where c.oid = to_regclass(%[1]s)`
 
 func (s *Shape) readTraits(ctx context.Context, tx pgx.Tx) error {
 	t := &s.Traits
 	err := tx.QueryRow(ctx, fmt.Sprintf(traitsSQL, "$1"), s.Name.sql).
-		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.constrained, &t.hasRules, &t.mayInsert)
+		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.constrained, &t.hasRules, &t.mayInsert, &t.defers)
 	if err != nil {
 		return fmt.Errorf("read the triggers and constraints of table %s: %w", s.Name, err)
 	}
@@ -64,19 +67,25 @@ type uniqueIndex struct {
 	// Equals holds each column's equality operator, with its schema.
 	Equals     []string
 	Deferrable bool
+	// Exclusion is the constraint's name if the key is WITHOUT OVERLAPS.
+	Exclusion string
 }
 
+// Equality is strategy 3 of a B-tree. In the GiST index of a key WITHOUT OVERLAPS, that
+// is a range's "overlaps", by which a write would land on another period's row.
 const uniqueSQL = `
 select array_agg(attname::text order by place),
-	array_agg(format('operator(%s.%s)', oprnamespace::regnamespace, oprname) order by place), not indimmediate
+	array_agg(format('operator(%s.%s)', oprnamespace::regnamespace, oprname) order by place), not indimmediate,
+	coalesce((select conname::text from pg_catalog.pg_constraint
+		where indisexclusion and conindid = indexrelid and conrelid = indrelid and contype <> 'f'), '')
 from pg_catalog.pg_index
 cross join unnest(indkey::int2[], indclass::oid[]) with ordinality k (attnum, class, place)
 join pg_catalog.pg_attribute a on attrelid = indrelid and a.attnum = k.attnum
 join pg_catalog.pg_opclass c on c.oid = class
-join pg_catalog.pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype and amopstrategy = 3
-join pg_catalog.pg_operator o on o.oid = amopopr
+join pg_catalog.pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype
+join pg_catalog.pg_operator o on o.oid = amopopr and case when indisexclusion then oprname = '=' else amopstrategy = 3 end
 where indrelid = to_regclass($1) and indisunique and indisvalid and indpred is null and indexprs is null
-group by indexrelid, indimmediate
+group by indexrelid, indrelid, indimmediate, indisexclusion
 order by indimmediate desc, indexrelid`
 
 func (s *Shape) readUniqueIndexes(ctx context.Context, tx pgx.Tx) (err error) {

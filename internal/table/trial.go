@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // Imagine returns the shape that a table would have after [AddColumns], or after
@@ -119,9 +121,8 @@ func readCells(ctx context.Context, tx pgx.Tx, cells []Cell, zone *time.Location
 		return nil, err
 	}
 	result := conn.ExecParams(ctx, "select "+strings.Join(terms, ", "), arguments, nil, nil, nil).Read()
-	// An extension's type may refuse a value with any code but these, which are the server's.
-	if code := codeOf(result.Err); result.Err != nil &&
-		(len(code) != 5 || code == "42501" || slices.Contains([]string{"08", "25", "28", "40", "53", "55", "57", "58"}, code[:2])) {
+	// An extension's type may refuse a value with any code but the server's own.
+	if result.Err != nil && (pgerr.Code(result.Err) == "" || pgerr.Passing(result.Err)) {
 		return nil, result.Err
 	}
 	for _, values := range result.Rows {

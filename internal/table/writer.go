@@ -1,11 +1,13 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -39,6 +41,9 @@ type Rules struct {
 	Mark string
 	// Zone is the session's time zone during the write.
 	Zone *time.Location
+	// RefusesMerge is set by the write that finds that the table takes no MERGE. The
+	// caller keeps it from one shape to the next.
+	RefusesMerge *atomic.Bool
 }
 
 // KeyColumns returns names, or if there are none, the primary key's columns.
@@ -66,7 +71,7 @@ type Writer struct {
 	version  int   // or -1
 	required []int // NOT NULL, with no default
 
-	equals []string // the operator for each cell of key
+	index uniqueIndex // on the key
 	// marked and unmarked are the SQL for the values of the Mark column.
 	marked, unmarked string
 }
@@ -75,6 +80,7 @@ type Writer struct {
 // Its error, an [UnfitError], says how to mend rules that do not fit the table.
 func NewWriter(shape *Shape, columns []*Column, rules Rules) (*Writer, error) {
 	w := &Writer{Rules: rules, shape: shape, columns: columns, version: -1}
+	w.RefusesMerge = cmp.Or(w.RefusesMerge, new(atomic.Bool))
 	for cell, column := range columns {
 		if column.notNull && column.Default == "" {
 			w.required = append(w.required, cell)
@@ -152,7 +158,7 @@ func (w *Writer) findKey() error {
 			cell, _ := w.cellOf("", name)
 			w.key = append(w.key, cell)
 		}
-		w.equals = index.Equals
+		w.index = index
 		return nil
 	}
 	return unfit("table %s has no unique index on exactly the key, which mode %s needs: run CREATE UNIQUE INDEX ON %[1]s (%[3]s), "+
@@ -240,5 +246,5 @@ func (w *Writer) Write(ctx context.Context, tx pgx.Tx, rows *Rows) (Result, erro
 			err = fmt.Errorf("write to table %s: %w", w.shape.Name, err)
 		}
 	}
-	return Result{Written: int64(rows.count) - ignored, Ignored: ignored}, err
+	return Result{Written: int64(rows.count) - ignored, Ignored: ignored}, w.shape.blameMissingPartition(err, rows)
 }

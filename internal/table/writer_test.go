@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 func TestRulesThatDoNotFitSayHowToMendThem(t *testing.T) {
@@ -130,7 +132,7 @@ func TestEveryModeWritesUnderRowSecurity(t *testing.T) {
 			alter table t enable row level security; create policy ours on t using ("_step" = 'ours');
 			grant all on t, t_id_seq to pg_monitor; set role pg_monitor`, Rules{Mode: mode})
 		g.write(`{"k":2}`, `{"k":1,"_step":"ours"}`)
-		if _, err := g.tryWrite(`{"k":3,"_step":"theirs"}`); codeOf(err) != "42501" {
+		if _, err := g.tryWrite(`{"k":3,"_step":"theirs"}`); pgerr.Code(err) != "42501" {
 			t.Errorf("%s: got %v, want the policy's refusal", mode, err)
 		}
 		g.wantRows(`select k from t order by id`, "2", "1")

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -91,7 +92,7 @@ func whyUnfit(err error) error {
 	switch {
 	case !ok:
 		return nil
-	case pgErr.Code == "42501":
+	case pgErr.Code == pgerr.Denied:
 		return fmt.Errorf("%s: use a role that has SELECT, and that no row policy applies to, such as one with BYPASSRLS", pgErr.Message)
 	case strings.HasPrefix(pgErr.Code, "22"): // whose message would quote the row
 		return errors.New("the columns for partition and offset hold something other than partitions and offsets")

@@ -1,0 +1,67 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A compressed hypertable of TimescaleDB refuses MERGE. There a step is a DELETE, an
+// UPDATE and an INSERT. ON CONFLICT would do for whole rows only: it holds a partial
+// update to the constraints of an insert, and fires the insert's triggers for it.
+
+// seesOrder reports whether anything could tell that a step's deletes, updates and
+// inserts are applied kind by kind, and not in the order of their rows.
+func (s *Shape) seesOrder() bool {
+	return s.reach.runsCode || s.Referenced || len(s.unique) > 1 || len(s.unique) == 1 && s.unique[0].Exclusion != ""
+}
+
+// withoutMerge returns the statements that do what the step's MERGE would.
+func (s *staging) withoutMerge(number int, st step) (sql []string) {
+	table, stage := s.shape.Name, s.stage.name
+	inStep := fmt.Sprintf("s.%s = %d", s.step, number)
+	match := s.join() + s.keyBounds(number)
+	deletes, writes := inStep+" and s."+s.deletes, inStep+" and not s."+s.deletes
+	switch {
+	case st.deletes > 0 && s.Mark != "":
+		sql = append(sql, fmt.Sprintf("update %s t set %s = %s from %s s where %s and %s", table, quoteName(s.Mark), s.marked, stage, deletes, match))
+	case st.deletes > 0:
+		sql = append(sql, fmt.Sprintf("delete from %s t using %s s where %s and %s", table, stage, deletes, match))
+	}
+	if st.writes == 0 {
+		return sql
+	}
+	// Which lines insert is settled before the update. A row that another writer adds
+	// in between then fails the insert, which is tried again, and no write is lost.
+	if s.Mode != Update {
+		sql = append(sql, fmt.Sprintf("select from set_config('lockstep.new_lines', "+
+			"array(select s.ctid from %s s where %s and not exists (select from %s t where %s))::text, true)", stage, writes, table, match))
+	}
+	if sets := s.assignments(); sets != "" {
+		sql = append(sql, fmt.Sprintf("update %s t set %s from %s s where %s and %s%s", table, sets, stage, writes, match, s.notOlder()))
+	}
+	if s.Mode != Update {
+		names, values := s.inserted()
+		sql = append(sql, fmt.Sprintf("insert into %s (%s) overriding system value select %s from "+
+			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by ctid) s",
+			table, names, values, stage))
+	}
+	return sql
+}
+
+// keyBounds repeats, as constants, between which times and integers the step's keys
+// lie. TimescaleDB decompresses all that a statement's constants do not rule out.
+func (s *staging) keyBounds(number int) (sql string) {
+	for _, cell := range s.key {
+		c := s.columns[cell]
+		if c.Type.family != familyInteger && (!c.Type.temporal() || c.Type.family > familyTimestampTZ) {
+			continue
+		}
+		var values []string
+		for _, l := range s.plan.linesOf(number) {
+			text := s.rows.cell(int(l.row), cell)
+			values = append(values, quoteLiteral(string(text[:len(text)-1]))+"::"+c.baseType)
+		}
+		sql += fmt.Sprintf(" and t.%s between least(%s) and greatest(%[2]s)", quoteName(c.Name), strings.Join(values, ","))
+	}
+	return sql
+}
