@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
 )
 
-func TestARegistryThatIsDownAndThenEmptyIsWaitedFor(t *testing.T) {
+func TestARegistryThatIsDownOrEmptyIsWaitedForAndAnUnknownIDIsADeadLetter(t *testing.T) {
 	t.Parallel()
 	var registry registrytest.Registry
 	registry.Down.Store(true)
@@ -19,7 +19,7 @@ func TestARegistryThatIsDownAndThenEmptyIsWaitedFor(t *testing.T) {
 	first, second := registrytest.Named("first"), registrytest.Named("second")
 	stacktest.Produce(t, topic,
 		stacktest.Message{Key: first.Key, Value: first.Value},
-		stacktest.Message{Key: first.Key, Value: first.Value[:5]},
+		stacktest.Message{Key: first.Key, Value: []byte("\x00\x00\x00\x03\xe7\x02a")},
 		stacktest.Message{Key: second.Key, Value: second.Value})
 	if _, err := pool.Exec(t.Context(), "create table t(id int primary key, name text, age int)"); err != nil {
 		t.Fatal(err)
@@ -40,8 +40,8 @@ routes: [{topic: %[1]s, table: t, format: avro, mode: upsert}]
 		t.Fatalf("exit status %d, want 4 and no password in:\n%s", code, p.Stderr())
 	}
 	for query, want := range map[string][]string{
-		"select * from t order by id":                     {"1 | a | NULL", "2 | b | 30"},
-		"select length(value) from lockstep.dead_letters": {"5"},
+		"select * from t order by id":             {"1 | a | NULL", "2 | b | 30"},
+		"select error from lockstep.dead_letters": {"the value is written with schema 999, which the registry does not know"},
 	} {
 		if got := stacktest.Rows(t, pool, query); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", query, got, want)
