@@ -20,7 +20,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // casesAtOnce is more than t.Parallel would allow on a small machine: a case

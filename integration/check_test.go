@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/lockstep-sink/lockstep/internal/registry/registrytest"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/record/registry/registrytest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 type checkFinding struct{ Check, Status, Message, Remedy string }

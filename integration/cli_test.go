@@ -14,7 +14,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // plainRoute is a topic and a table t(n int), for a sink that runs from flags.

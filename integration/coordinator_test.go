@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // librdkafka aborts the process if it finds the coordinator for a request that has timed out.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // hostileDefaults are settings that a database, a role or a URL may give the sink's

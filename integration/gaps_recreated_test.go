@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestARecreatedTopicStopsTheSinkOrIsReadFromItsStart(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestALogThatIsNotTheStoredOneStopsTheSinkEvenUnderSkip(t *testing.T) {

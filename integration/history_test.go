@@ -9,8 +9,8 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // history is a topic of two partitions, and a table with no unique key. Records

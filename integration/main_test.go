@@ -3,7 +3,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }

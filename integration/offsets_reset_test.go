@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/offsets"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestAFirstResetOfOnePartitionSaysWhereTheOthersStart(t *testing.T) {

@@ -18,6 +18,7 @@ type batch struct {
 	retry  bool // its one partition has failed before
 
 	// Set by the writer.
+	handler     Handler
 	dead        []store.DeadLetter
 	afterCommit []func()
 	handled     int           // records that are written or dead letters

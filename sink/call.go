@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -24,16 +25,38 @@ var errHung = errors.New("did not return after its context had ended")
 // hangGrace is how long a handler has to notice that its context has ended.
 const hangGrace = 3 * time.Second
 
-// call runs the handler once, as a step of tx, and holds it to its contract.
+// preparer is a handler with work that should outlast an attempt that is undone, such
+// as locking its tables. Only the binary's can be one, since [store.Tx] is internal.
+type preparer interface {
+	// Prepare is called before each attempt, with that attempt's records, and does such
+	// work through [store.Tx.Groundwork]. The handler that it returns takes its place
+	// for the rest of the transaction, and so can remember what is prepared. An error
+	// is no record's fault, and ends the transaction.
+	Prepare(ctx context.Context, tx *store.Tx, records []Record) (Handler, error)
+}
+
+func outsideUnlessConflict(err error) pgerr.Fault {
+	if pgerr.FaultOf(err) == pgerr.Conflict {
+		return pgerr.Conflict
+	}
+	return pgerr.Outside
+}
+
+// call runs the handler once, as an attempt in tx, and holds it to its contract.
 // It returns how many savepoints the handler made.
-func (s *Sink) call(ctx context.Context, tx *store.Tx, records []Record) (savepoints int, err error) {
+func (s *Sink) call(ctx context.Context, tx *store.Tx, b *batch, records []Record) (savepoints int, err error) {
+	if p, ok := b.handler.(preparer); ok {
+		if b.handler, err = p.Prepare(ctx, tx, records); err != nil {
+			return 0, pgerr.Blame(outsideUnlessConflict(err), err)
+		}
+	}
 	guarded := guard(tx.Tx)
-	err = s.callGuarded(ctx, tx, guarded, records)
+	err = s.callGuarded(ctx, tx, b.handler, guarded, records)
 	return int(guarded.savepoints.Load()), err
 }
 
-func (s *Sink) callGuarded(ctx context.Context, tx *store.Tx, guarded *guardedTx, records []Record) (err error) {
-	callCtx := tx.Step(ctx)
+func (s *Sink) callGuarded(ctx context.Context, tx *store.Tx, handler Handler, guarded *guardedTx, records []Record) (err error) {
+	callCtx := tx.Attempt(ctx)
 	conn := tx.Tx.Conn().PgConn()
 	socket := conn.Conn()
 
@@ -46,7 +69,7 @@ func (s *Sink) callGuarded(ctx context.Context, tx *store.Tx, guarded *guardedTx
 			}
 			result <- err
 		}()
-		err = s.handler.Handle(callCtx, guarded, records)
+		err = handler.Handle(callCtx, guarded, records)
 	}()
 	select {
 	case err = <-result:

@@ -179,7 +179,7 @@ func (c Config) validate() error {
 		need(address.IsTopic(topic), "%q is not a topic's name, which has up to 249 letters, digits, dots, _ and -", topic)
 	}
 	for _, p := range c.TopicPatterns {
-		_, err := cluster.NewPattern(p.Regexp, nil)
+		_, err := address.NewPattern(p.Regexp, nil)
 		need(err == nil, "TopicPatterns: %v", err)
 		need(p.Regexp != "" && !strings.Contains(p.Regexp, "\x00"), "TopicPatterns: a Regexp is empty, or holds NUL")
 	}

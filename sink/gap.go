@@ -10,12 +10,12 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/judge"
+	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 // stoppedBy returns [ErrStopped] for a verdict, and nil for none.
-func stoppedBy(v *judge.Stop) error {
+func stoppedBy(v *resume.Stop) error {
 	if v == nil {
 		return nil
 	}
@@ -28,14 +28,14 @@ func (sc *scene) gap(id address.Partition) *store.Gap {
 	if !ok {
 		return nil
 	}
-	return judge.Gap(id, sc.rows[id], sc.topics[id.Topic].ID, bounds)
+	return resume.Gap(id, sc.rows[id], sc.topics[id.Topic].ID, bounds)
 }
 
 // cross skips a gap if that is allowed, and otherwise returns [ErrStopped]. It
 // reports false if the row is on the move, and must be looked at again.
 func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, error) {
 	id, from := gap.Partition, gap.From.Offset
-	if k.config.SkipGaps && judge.Skippable(gap) {
+	if k.config.SkipGaps && resume.Skippable(gap) {
 		skipped, err := k.group.Skip(ctx, *gap)
 		if skipped {
 			k.config.Logger.Warn("skipped a gap; see lockstep.gaps", "partition", id.String(), "from", from, "to", gap.To, "reason", gap.Reason)
@@ -51,8 +51,8 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	if topics, err := k.cluster.Describe(ctx, []string{id.Topic}); err != nil || !topics[id.Topic].Is(gap.TopicID) {
 		return false, err
 	}
-	if judge.Skippable(gap) {
-		return false, stoppedBy(judge.Unskipped(gap, sc.bounds[id]))
+	if resume.Skippable(gap) {
+		return false, stoppedBy(resume.Unskipped(gap, sc.bounds[id]))
 	}
 	// The log may have grown again, so its end need not be where it was cut. And
 	// the end may have come from a leader that was already replaced.
@@ -60,7 +60,7 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	if err != nil || intact >= from {
 		return false, err
 	}
-	return false, stoppedBy(judge.Truncation(id, from, intact, sc.bounds[id]))
+	return false, stoppedBy(resume.Truncation(id, from, intact, sc.bounds[id]))
 }
 
 // findTruncation returns [ErrStopped] if the client's error is about a log that
@@ -90,7 +90,7 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 		}
 		// A topic that was created again looks the same, and is the next claim's to judge.
 		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].Is(v.row.TopicID) {
-			return stoppedBy(judge.Truncation(v.id, v.row.Offset, intact, bounds[v.id]))
+			return stoppedBy(resume.Truncation(v.id, v.row.Offset, intact, bounds[v.id]))
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/judge"
+	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -43,7 +43,7 @@ func (k *keeper) look(ctx context.Context, topics []string) (*scene, error) {
 		return nil, err
 	}
 	for _, id := range address.Sorted(maps.Keys(sc.rows)) {
-		if err := stoppedBy(judge.OtherCluster(id, sc.rows[id], sc.clusterID, k.config.Group)); err != nil {
+		if err := stoppedBy(resume.OtherCluster(id, sc.rows[id], sc.clusterID, k.config.Group)); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +97,7 @@ func (k *keeper) survey(ctx context.Context) error {
 		for _, id := range topic.Partitions {
 			_, answered := sc.bounds[id]
 			ok = ok && answered
-			if gap := sc.gap(id); gap != nil && gap.Reason != judge.Retention {
+			if gap := sc.gap(id); gap != nil && gap.Reason != resume.Retention {
 				crossed, err := k.cross(ctx, sc, gap)
 				if err != nil {
 					return err

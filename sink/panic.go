@@ -16,11 +16,11 @@ var errPanicked = errors.New("panicked")
 // locatePanic adds to a handler's panic the record that caused it, which it finds by
 // calling the handler with halves of the records. Nothing of that is committed. If
 // the panic does not come again, it names all the records of the call.
-func (s *Sink) locatePanic(ctx context.Context, tx *store.Tx, records []Record, panicked error) error {
+func (s *Sink) locatePanic(ctx context.Context, tx *store.Tx, b *batch, records []Record, panicked error) error {
 	slices.SortFunc(records, func(a, b Record) int { return cmp.Compare(a.index, b.index) }) // the handler may have sorted them
 	for rest := records; len(records) > 1 && len(rest) > 0 && tx.Undo(ctx) == nil; {
 		half := rest[:max(1, len(rest)/2)]
-		_, err := s.call(ctx, tx, slices.Clone(half))
+		_, err := s.call(ctx, tx, b, slices.Clone(half))
 		if errors.Is(err, errPanicked) {
 			records, rest, panicked = half, half, err
 			continue

@@ -15,7 +15,7 @@ import (
 // the group is joined by name, since the client and the broker each have a
 // dialect of their own, and the group protocol decides which applies.
 type subscription struct {
-	patterns []cluster.Pattern
+	patterns []address.Pattern
 	// current is sorted, and replaced when it changes. The keeper sets it before
 	// the sink is prepared, and the watcher after.
 	current atomic.Pointer[[]string]
@@ -33,7 +33,7 @@ type subscription struct {
 func newSubscription(c Config) *subscription {
 	s := &subscription{}
 	for _, p := range c.TopicPatterns {
-		if pattern, err := cluster.NewPattern(p.Regexp, p.Exclude); err == nil {
+		if pattern, err := address.NewPattern(p.Regexp, p.Exclude); err == nil {
 			s.patterns = append(s.patterns, pattern)
 		}
 	}
@@ -57,7 +57,7 @@ func (s *subscription) add(topics []string) []string {
 	return added
 }
 
-func matching(pattern cluster.Pattern, topics []string) []string {
+func matching(pattern address.Pattern, topics []string) []string {
 	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return pattern.Match(topic) == nil })
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -141,7 +141,7 @@ func (r *replayer) tally(ctx context.Context) ([]store.LetterTally, error) {
 
 func (c Config) selectsTopic(topic string) bool {
 	return slices.Contains(c.Topics, topic) || slices.ContainsFunc(c.TopicPatterns, func(p TopicPattern) bool {
-		pattern, err := cluster.NewPattern(p.Regexp, p.Exclude)
+		pattern, err := address.NewPattern(p.Regexp, p.Exclude)
 		return err == nil && pattern.Match(topic) != nil
 	})
 }

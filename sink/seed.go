@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/judge"
+	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -80,7 +80,7 @@ func (k *keeper) checkNotLost(ctx context.Context, topic string, missing []addre
 	}
 	for _, id := range rows.Lacking(missing) {
 		if copies[id].Marked || k.seen[id] {
-			return false, stoppedBy(judge.Lost(id, k.config.Group))
+			return false, stoppedBy(resume.Lost(id, k.config.Group))
 		}
 	}
 	return len(rows) > 0, nil
@@ -93,7 +93,7 @@ func (k *keeper) locate(ctx context.Context, start Start, ids []address.Partitio
 	switch start.kind {
 	case fromEarliest:
 	case fromStored:
-		return nil, stoppedBy(judge.NoneStored(ids[0].Topic, k.config.Group))
+		return nil, stoppedBy(resume.NoneStored(ids[0].Topic, k.config.Group))
 	case fromLatest:
 		for _, id := range ids {
 			offsets[id] = bounds[id].Stable
@@ -113,7 +113,7 @@ func (k *keeper) locate(ctx context.Context, start Start, ids []address.Partitio
 		if err != nil {
 			return nil, err
 		}
-		if v := judge.StartGroup(start.group, len(committed), ids, bounds); v != nil {
+		if v := resume.StartGroup(start.group, len(committed), ids, bounds); v != nil {
 			return nil, stoppedBy(v)
 		}
 		for id, c := range committed {

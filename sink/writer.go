@@ -123,6 +123,7 @@ var recordBuffers = sync.Pool{New: func() any { return new([]Record) }}
 // pieces' progress saying how far it got, so that a batch with many bad records
 // does not make one long transaction.
 func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
+	b.handler = s.handler
 	split := newSplitter(b, s.maxBadInARow())
 	buffer := recordBuffers.Get().(*[]Record) //nolint:forcetypeassert // the pool holds nothing else
 	if cap(*buffer) < split.total {
@@ -164,9 +165,9 @@ func (s *Sink) maxBadInARow() int64 {
 // try makes one step, and keeps it if it succeeds.
 func (s *Sink) try(ctx context.Context, tx *store.Tx, b *batch, records []Record, more bool) error {
 	began := time.Now()
-	savepoints, err := s.call(ctx, tx, records)
+	savepoints, err := s.call(ctx, tx, b, records)
 	if errors.Is(err, errPanicked) {
-		return s.locatePanic(ctx, tx, records, err)
+		return s.locatePanic(ctx, tx, b, records, err)
 	}
 	if err == nil {
 		err = lostStep(tx.Keep(ctx, more))

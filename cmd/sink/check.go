@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/check"
+	"github.com/lockstep-sink/lockstep/internal/command/check"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/convert"
+	"github.com/lockstep-sink/lockstep/internal/command/convert"
 )
 
 func newConvertCommand(a *app) *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -93,7 +93,7 @@ func (a *app) replayLetters(ctx context.Context, letters *letterStore, result *l
 		return badInput(err)
 	}
 	c.Sink.Logger, c.Sink.OnStart = a.log(), router.Start
-	engine, err := sink.New(letters.pool, sink.HandlerFunc(feeds.HandleReplayed), c.Sink)
+	engine, err := newSink(letters.pool, sink.HandlerFunc(feeds.HandleReplayed), c.Sink)
 	if err != nil {
 		return badInput(err)
 	}

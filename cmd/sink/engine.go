@@ -4,10 +4,11 @@ import (
 	"context"
 	"sync"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -68,9 +69,16 @@ func (a *app) newEngine(c *config.Config, pool *pgxpool.Pool) (*engine, error) {
 		upkeep.Look(ctx)
 		return nil
 	}
-	s, err := sink.New(pool, feeds, c.Sink)
+	s, err := newSink(pool, feeds, c.Sink)
 	if err != nil {
 		return nil, badInput(err)
 	}
 	return &engine{s, router, upkeep}, nil
+}
+
+// newSink is for the routes' handler, which must see a change to a table that its
+// lock has waited for.
+func newSink(pool *pgxpool.Pool, handler sink.Handler, config sink.Config) (*sink.Sink, error) {
+	config.Isolation = pgx.ReadCommitted
+	return sink.New(pool, handler, config)
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/sample"
+	"github.com/lockstep-sink/lockstep/internal/command/suggest"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
-	"github.com/lockstep-sink/lockstep/internal/sample"
-	"github.com/lockstep-sink/lockstep/internal/suggest"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
 )
 
 func newInitCommand(a *app) *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/offsets"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )

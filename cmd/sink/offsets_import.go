@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/offsets"
+	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 )
 
 func newOffsetsImportCommand(a *app, flags *configFlags) *cobra.Command {

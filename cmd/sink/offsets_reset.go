@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/offsets"
 )
 
 func newOffsetsResetCommand(a *app, flags *configFlags) *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/sample"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/sample"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 

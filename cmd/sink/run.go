@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/monitor"
-	"github.com/lockstep-sink/lockstep/internal/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command/sample"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/sample"
 )
 
 func checkSampleLimit(limit int) error {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/status"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/status"
 )
 
 // statusRows is how long a list may be without --all.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/status"
+	"github.com/lockstep-sink/lockstep/internal/command/status"
 )
 
 func TestStatusOfAThousandPartitionsShowsTheWorst(t *testing.T) {

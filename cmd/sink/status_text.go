@@ -11,8 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/lockstep-sink/lockstep/internal/judge"
-	"github.com/lockstep-sink/lockstep/internal/status"
+	"github.com/lockstep-sink/lockstep/internal/command/status"
+	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -157,7 +157,7 @@ func (r statusResult) problems() string {
 		}
 	}
 	for _, other := range r.OtherGroups {
-		problem, remedy := judge.OtherGroup(store.OtherFeed(other))
+		problem, remedy := resume.OtherGroup(store.OtherFeed(other))
 		lines = append(lines, fmt.Sprintf("! %s: %s", problem, remedy))
 	}
 	return r.notes(lines)

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep-sink/lockstep/internal/route"
-	"github.com/lockstep-sink/lockstep/internal/surface"
+	"github.com/lockstep-sink/lockstep/internal/testing/surface"
 	"github.com/lockstep-sink/lockstep/migrations"
 	"github.com/lockstep-sink/lockstep/sink"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/verify"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/verify"
 )
 
 func newVerifyCommand(a *app) *cobra.Command {

@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // minRecords leaves several of the sink's batches between 20% and 95% of each load.

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 const (

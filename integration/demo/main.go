@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 const (

@@ -3,7 +3,7 @@ package faults
 import (
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // The server's own record of the transaction proves each of these faults.

@@ -3,7 +3,7 @@ package faults
 import (
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // Every writer of every member updates the same sums, slowly, and each in an

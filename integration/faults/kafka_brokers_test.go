@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 var _ = register(fault{

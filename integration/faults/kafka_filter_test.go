@@ -16,7 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // groupFilter is a proxy before each broker that can swallow the requests that

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/sinktest"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // member is a sink process of the world's group.

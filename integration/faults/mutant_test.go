@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // patch replaces a text that stands exactly once in a file.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 // rewind calls save, lets every partition move on, and calls goBack, which must

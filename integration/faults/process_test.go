@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 var _ = register(fault{name: "MemberIsKilledAtARandomMoment", lane: "process", weight: 12, run: func(t *testing.T, w *world) {

@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }

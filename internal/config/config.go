@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -26,8 +27,8 @@ type Config struct {
 	// Pool says how to connect to PostgreSQL.
 	Pool     *pgxpool.Config
 	Log      Log
-	Routes   []Route
-	Registry Registry
+	Routes   []spec.Route
+	Registry spec.Registry
 	// Listen is the address of the HTTP server, or empty for none.
 	Listen string
 	// StartGroup is the group that start_from names, if it names one.
@@ -81,7 +82,7 @@ func readAll(top *section, c *Config) {
 	c.setRoutes(readRoutes(top.get("routes")))
 }
 
-func (c *Config) setRoutes(routes []Route) {
+func (c *Config) setRoutes(routes []spec.Route) {
 	c.Routes = routes
 	for _, route := range routes {
 		if route.TopicPattern != "" {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -110,9 +111,9 @@ routes:
 		Batch:      sink.Batch{MaxRecords: 5000, MaxBytes: 2 << 20, MaxWait: 5 * time.Millisecond, TargetTime: 2 * time.Second, Timeout: time.Minute},
 	})
 	equal(t, c.Log, Log{Level: slog.LevelWarn, JSON: true})
-	equal(t, c.Routes, []Route{
+	equal(t, c.Routes, []spec.Route{
 		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: "UTC"},
-		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: "America/Denver", Columns: map[string]Column{
+		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: "America/Denver", Columns: map[string]spec.Column{
 			"total": {From: "value.amount.total"}, "at": {From: "value.ts", Unit: "ms"}, "day": {Layout: "%d/%m/%Y"},
 			"region": {Const: `"eu"`}, "notes": {Skip: true},
 		}},
@@ -147,7 +148,7 @@ func TestSpellingsOfOneConfigAgree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := loadText(t, text)
 			equal(t, c.Sink, sink.Config{Brokers: []string{"b:1"}, Group: "g", Topics: []string{"t"}})
-			equal(t, c.Routes, []Route{{Topic: "t", Table: "t", TimeZone: "UTC"}})
+			equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", TimeZone: "UTC"}})
 			equal(t, c.Log, Log{})
 		})
 	}
@@ -191,12 +192,12 @@ func TestFlagsReplaceKeysOfTheFile(t *testing.T) {
 	flags := map[string]string{"brokers": "x:1,y:2", "group": "${G}", "postgres": "postgres://other/d", "topic": "a.b"}
 	for name, c := range map[string]struct {
 		file string
-		want Route
+		want spec.Route
 	}{
-		"no file":         {"", Route{Table: "a_b"}},
-		"no routes":       {"log: {level: info}", Route{Table: "a_b"}},
-		"a default":       {with("postgres: {url: '${UNSET_HERE}'}"), Route{Table: "a_b"}},
-		"the route's own": {with("routes: [{topic: t, table: kept, unknown_fields: reject}]"), Route{Table: "kept", RejectUnknown: true}},
+		"no file":         {"", spec.Route{Table: "a_b"}},
+		"no routes":       {"log: {level: info}", spec.Route{Table: "a_b"}},
+		"a default":       {with("postgres: {url: '${UNSET_HERE}'}"), spec.Route{Table: "a_b"}},
+		"the route's own": {with("routes: [{topic: t, table: kept, unknown_fields: reject}]"), spec.Route{Table: "kept", RejectUnknown: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := Input{Flags: flags}
@@ -207,7 +208,7 @@ func TestFlagsReplaceKeysOfTheFile(t *testing.T) {
 			equal(t, got.Sink, sink.Config{Brokers: []string{"x:1", "y:2"}, Group: "${G}", Topics: []string{"a.b"}})
 			equal(t, got.Pool.ConnConfig.Host, "other")
 			c.want.Topic, c.want.TimeZone = "a.b", "UTC"
-			equal(t, got.Routes, []Route{c.want})
+			equal(t, got.Routes, []spec.Route{c.want})
 		})
 	}
 }

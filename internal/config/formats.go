@@ -5,25 +5,14 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
-	"time"
 	"unicode"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// Registry says how to reach a schema registry. There is none if URL is empty.
-type Registry struct {
-	// URL has no user or password in it.
-	URL                       string
-	Username, Password, Token string
-	// Roots are the authorities to trust. Nil is the host's.
-	Roots *x509.CertPool
-	// Grace is how long to wait for a schema that the registry says it lacks. No key
-	// sets it. It stays 0 in the commands that a person waits for.
-	Grace time.Duration
-}
-
-func readRegistry(s *section) Registry {
+func readRegistry(s *section) spec.Registry {
 	address, username, password, token, ca := s.get("url"), s.get("username"), s.get("password"), s.get("token"), s.get("ca_file")
-	var r Registry
+	var r spec.Registry
 	r.URL, _ = address.word()
 	r.Username, _ = username.word()
 	r.Password, _ = password.text()
@@ -31,13 +20,13 @@ func readRegistry(s *section) Registry {
 	caFile, _ := ca.word()
 	if s.r.hasRegistry = r.URL != ""; r.URL == "" {
 		refuse(address, r.Username+r.Password+r.Token+caFile != "", "is required beside the registry's other keys")
-		return Registry{}
+		return spec.Registry{}
 	}
 	u, err := url.Parse(r.URL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(u.Host, ", ") ||
 		strings.ContainsAny(r.URL, "?#") || strings.Contains(u.Path, "@") {
 		address.fail("must be one URL, such as https://HOST:8081; a user and password go in username and password")
-		return Registry{}
+		return spec.Registry{}
 	}
 	if u.User != nil {
 		refuse(address, r.Username+r.Password != "", "has a user, and so has schema_registry: keep one")
@@ -72,7 +61,7 @@ func (r *reader) path(path string) string {
 func hasSchema(format string) bool { return format == "avro" || format == "protobuf" }
 
 // readFormats reads how a route's records are decoded and unwrapped.
-func readFormats(s *section, r *Route) {
+func readFormats(s *section, r *spec.Route) {
 	before := len(s.r.problems)
 	r.Format = s.get("format").unlessDefault("json", "avro", "protobuf", "text", "bytes")
 	r.KeyFormat = s.get("key_format").unlessDefault("auto", "json", "avro", "protobuf", "text", "bytes", "int32", "int64")

@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func TestTheKeysOfFormatsReachTheirFields(t *testing.T) {
@@ -10,11 +12,11 @@ func TestTheKeysOfFormatsReachTheirFields(t *testing.T) {
   - {topic: t, format: avro, envelope: debezium, on_truncate: apply, placeholder: x, columns: {n: {encoding: base64, scale: 0}}}
   - {topic: t, format: protobuf, schema_file: /v.proto, message: V, key_format: protobuf, key_schema_file: k.proto, key_message: K}
 schema_registry: {url: 'http://u:p%40@registry/api/'}`))
-	equal(t, c.Registry, Registry{URL: "http://registry/api", Username: "u", Password: "p@"})
-	equal(t, c.Routes, []Route{
+	equal(t, c.Registry, spec.Registry{URL: "http://registry/api", Username: "u", Password: "p@"})
+	equal(t, c.Routes, []spec.Route{
 		{
 			Topic: "t", Table: "t", TimeZone: "UTC", Format: "avro", Envelope: "debezium", Mode: "upsert", OnTruncate: "apply",
-			Placeholder: "x", Columns: map[string]Column{"n": {Encoding: "base64", Scale: new(0)}},
+			Placeholder: "x", Columns: map[string]spec.Column{"n": {Encoding: "base64", Scale: new(0)}},
 		},
 		{
 			Topic: "t", Table: "t", TimeZone: "UTC", Format: "protobuf", SchemaFile: "/v.proto", Message: "V",

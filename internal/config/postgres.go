@@ -29,8 +29,6 @@ func readPostgres(s *section, c *Config) {
 	password, _ := s.get("password").text()
 	refuse(s.get("password"), password != "" && passwordFile != "", "cannot stand beside password_file")
 	c.Sink.Settings = s.get("settings").textMap(checkSetting)
-	// A batch must see a change to its table that its lock has waited for.
-	c.Sink.Isolation = pgx.ReadCommitted
 	c.Sink.SkipMigrations = !s.get("migrate").boolean(true)
 	c.Sink.Writers = s.get("writers").integer(1, 256)
 	if text := url.name(); text != "" {

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	maxIdentifier = 63
 )
 
-func readRoutes(v value) []Route {
+func readRoutes(v value) []spec.Route {
 	items := v.list()
 	var flag string
 	for _, f := range Flags {
@@ -37,7 +38,7 @@ func readRoutes(v value) []Route {
 		items = []value{{r: v.r, key: firstRoute, line: v.line}}
 	}
 
-	var routes []Route
+	var routes []spec.Route
 	byDefaultTable := map[string]int{}
 	for i, item := range items {
 		s := item.section()
@@ -51,7 +52,7 @@ func readRoutes(v value) []Route {
 			}
 			byDefaultTable[route.Table] = i
 		}
-		same := slices.IndexFunc(routes, func(other Route) bool { return reflect.DeepEqual(other, route) })
+		same := slices.IndexFunc(routes, func(other spec.Route) bool { return reflect.DeepEqual(other, route) })
 		if same >= 0 && route.Topic+route.TopicPattern != "" {
 			item.fail("repeats %s, and would apply each record twice", items[same].key)
 		}
@@ -60,9 +61,9 @@ func readRoutes(v value) []Route {
 	return routes
 }
 
-func readRoute(s *section) Route {
+func readRoute(s *section) spec.Route {
 	unknown := s.get("unknown_fields").oneOf("ignore", "reject", "add_column")
-	r := Route{
+	r := spec.Route{
 		CreateTable:        s.get("create_table").boolean(false),
 		AddColumns:         unknown == "add_column",
 		RejectUnknown:      unknown == "reject",

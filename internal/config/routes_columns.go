@@ -6,10 +6,11 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-func readSplit(v value, r *Route) string {
+func readSplit(v value, r *spec.Route) string {
 	source := v.name()
 	switch root := rootOf(source); {
 	case source == "":
@@ -23,7 +24,7 @@ func readSplit(v value, r *Route) string {
 	return source
 }
 
-func readMatch(v value, r *Route) map[string][]string {
+func readMatch(v value, r *spec.Route) map[string][]string {
 	var match map[string][]string
 	for source, wanted := range v.section().all() {
 		checkSource(wanted, source, r)
@@ -44,13 +45,13 @@ func readMatch(v value, r *Route) map[string][]string {
 	return match
 }
 
-func readColumns(v value, r *Route) map[string]Column {
-	var columns map[string]Column
+func readColumns(v value, r *spec.Route) map[string]spec.Column {
+	var columns map[string]spec.Column
 	for name, item := range v.section().all() {
 		before := len(v.r.problems)
 		c := readColumn(item, r)
 		if columns == nil {
-			columns = map[string]Column{}
+			columns = map[string]spec.Column{}
 		}
 		columns[name] = c
 		switch sql := r.Mode == ModeSQL; {
@@ -77,22 +78,22 @@ func readColumns(v value, r *Route) map[string]Column {
 	return columns
 }
 
-func readColumn(v value, r *Route) Column {
+func readColumn(v value, r *spec.Route) spec.Column {
 	if !v.is(yaml.MappingNode) {
 		if !v.is(yaml.ScalarNode) {
 			v.fail("must be a source such as value.a.b, skip, or a map with from or const")
-			return Column{}
+			return spec.Column{}
 		}
 		source := v.name()
 		if source == "skip" {
-			return Column{Skip: true}
+			return spec.Column{Skip: true}
 		}
-		return Column{From: checkSource(v, source, r)}
+		return spec.Column{From: checkSource(v, source, r)}
 	}
 
 	s := v.section()
 	from, constant, unit, layout := s.get("from"), s.get("const"), s.get("unit"), s.get("layout")
-	c := Column{
+	c := spec.Column{
 		From:   checkSource(from, from.name(), r),
 		Layout: layout.name(),
 		Type:   s.get("type").name(),
@@ -122,7 +123,7 @@ func readColumn(v value, r *Route) Column {
 }
 
 // checkSource refuses a source that no record of the route could have.
-func checkSource(v value, source string, r *Route) string {
+func checkSource(v value, source string, r *spec.Route) string {
 	if source == "" {
 		return ""
 	}

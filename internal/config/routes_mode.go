@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -12,7 +13,7 @@ const ModeSQL = "sql"
 
 // readMode reads how a route writes, and refuses the keys that its mode would
 // pass over.
-func readMode(s *section, r *Route) {
+func readMode(s *section, r *spec.Route) {
 	before := len(s.r.problems)
 	r.Mode = s.get("mode").unlessDefault("insert", "insert_ignore", "update", "upsert", "replace", ModeSQL)
 	if r.Envelope == "debezium" && !s.get("mode").isSet() {

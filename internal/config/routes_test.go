@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -22,20 +23,20 @@ func TestEveryKeyOfARouteReachesItsField(t *testing.T) {
   - {topic: t, format: text, mode: sql, columns: {n: {from: value, type: int}}, sql: [select 1, select 2]}`))
 	equal(t, c.Sink.Topics, []string{"t"})
 	equal(t, c.Sink.TopicPatterns, []sink.TopicPattern{{Regexp: `shop\.(.+)`, Exclude: []string{"shop.tmp"}}})
-	equal(t, c.Routes, []Route{
+	equal(t, c.Routes, []spec.Route{
 		{TopicPattern: `shop\.(.+)`, ExcludeTopics: []string{"shop.tmp"}, Table: "shop.{1}", CreateTable: true, AddColumns: true, TimeZone: "UTC"},
 		{
 			Topic: "t", Table: "t", KeyFormat: "int64", Mode: "upsert", KeyColumns: []string{"a", "b"}, VersionColumn: "v",
 			OnDelete: "mark", DeletedColumn: "gone", Split: "value.lines", TimeZone: "UTC",
 			Match: map[string][]string{"value.type": {`"paid"`, "1.0", "true", "null"}, "header.h": {`"7"`}, "key": {"null"}},
 		},
-		{Topic: "t", Format: "text", Mode: "sql", Columns: map[string]Column{"n": {From: "value", Type: "int"}}, SQL: "select 1\n;\nselect 2", TimeZone: "UTC"},
+		{Topic: "t", Format: "text", Mode: "sql", Columns: map[string]spec.Column{"n": {From: "value", Type: "int"}}, SQL: "select 1\n;\nselect 2", TimeZone: "UTC"},
 	})
 }
 
 func TestFlagsSetTheModeAndCreateTable(t *testing.T) {
 	c := mustLoad(t, Input{File: file(t, least), Flags: map[string]string{"mode": "replace", "create-table": "true"}})
-	equal(t, c.Routes, []Route{{Topic: "t", Table: "t", Mode: "replace", CreateTable: true, TimeZone: "UTC"}})
+	equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", Mode: "replace", CreateTable: true, TimeZone: "UTC"}})
 }
 
 func TestKeysThatMakeNoSenseTogetherAreRefused(t *testing.T) {

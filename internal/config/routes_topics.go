@@ -5,12 +5,13 @@ import (
 	"regexp/syntax"
 	"strconv"
 
-	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // readTopics reads which topics a route takes, and the table that they go to.
-func readTopics(s *section, r *Route) {
+func readTopics(s *section, r *spec.Route) {
 	topic, pattern, exclude, target := s.get("topic"), s.get("topic_pattern"), s.get("exclude_topics"), s.get("table")
 	r.Table = target.name()
 	if !pattern.isSet() {
@@ -30,7 +31,7 @@ func readTopics(s *section, r *Route) {
 		topic.fail("cannot stand beside topic_pattern; give each a route of its own")
 	}
 	r.TopicPattern = pattern.name()
-	compiled, err := cluster.NewPattern(r.TopicPattern, nil)
+	compiled, err := address.NewPattern(r.TopicPattern, nil)
 	if err != nil {
 		reason := "it is malformed"
 		if bad, ok := errors.AsType[*syntax.Error](err); ok {

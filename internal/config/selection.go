@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -23,15 +24,15 @@ func identifier(text string) string { return notInName.ReplaceAllString(strings.
 
 // Selection says which routes read a topic. It never changes.
 type Selection struct {
-	routes   []Route
-	patterns []cluster.Pattern // for each route that has one
+	routes   []spec.Route
+	patterns []address.Pattern // for each route that has one
 	named    []string
 }
 
 // Target is a route as it applies to one topic: it has a Topic and no pattern,
 // and a Table unless its mode is sql.
 type Target struct {
-	Route
+	spec.Route
 	// Origin is empty if the config fixes the table. Otherwise it is the route's
 	// table with the topic's own text in each pair of braces. Topics of different
 	// origins can share a table only by accident.
@@ -39,12 +40,12 @@ type Target struct {
 }
 
 // NewSelection fails only for routes that [Load] would refuse.
-func NewSelection(routes []Route) (*Selection, error) {
-	s := &Selection{routes: routes, patterns: make([]cluster.Pattern, len(routes))}
+func NewSelection(routes []spec.Route) (*Selection, error) {
+	s := &Selection{routes: routes, patterns: make([]address.Pattern, len(routes))}
 	for i, route := range routes {
 		var err error
 		if route.TopicPattern != "" {
-			s.patterns[i], err = cluster.NewPattern(route.TopicPattern, route.ExcludeTopics)
+			s.patterns[i], err = address.NewPattern(route.TopicPattern, route.ExcludeTopics)
 		} else if !slices.Contains(s.named, route.Topic) {
 			s.named = append(s.named, route.Topic)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/route"
-	"github.com/lockstep-sink/lockstep/internal/surface"
+	"github.com/lockstep-sink/lockstep/internal/testing/surface"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 

@@ -11,15 +11,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // setUpRoutes is setUp for several routes of the topic "in".
-func setUpRoutes(t testing.TB, sql string, routes ...config.Route) *fixture {
+func setUpRoutes(t testing.TB, sql string, routes ...spec.Route) *fixture {
 	t.Helper()
-	f := setUp(t, sql, config.Route{})
+	f := setUp(t, sql, spec.Route{})
 	routes = slices.Clone(routes)
 	for i := range routes {
 		if routes[i].Topic == "" {
@@ -73,7 +73,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 
 var batchingCases = map[string]struct {
 	sql, query string
-	routes     []config.Route
+	routes     []spec.Route
 	draw       func(r *rand.Rand, n int) keyed
 	// mayMend says that a batch may satisfy a constraint that a record alone does not.
 	mayMend bool
@@ -82,7 +82,7 @@ var batchingCases = map[string]struct {
 		sql: `create table shelf(shelf int primary key, n int check (n >= 0));
 			create table jar(jar int primary key, n int, stands int references shelf on delete cascade)`,
 		query: `select s::text from shelf s union all select j::text from jar j order by 1`,
-		routes: []config.Route{
+		routes: []spec.Route{
 			{Table: "jar", Mode: "upsert", Match: ofType("jar")}, {Table: "shelf", Mode: "upsert", Match: ofType("shelf")},
 		},
 		draw: func(r *rand.Rand, n int) keyed {
@@ -96,7 +96,7 @@ var batchingCases = map[string]struct {
 	"routes into one table": {
 		sql:   `create table t(id int primary key, a int, b int check (b >= 0))`,
 		query: `select t::text from t order by 1`,
-		routes: []config.Route{
+		routes: []spec.Route{
 			{Table: "t", Mode: "update", Match: ofType("u"), OnDelete: "ignore"},
 			{Table: "t", Mode: "replace", Match: ofType("r")},
 			{Table: "t", Mode: "insert_ignore", Match: ofType("i")},
@@ -110,7 +110,7 @@ var batchingCases = map[string]struct {
 	"two logs with one serial": {
 		sql:    `create table t(place int generated always as identity, n int)`,
 		query:  `select n::text from t order by place`,
-		routes: []config.Route{{Table: "t", Match: ofType("a")}, {Table: "public.t", Match: ofType("b")}},
+		routes: []spec.Route{{Table: "t", Match: ofType("a")}, {Table: "public.t", Match: ofType("b")}},
 		draw: func(r *rand.Rand, n int) keyed {
 			return keyed{"", fmt.Sprintf(`{"type":%q,"n":%d}`, pick(r, "a", "b"), n)}
 		},
@@ -119,7 +119,7 @@ var batchingCases = map[string]struct {
 		sql: `create table orders(id int primary key, n int);
 			create table lines(order_id int references orders, pos int, sku int, primary key (order_id, pos))`,
 		query: `select o::text from orders o union all select l::text from lines l order by 1`,
-		routes: []config.Route{
+		routes: []spec.Route{
 			{Table: "orders", Mode: "upsert"},
 			{Table: "lines", Mode: "upsert", Split: "value.lines", Columns: columns{"order_id": {From: "value.id"}, "pos": {From: "index"}}},
 		},
@@ -133,7 +133,7 @@ var batchingCases = map[string]struct {
 		sql: `create table t(id int primary key check (id > 0))`,
 		query: `select to_jsonb(t)::text from t union all select attnum || attname || atttypid
 			from pg_attribute where attrelid = 't'::regclass and attnum > 0 order by 1`,
-		routes: []config.Route{{Table: "t", Mode: "upsert", AddColumns: true}},
+		routes: []spec.Route{{Table: "t", Mode: "upsert", AddColumns: true}},
 		draw: func(r *rand.Rand, _ int) keyed {
 			return keyed{fmt.Sprint(r.IntN(3)), fmt.Sprintf(`{%q:%s}`, pick(r, "a_b", "aB", "c"), pick(r, "1", `"x"`, "null", "true"))}
 		},
@@ -203,7 +203,7 @@ func TestATriggerSeesTheOtherRoutesRowsAsOneAtATime(t *testing.T) {
 	t.Parallel()
 	f := setUpRoutes(t, `create table a(n int); create table b(n int, seen int);
 		create function look() returns trigger language plpgsql as 'begin new.seen := (select count(*) from a); return new; end';
-		create trigger look before insert on b for each row execute function look()`, config.Route{Table: "a"}, config.Route{Table: "b"})
+		create trigger look before insert on b for each row execute function look()`, spec.Route{Table: "a"}, spec.Route{Table: "b"})
 	f.write(records(`{"n":1}`, `{"n":2}`, `{"n":3}`))
 	if got := stacktest.Rows(t, f.pool, "select seen from b order by n"); !slices.Equal(got, []string{"1", "2", "3"}) {
 		t.Errorf("the trigger saw %v rows", got)

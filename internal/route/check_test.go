@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, `create table t(id int primary key, n int, gone bool)`, config.Route{})
+	f := setUp(t, `create table t(id int primary key, n int, gone bool)`, spec.Route{})
 	from := func(source string) columns { return columns{"n": {From: source}} }
-	for want, route := range map[string]config.Route{
+	for want, route := range map[string]spec.Route{
 		"set split":                {Columns: from("item.n")},
 		"exists only under split":  {Match: map[string][]string{"index": {"0"}}},
 		"change format":            {Format: "text", Columns: from("value.a")},
@@ -34,7 +34,7 @@ func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
 		if route.Topic = "in"; route.Table == "" && route.Mode != "sql" {
 			route.Table = "t"
 		}
-		router, err := New([]config.Route{route}, f.pool, f.Router.log)
+		router, err := New([]spec.Route{route}, f.pool, f.Router.log)
 		if err == nil {
 			err = router.Start(t.Context())
 		}
@@ -48,7 +48,7 @@ func TestAForeignKeyBetweenTopicsIsAHazard(t *testing.T) {
 	t.Parallel()
 	f := setUpRoutes(t, `create schema shop; create table shop.a(id int primary key);
 		create table shop.between(id int primary key references shop.a); create table shop.b(a int references shop.between)`,
-		config.Route{Table: "a"}, config.Route{Table: "b"}, config.Route{Table: "missing"}, config.Route{Topic: "other", Table: "b"})
+		spec.Route{Table: "a"}, spec.Route{Table: "b"}, spec.Route{Table: "missing"}, spec.Route{Topic: "other", Table: "b"})
 	wantError(t, f.Start(t.Context()), "does not exist")
 	for _, c := range []struct {
 		role   string
@@ -69,8 +69,8 @@ func TestAForeignKeyBetweenTopicsIsAHazard(t *testing.T) {
 
 func TestAForeignKeyWithinAPatternIsAHazardOnceForAllItsTopics(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, `create table a(id int primary key); create table b(a int references a)`, config.Route{},
-		config.Route{TopicPattern: "x.", Table: "a"}, config.Route{TopicPattern: "x.", Table: "b"})
+	f := setUp(t, `create table a(id int primary key); create table b(a int references a)`, spec.Route{},
+		spec.Route{TopicPattern: "x.", Table: "a"}, spec.Route{TopicPattern: "x.", Table: "b"})
 	if hazards, err := f.Hazards(t.Context(), "g", map[string]int{"x1": 1, "x2": 1, "x3": 1}); err != nil || len(hazards) != 1 {
 		t.Errorf("got %q and %v", hazards, err)
 	}

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -42,7 +42,7 @@ func TestRecordedDebeziumEventsGiveTheSourcesRows(t *testing.T) {
 
 // setUpRecorded gives the source's tables their final rows, and routes to empty copies.
 func setUpRecorded(t *testing.T, form string) *fixture {
-	route := config.Route{Envelope: "debezium"}
+	route := spec.Route{Envelope: "debezium"}
 	if form == "without_schemas" {
 		route.Columns = columns{"amount": {From: "value.amount", Encoding: "text"}} // "1000" could be base64 too.
 	}
@@ -51,8 +51,8 @@ func setUpRecorded(t *testing.T, form string) *fixture {
 		create table refilled_copy (like refilled including all);
 		create table moved_copy (like moved including all)`,
 		route,
-		config.Route{Envelope: "debezium", Topic: "refilled", Table: "refilled_copy", OnTruncate: "apply"},
-		config.Route{Envelope: "debezium", Topic: "moved", Table: "moved_copy"})
+		spec.Route{Envelope: "debezium", Topic: "refilled", Table: "refilled_copy", OnTruncate: "apply"},
+		spec.Route{Envelope: "debezium", Topic: "moved", Table: "moved_copy"})
 	conn := must(f.pool.Acquire(t.Context()))
 	defer conn.Release()
 	for _, table := range []string{"sample", "refilled"} {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/envelope"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 

@@ -3,7 +3,7 @@ package route
 import (
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -46,7 +46,7 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 	// With a schema the route's envelope is auto, and without one debezium. A want that starts with ! is an error.
 	cases := []struct {
 		sql, schema, value, want string
-		column                   config.Column
+		column                   spec.Column
 	}{
 		{sql: "numeric", schema: cents, value: `"/w=="`, want: "-0.01"},
 		{sql: "numeric", schema: cents, value: `12.5`, want: "12.5"},
@@ -78,15 +78,15 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 		{sql: "timestamp", value: `1930795506000000`, want: "2031-03-09 04:05:06"},
 		{sql: "timestamp(3)", value: `-1000`, want: "1969-12-31 23:59:59"},
 		{sql: "timestamp", value: `1930795506000`, want: "!set unit"},
-		{sql: "timestamp", value: `1930795506000`, want: "2031-03-09 04:05:06", column: config.Column{Unit: "ms"}},
+		{sql: "timestamp", value: `1930795506000`, want: "2031-03-09 04:05:06", column: spec.Column{Unit: "ms"}},
 		{sql: "time(3)", value: `14706000`, want: "04:05:06"},
 		{sql: "time(3)", value: `14706000000`, want: "!set unit"},
 		{sql: "numeric", value: `"1234"`, want: "!encoding"},
-		{sql: "numeric", value: `"1234"`, want: "1234", column: config.Column{Encoding: "text"}},
-		{sql: "numeric(8,2)", value: `"MDk="`, want: "123.45", column: config.Column{Encoding: "base64"}},
-		{sql: "numeric", value: `-1234`, want: "-1.234", column: config.Column{Scale: new(3)}},
+		{sql: "numeric", value: `"1234"`, want: "1234", column: spec.Column{Encoding: "text"}},
+		{sql: "numeric(8,2)", value: `"MDk="`, want: "123.45", column: spec.Column{Encoding: "base64"}},
+		{sql: "numeric", value: `-1234`, want: "-1.234", column: spec.Column{Scale: new(3)}},
 		{sql: "numeric[]", value: `["1.50","NAN","NEGATIVE_INFINITY",{"scale":1,"value":"MDk="}]`, want: "{1.50,NaN,-Infinity,1234.5}"},
-		{sql: "bytea", value: `"00ff"`, want: `\x00ff`, column: config.Column{Encoding: "hex"}},
+		{sql: "bytea", value: `"00ff"`, want: `\x00ff`, column: spec.Column{Encoding: "hex"}},
 		{sql: "json", value: `" {\"a\": \"\\n\"}"`, want: ` {"a": "\n"}`},
 		{sql: "jsonb", value: `"plain"`, want: "!document"},
 		{sql: "hstore", value: `"{\"a\":null}"`, want: `"a"=>NULL`},
@@ -104,15 +104,15 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 			create function X_out(X) returns cstring language internal strict immutable as 'textout';
 			create type X (input = X_in, output = X_out, like = text);`, "X", name)
 	}
-	var routes []config.Route
+	var routes []spec.Route
 	for i, c := range cases {
-		r := config.Route{Topic: fmt.Sprint("t", i), Table: fmt.Sprint("t", i), Mode: "insert", TimeZone: "Asia/Tokyo", Columns: columns{"v": c.column}}
+		r := spec.Route{Topic: fmt.Sprint("t", i), Table: fmt.Sprint("t", i), Mode: "insert", TimeZone: "Asia/Tokyo", Columns: columns{"v": c.column}}
 		if c.schema == "" {
 			r.Envelope = "debezium"
 		}
 		routes, sql = append(routes, r), sql+fmt.Sprintf("create table t%d(v %s);", i, c.sql)
 	}
-	f := setUp(t, sql, config.Route{}, routes...)
+	f := setUp(t, sql, spec.Route{}, routes...)
 	for i, c := range cases {
 		value := `{"op":"c","after":{"v":` + c.value + `}}`
 		if c.schema != "" {
@@ -131,7 +131,7 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 
 func TestEnvelopeAutoUnwrapsOnlyConnectsAndRefusesAnEvent(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(id int primary key, schema jsonb, op text)", config.Route{Mode: "upsert"})
+	f := setUp(t, "create table t(id int primary key, schema jsonb, op text)", spec.Route{Mode: "upsert"})
 	f.write(keyedEvents(
 		`- {"payload":{"id":1},"schema":null}`,
 		`2 {"schema":{"name":"x"},"payload":1}`,
@@ -145,7 +145,7 @@ func TestEnvelopeAutoUnwrapsOnlyConnectsAndRefusesAnEvent(t *testing.T) {
 
 func TestEnvelopePlaceholdersKeepTheStoredValueUnderReplace(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(id int primary key, big text, ns int[], us uuid[], n int default 7)", config.Route{Envelope: "debezium", Mode: "replace"})
+	f := setUp(t, "create table t(id int primary key, big text, ns int[], us uuid[], n int default 7)", spec.Route{Envelope: "debezium", Mode: "replace"})
 	const word = "__debezium_unavailable_value"
 	kept := fmt.Sprintf(`,"big":%q,"ns":%s,"us":["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`, word, strings.ReplaceAll(fmt.Sprintf("%d", []byte(word)), " ", ","))
 	lines := []string{rowEvent("c", 1, `,"big":"a","ns":[1],"us":[],"n":1`), rowEvent("c", 2, `,"big":"b","n":1`), rowEvent("c", 3, `,"big":"c"`)}
@@ -169,7 +169,7 @@ func TestEnvelopePlaceholderNeedsAStoredRow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := setUp(t, "create table t(id int primary key, big "+c.big+", n int)", config.Route{Envelope: "debezium", Mode: c.mode})
+			f := setUp(t, "create table t(id int primary key, big "+c.big+", n int)", spec.Route{Envelope: "debezium", Mode: c.mode})
 			f.write(keyedEvents(create(1), create(2), rowEvent("u", 2, kept)))
 			f.write(keyedEvents(slices.Concat(updates(1), []string{rowEvent("u", 3, `,"big":"a"`), remove(2), create(2)}, updates(2), updates(3))...))
 			for _, lines := range [][]string{
@@ -192,8 +192,8 @@ func TestEnvelopePlaceholderNeedsAStoredRow(t *testing.T) {
 func TestEnvelopePlaceholderNeedsNoRowWhereNoValueIsLost(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id text primary key, big text); create table updated(like t including all)",
-		config.Route{Envelope: "debezium", Columns: columns{"big": {Skip: true}}},
-		config.Route{Topic: "in", Table: "updated", Envelope: "debezium", Mode: "update"})
+		spec.Route{Envelope: "debezium", Columns: columns{"big": {Skip: true}}},
+		spec.Route{Topic: "in", Table: "updated", Envelope: "debezium", Mode: "update"})
 	f.write(keyedEvents(`{"id":"a"} {"op":"u","after":{"id":"__debezium_unavailable_value","big":"__debezium_unavailable_value"}}`))
 	f.want("select * from t union all select * from updated", "a | NULL")
 }
@@ -201,9 +201,9 @@ func TestEnvelopePlaceholderNeedsNoRowWhereNoValueIsLost(t *testing.T) {
 func TestEnvelopeEventsAreRoutedVersionedAndTruncatedInOrder(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id int primary key, lsn bigint); create table log(n serial, op text, id int)",
-		config.Route{Envelope: "debezium", OnTruncate: "apply", VersionColumn: "lsn",
+		spec.Route{Envelope: "debezium", OnTruncate: "apply", VersionColumn: "lsn",
 			Match: map[string][]string{"source.table": {`"t"`}}, Columns: columns{"lsn": {From: "source.lsn"}}},
-		config.Route{Topic: "in", Table: "log", Envelope: "debezium", Mode: "insert", OnTruncate: "ignore", Columns: columns{"op": {From: "op"}}})
+		spec.Route{Topic: "in", Table: "log", Envelope: "debezium", Mode: "insert", OnTruncate: "ignore", Columns: columns{"op": {From: "op"}}})
 	event := func(op, table string, id, lsn int) string {
 		return fmt.Sprintf(`- {"op":%q,"before":{"id":%d},"after":{"id":%[2]d},"source":{"table":%[3]q,"lsn":%[4]d}}`, op, id, table, lsn)
 	}
@@ -217,7 +217,7 @@ func TestEnvelopeEventsAreRoutedVersionedAndTruncatedInOrder(t *testing.T) {
 
 func TestEnvelopeSchemaGivesACreatedTableItsTypesAndKey(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "select", config.Route{Envelope: "debezium", CreateTable: true, AddColumns: true})
+	f := setUp(t, "select", spec.Route{Envelope: "debezium", CreateTable: true, AddColumns: true})
 	event := func(fields, row string) string {
 		return `{"schema":{"type":"struct","fields":[{"field":"id","type":"int64"}]},"payload":{"id":1}} ` +
 			`{"schema":{"type":"struct","fields":[{"field":"after","type":"struct","fields":[{"field":"id","type":"int64"},` + fields + `]}]},` +
@@ -260,7 +260,7 @@ func TestEnvelopeInAvroGoesByConnectsNames(t *testing.T) {
 		}
 		return string(data)
 	}
-	f := setUp(t, "select", config.Route{Envelope: "debezium", Format: "avro", SchemaFile: path, CreateTable: true, KeyColumns: []string{"id"}, TimeZone: "Asia/Tokyo"})
+	f := setUp(t, "select", spec.Route{Envelope: "debezium", Format: "avro", SchemaFile: path, CreateTable: true, KeyColumns: []string{"id"}, TimeZone: "Asia/Tokyo"})
 	if err := f.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -41,7 +42,7 @@ type Feeds struct {
 }
 
 // NewFeeds returns a handler that passes records on to next. It does no I/O.
-func NewFeeds(next sink.Handler, group string, routes []config.Route, pool *pgxpool.Pool, log *slog.Logger) (*Feeds, error) {
+func NewFeeds(next sink.Handler, group string, routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (*Feeds, error) {
 	topics, err := newTopics(routes)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/migrations"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -35,7 +35,7 @@ func migratedPool(t *testing.T) *pgxpool.Pool {
 	return pool
 }
 
-func newFeeder(t *testing.T, pool *pgxpool.Pool, routes ...config.Route) feeder {
+func newFeeder(t *testing.T, pool *pgxpool.Pool, routes ...spec.Route) feeder {
 	t.Helper()
 	idle := sink.HandlerFunc(func(context.Context, pgx.Tx, []sink.Record) error { return nil })
 	return feeder{must(NewFeeds(idle, "g", routes, pool, slog.New(slog.DiscardHandler))), t, pool}
@@ -50,7 +50,7 @@ func (f feeder) feed(topic string, offset int64) error {
 func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	a, b := config.Route{Topic: "in", Table: "a"}, config.Route{Topic: "in", Table: "b"}
+	a, b := spec.Route{Topic: "in", Table: "a"}, spec.Route{Topic: "in", Table: "b"}
 	older, newer := newFeeder(t, pool, a), newFeeder(t, pool, a, b)
 	for _, step := range []struct {
 		member feeder
@@ -81,17 +81,17 @@ func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
 func TestAChangeOfFeedsThatOutlastsItsStepIsAnnounced(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	if err := newFeeder(t, pool, config.Route{Topic: "in", Table: "a"}).feed("in", 0); err != nil {
+	if err := newFeeder(t, pool, spec.Route{Topic: "in", Table: "a"}).feed("in", 0); err != nil {
 		t.Fatal(err)
 	}
-	newer := newFeeder(t, pool, config.Route{Topic: "in", Table: "b"})
+	newer := newFeeder(t, pool, spec.Route{Topic: "in", Table: "b"})
 	var log strings.Builder
 	newer.log = slog.New(slog.NewTextHandler(&log, nil))
 	ctx := t.Context()
 	tx := must(newer.group.Begin(ctx, store.TxOptions{LockTimeout: time.Minute, Timeout: time.Minute}, nil))
 	defer tx.Close()
 	for range 3 { // the first is undone whole, the second retains the change, and the third recalls it
-		if err := errors.Join(newer.Handle(tx.Step(ctx), tx.Tx, []sink.Record{{Topic: "in", Offset: 1}}), tx.Undo(ctx)); err != nil {
+		if err := errors.Join(newer.Handle(tx.Attempt(ctx), tx.Tx, []sink.Record{{Topic: "in", Offset: 1}}), tx.Undo(ctx)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -115,7 +115,7 @@ func TestOfTwoTopicsThatRaceForATableOneWins(t *testing.T) {
 	pool := migratedPool(t)
 	results := make(chan error)
 	for _, topic := range []string{"a_b.c", "a.b_c"} {
-		member := newFeeder(t, pool, config.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
+		member := newFeeder(t, pool, spec.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
 		go func() { results <- member.feed(topic, 0) }()
 	}
 	wantError(t, errors.Join(<-results, <-results), "leads to table public.a_b_c")
@@ -127,12 +127,12 @@ func TestOfTwoTopicsThatRaceForATableOneWins(t *testing.T) {
 func TestANameNeverLeadsIntoATableThatAConfigSpelledOut(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	all := config.Route{TopicPattern: ".+"}
+	all := spec.Route{TopicPattern: ".+"}
 	for _, spelling := range []string{"orders", "public.ORDERS"} {
-		member := newFeeder(t, pool, all, config.Route{Topic: "legacy", Table: spelling})
+		member := newFeeder(t, pool, all, spec.Route{Topic: "legacy", Table: spelling})
 		wantError(t, member.feed("Orders", 0), `"Orders"`, `"legacy"`)
 	}
-	if err := newFeeder(t, pool, config.Route{Topic: "legacy", Table: "orders"}).feed("legacy", 0); err != nil {
+	if err := newFeeder(t, pool, spec.Route{Topic: "legacy", Table: "orders"}).feed("legacy", 0); err != nil {
 		t.Fatal(err)
 	}
 	wantError(t, newFeeder(t, pool, all).feed("Orders", 0), `"legacy"`)
@@ -140,7 +140,7 @@ func TestANameNeverLeadsIntoATableThatAConfigSpelledOut(t *testing.T) {
 
 func TestATopicGetsItsRoutesInOrder(t *testing.T) {
 	t.Parallel()
-	all := must(newTopics([]config.Route{
+	all := must(newTopics([]spec.Route{
 		{TopicPattern: `shop\.(.*)|x`, Table: "shop.{1}", ExcludeTopics: []string{"shop.tmp"}},
 		{Topic: "shop.own", Table: "own"},
 		{TopicPattern: ".*[ps]"},

@@ -7,14 +7,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // Fit is how a route stands to its table.
 type Fit struct {
 	// Route has a Topic, which is a pattern's text if no topic matches that.
-	config.Route
+	spec.Route
 	// Err is why the route cannot write. It is Unfit if only a change to the
 	// config or to the table mends that.
 	Err   error
@@ -29,7 +29,7 @@ func (r *Router) Fits(ctx context.Context, matched []string) (fits []Fit) {
 	var routes []*route
 	for _, topic := range matched {
 		if s, err := r.streamOf(topic); err != nil {
-			fits = append(fits, Fit{Route: config.Route{Topic: topic}, Err: err, Unfit: true})
+			fits = append(fits, Fit{Route: spec.Route{Topic: topic}, Err: err, Unfit: true})
 		} else {
 			routes = append(routes, s.routes...)
 		}

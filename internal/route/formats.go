@@ -7,11 +7,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/decode/avro"
-	"github.com/lockstep-sink/lockstep/internal/decode/protobuf"
-	"github.com/lockstep-sink/lockstep/internal/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode/avro"
+	"github.com/lockstep-sink/lockstep/internal/record/decode/protobuf"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // schemas is where a router's readings find schemas. It does not change once
@@ -40,12 +40,12 @@ var (
 	valueSide = side{"", registry.ValueHeader, false}
 )
 
-func schemaFiles(cfg config.Route) (value, key schemaFile) {
+func schemaFiles(cfg spec.Route) (value, key schemaFile) {
 	return schemaFile{cfg.Format, cfg.SchemaFile, cfg.Message}, schemaFile{cfg.KeyFormat, cfg.KeySchemaFile, cfg.KeyMessage}
 }
 
 // loadSchemas compiles each file that the routes name, once.
-func loadSchemas(routes []config.Route) (*schemas, error) {
+func loadSchemas(routes []spec.Route) (*schemas, error) {
 	s := &schemas{files: map[schemaFile]decoder{}}
 	var problems []error
 	for _, cfg := range routes {

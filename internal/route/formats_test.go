@@ -8,16 +8,16 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
-	"github.com/lockstep-sink/lockstep/internal/registry/registrytest"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/registry/registrytest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-func withRecordedRegistry(t *testing.T, sql string, route config.Route) *fixture {
+func withRecordedRegistry(t *testing.T, sql string, route spec.Route) *fixture {
 	t.Helper()
 	f := setUp(t, sql, route)
-	f.UseRegistry(must(registry.New(config.Registry{URL: registrytest.Serve(t, new(registrytest.Registry))})))
+	f.UseRegistry(must(registry.New(spec.Registry{URL: registrytest.Serve(t, new(registrytest.Registry))})))
 	return f
 }
 
@@ -35,7 +35,7 @@ func serialized(names ...string) (all []sink.Record) {
 
 func TestEveryAvroTypeGetsItsColumnAndItsValue(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "", config.Route{Format: "avro", CreateTable: true, TimeZone: "Asia/Tokyo"})
+	f := withRecordedRegistry(t, "", spec.Route{Format: "avro", CreateTable: true, TimeZone: "Asia/Tokyo"})
 	f.write(serialized("every"))
 	for column, want := range map[string]string{
 		"flag": "boolean true", "small": "smallint -7", "big": "bigint -9223372036854775808",
@@ -65,7 +65,7 @@ func TestEveryAvroTypeGetsItsColumnAndItsValue(t *testing.T) {
 
 func TestAvroSchemasChangeInMidTopicAndKeysAreRecognised(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "create table t(id int primary key, name text)", config.Route{Format: "avro", Mode: "upsert", AddColumns: true})
+	f := withRecordedRegistry(t, "create table t(id int primary key, name text)", spec.Route{Format: "avro", Mode: "upsert", AddColumns: true})
 	f.write(serialized("first", "second", "header", "scalar_key"))
 	f.want("select id, name, age, pg_typeof(age)::text from t order by id",
 		"1 | a | NULL | integer", "2 | b | 30 | integer", "3 | c | NULL | integer", "4 | d | NULL | integer")
@@ -77,12 +77,12 @@ func TestAvroSchemasChangeInMidTopicAndKeysAreRecognised(t *testing.T) {
 
 func TestAnIDIsLookedUpUnderTheSubjectOfItsTopicAndSide(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(k jsonb, v jsonb)", config.Route{Format: "avro", Columns: columns{"k": {From: "key"}, "v": {From: "value"}}})
+	f := setUp(t, "create table t(k jsonb, v jsonb)", spec.Route{Format: "avro", Columns: columns{"k": {From: "key"}, "v": {From: "value"}}})
 	url := registrytest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		field := map[string]string{"in-key": "of_key", "in-value": "of_value", "": "of_another_context"}[r.URL.Query().Get("subject")]
 		_, _ = fmt.Fprintf(w, `{"schema":%q}`, `{"type":"record","name":"R","fields":[{"name":"`+field+`","type":"int"}]}`)
 	}))
-	f.UseRegistry(must(registry.New(config.Registry{URL: url})))
+	f.UseRegistry(must(registry.New(spec.Registry{URL: url})))
 	all := records("\x00\x00\x00\x00\x01\x02")
 	all[0].Key = all[0].Value
 	f.write(all)
@@ -91,10 +91,10 @@ func TestAnIDIsLookedUpUnderTheSubjectOfItsTopicAndSide(t *testing.T) {
 
 func TestAGUIDIsBadOnARegistryThatHasNoRouteForIt(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(name text)", config.Route{Format: "avro"})
+	f := setUp(t, "create table t(name text)", spec.Route{Format: "avro"})
 	mux := http.NewServeMux()
 	mux.Handle("/schemas/ids/", new(registrytest.Registry))
-	f.UseRegistry(must(registry.New(config.Registry{URL: registrytest.Serve(t, mux)})))
+	f.UseRegistry(must(registry.New(spec.Registry{URL: registrytest.Serve(t, mux)})))
 	_, err := f.Open(t.Context(), &records("\x010123456789abcdef\x02a")[0])
 	wantError(t, err, "cannot look up a GUID")
 	if Waits(err) {
@@ -105,21 +105,21 @@ func TestAGUIDIsBadOnARegistryThatHasNoRouteForIt(t *testing.T) {
 func TestAvroReferencesAreReadByPath(t *testing.T) {
 	t.Parallel()
 	f := withRecordedRegistry(t, "create table t(city text, born jsonb)",
-		config.Route{Format: "avro", Columns: columns{"city": {From: "value.home.city.name"}}})
+		spec.Route{Format: "avro", Columns: columns{"city": {From: "value.home.city.name"}}})
 	f.write(serialized("references"))
 	f.want("select * from t", `Oslo | {"name": "Rome"}`)
 }
 
 func TestASchemaOfPlainBytesHasNoLength(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "create table t(v jsonb)", config.Route{Format: "avro", Columns: columns{"v": {From: "value"}}})
+	f := withRecordedRegistry(t, "create table t(v jsonb)", spec.Route{Format: "avro", Columns: columns{"v": {From: "value"}}})
 	f.write(serialized("bytes"))
 	f.want("select * from t", `"AP8="`)
 }
 
 func TestJSONSchemaFramingIsReadWithOrWithoutARegistry(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "", config.Route{CreateTable: true})
+	f := withRecordedRegistry(t, "", spec.Route{CreateTable: true})
 	f.write(slices.Concat(serialized("json"), records(`{"id":2}`)))
 	f.want("select id, pg_typeof(id)::text, pg_typeof(at)::text, pg_typeof(score)::text from t order by id",
 		"1 | bigint | timestamp with time zone | numeric", "2 | bigint | timestamp with time zone | numeric")
@@ -135,7 +135,7 @@ func TestJSONSchemaFramingIsReadWithOrWithoutARegistry(t *testing.T) {
 
 func TestARecordThatIsNotAvroSaysWhatItLooksLike(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "create table t(name text)", config.Route{Format: "avro"})
+	f := withRecordedRegistry(t, "create table t(name text)", spec.Route{Format: "avro"})
 	for data, says := range map[string]string{
 		`{"name":"a"}`: "set format: json", "Obj\x01\x04": "container file", "\x1f\x8b\x08": "gzip", "\xc3\x01": "single-object",
 		"\x02a": "schema_file", "": "no id", "\x00\x00": "no id", "\x00\xff\xff\xff\xff\x02a": "no id",
@@ -151,7 +151,7 @@ func TestARecordThatIsNotAvroSaysWhatItLooksLike(t *testing.T) {
 
 func TestLocalAvroSchemasNeedNoRegistry(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(id int primary key, name text)", config.Route{
+	f := setUp(t, "create table t(id int primary key, name text)", spec.Route{
 		Mode: "upsert", Format: "avro", KeyFormat: "avro", KeySchemaFile: avroFile(t, `"int"`),
 		SchemaFile: avroFile(t, `{"type":"record","name":"User","fields":[{"name":"name","type":"string"}]}`),
 	})
@@ -161,7 +161,7 @@ func TestLocalAvroSchemasNeedNoRegistry(t *testing.T) {
 	f.write(all)
 	f.want("select * from t", "1 | a")
 
-	_, err := New([]config.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: avroFile(t, "{")}}, f.pool, f.Router.log)
+	_, err := New([]spec.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: avroFile(t, "{")}}, f.pool, f.Router.log)
 	wantError(t, err, "schema.avsc", "not an Avro schema")
 }
 
@@ -177,7 +177,7 @@ func TestDebeziumInAvroIsReadByConnectsNames(t *testing.T) {
 		{"name":"after","type":["null","Value"]},
 		{"name":"source","type":{"type":"record","name":"Source","fields":[]}},
 		{"name":"op","type":"string"}]}`)
-	f := setUp(t, "", config.Route{
+	f := setUp(t, "", spec.Route{
 		Envelope: "debezium", CreateTable: true, Format: "avro", SchemaFile: value, KeyFormat: "avro", KeySchemaFile: key,
 	})
 	events := records("\x00\x02\x02\x02\x02\x02\x7b\x02c", "\x00\x02\x04\x00\x02\x00\x02c", "\x02\x04\x00\x02\x00\x00\x02d")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -17,7 +17,7 @@ const definitionOfT = `select attname || ' ' || format_type(atttypid, atttypmod)
 
 func TestACreatedTableHasWideTypes(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "select", config.Route{
+	f := setUp(t, "select", spec.Route{
 		CreateTable: true, Mode: "upsert", KeyColumns: []string{"id"}, KeyFormat: "int32", OnDelete: "mark", DeletedColumn: "gone",
 		Columns: columns{
 			"at": {From: "timestamp"}, "o": {From: "offset"}, "secret": {Skip: true}, "made_at": {Unit: "ms"},
@@ -37,7 +37,7 @@ func TestACreatedTableHasWideTypes(t *testing.T) {
 
 func TestACreatedColumnKeepsAllThatItsLayoutReads(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "select", config.Route{CreateTable: true, Columns: columns{
+	f := setUp(t, "select", spec.Route{CreateTable: true, Columns: columns{
 		"a": {Layout: "%D %T"}, "b": {Layout: "%F %-H:%M"}, "c": {Layout: "%D"}, "d": {Layout: "%R"},
 	}})
 	if err := f.Start(t.Context()); err != nil {
@@ -49,7 +49,7 @@ func TestACreatedColumnKeepsAllThatItsLayoutReads(t *testing.T) {
 
 func TestNamesFromRecordsStayIdentifiers(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(n int)", config.Route{AddColumns: true})
+	f := setUp(t, "create table t(n int)", spec.Route{AddColumns: true})
 	f.write(records(`{"a\"; drop table t; --":1,"$1 %s\\":2,"a_b":3,"aB":4,"größe":5}`))
 	for name, want := range map[string]string{
 		strings.Repeat("ü", 32): "63 bytes", `a\u0000`: "NUL", `\ud83c`: "UTF-8", "xmin": "system column", "": "empty",
@@ -67,7 +67,7 @@ func TestNamesFromRecordsStayIdentifiers(t *testing.T) {
 
 func TestMembersGrowTablesAtOnceWithoutADeadlock(t *testing.T) {
 	t.Parallel()
-	routes := []config.Route{
+	routes := []spec.Route{
 		{Topic: "in", Table: "t", CreateTable: true, AddColumns: true}, {Topic: "in", Table: "u", CreateTable: true, AddColumns: true},
 	}
 	f := setUpRoutes(t, "select", routes...)
@@ -91,7 +91,7 @@ func TestMembersGrowTablesAtOnceWithoutADeadlock(t *testing.T) {
 
 func TestGrowthThatWasRolledBackIsDoneAgain(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "select", config.Route{CreateTable: true, AddColumns: true})
+	f := setUp(t, "select", spec.Route{CreateTable: true, AddColumns: true})
 	for _, value := range []string{"1", "true"} {
 		tx := must(f.pool.Begin(t.Context()))
 		if err := f.Handle(t.Context(), tx, records(`{"a":1}`, `{"b":`+value+`}`)); err != nil {
@@ -105,7 +105,7 @@ func TestGrowthThatWasRolledBackIsDoneAgain(t *testing.T) {
 
 func TestATableGrowsWhileChecksAreDeferred(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(id int primary key, up int references t initially deferred)", config.Route{AddColumns: true})
+	f := setUp(t, "create table t(id int primary key, up int references t initially deferred)", spec.Route{AddColumns: true})
 	err := pgx.BeginFunc(t.Context(), f.pool, func(tx pgx.Tx) error {
 		return f.Handle(t.Context(), tx, records(`{"id":1,"up":1}`, `{"id":2,"up":3,"s":"x"}`, `{"id":3}`))
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/judge"
+	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
@@ -56,7 +56,7 @@ func otherGroups(ctx context.Context, group *store.Group, targets []config.Targe
 	}
 	for _, feed := range others {
 		if _, shared := origins(byTopic[feed.Topic], tables)[feed.Target]; shared {
-			problem, remedy := judge.OtherGroup(feed)
+			problem, remedy := resume.OtherGroup(feed)
 			hazards = append(hazards, Hazard{problem, remedy})
 		}
 	}

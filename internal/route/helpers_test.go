@@ -9,14 +9,14 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-type columns = map[string]config.Column
+type columns = map[string]spec.Column
 
 // fixture is a router from the topic "in" to the table t of a new database.
 type fixture struct {
@@ -32,7 +32,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func setUp(t testing.TB, sql string, route config.Route, more ...config.Route) *fixture {
+func setUp(t testing.TB, sql string, route spec.Route, more ...spec.Route) *fixture {
 	t.Helper()
 	cfg := must(pgxpool.ParseConfig(stacktest.Database(t)))
 	cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec

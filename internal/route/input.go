@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/envelope"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 

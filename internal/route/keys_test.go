@@ -3,12 +3,12 @@ package route
 import (
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func TestAKeyWithASchemaFillsAByteaKeyWithoutItsFraming(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "create table t(id bytea primary key, name text)", config.Route{Format: "avro", Mode: "upsert"})
+	f := withRecordedRegistry(t, "create table t(id bytea primary key, name text)", spec.Route{Format: "avro", Mode: "upsert"})
 	all := serialized("first")
 	all[0].Key = serialized("bytes")[0].Value
 	f.write(all)

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func TestAllBadRecordsAreNamedWithoutTheirValues(t *testing.T) {
-	f := setUp(t, `create table t(quantity int)`, config.Route{})
+	f := setUp(t, `create table t(quantity int)`, spec.Route{})
 	err := f.handle(records(`{"quantity":1}`, `{"quantity":"secret"}`, `secret`, `{"other":1}`, `[{"quantity":1}]`, `null`, ``))
 	wantError(t, err, `record 1: column "quantity" (integer): not a whole number`, "record 2: the value is not JSON",
 		"record 3: the record fills no column", "record 4: the value is an array", "record 5: the value is null", "record 6:")
@@ -23,7 +23,7 @@ func TestAllBadRecordsAreNamedWithoutTheirValues(t *testing.T) {
 }
 
 func TestFieldsFindTheirColumns(t *testing.T) {
-	f := setUp(t, `create table t(order_id int, "Größe" text, "eMail" text, email text, "a""b" int)`, config.Route{})
+	f := setUp(t, `create table t(order_id int, "Größe" text, "eMail" text, email text, "a""b" int)`, spec.Route{})
 	f.write(records(
 		`{"orderId":1,"GRÖßE":"x","eMail":"exact","email":"too","a\"b":0}`,
 		"\ufeff{\"ORDER ID\":9,\"ORDER ID\":2}\r\n",
@@ -37,7 +37,7 @@ func TestFieldsFindTheirColumns(t *testing.T) {
 func TestColumnsTakeTheirSources(t *testing.T) {
 	f := setUp(t, `create table t(o bigint, p int, topic text, k text, id int, raw bytea, at timestamptz, trace text,
 		heads jsonb, city text default '?', region text, note text, twice bigint generated always as (o * 2) stored)`,
-		config.Route{RejectUnknown: true, Columns: columns{
+		spec.Route{RejectUnknown: true, Columns: columns{
 			"o": {From: "offset"}, "p": {From: "partition"}, "topic": {From: "topic"}, "k": {From: "key"}, "id": {From: "key.id"},
 			"raw": {From: "key"}, "at": {From: "timestamp"}, "trace": {From: "header.t"}, "heads": {From: "headers"},
 			"city": {From: "value.ship.city"}, "region": {Const: `"eu"`}, "note": {Skip: true},
@@ -55,7 +55,7 @@ func TestColumnsTakeTheirSources(t *testing.T) {
 }
 
 func TestAFieldNamedAsASourcedColumnIsNotUnknown(t *testing.T) {
-	f := setUp(t, `create table t(order_id int, n int)`, config.Route{RejectUnknown: true, Columns: columns{"order_id": {From: "key"}}})
+	f := setUp(t, `create table t(order_id int, n int)`, spec.Route{RejectUnknown: true, Columns: columns{"order_id": {From: "key"}}})
 	all := records(`{"order_id":1,"n":1}`, `{"orderId":2,"n":2}`)
 	all[0].Key, all[1].Key = []byte("5"), []byte("6")
 	f.write(all)
@@ -64,7 +64,7 @@ func TestAFieldNamedAsASourcedColumnIsNotUnknown(t *testing.T) {
 
 func TestTheKeyFillsKeyColumnsThatTheValueLacks(t *testing.T) {
 	f := setUp(t, `create table t(id int primary key, n int); create table log(id serial primary key, n int)`,
-		config.Route{}, config.Route{Topic: "log", Table: "log"})
+		spec.Route{}, spec.Route{Topic: "log", Table: "log"})
 	all := records(`{"n":1}`, `{"n":2}`, `{"n":3}`, `{"id":7,"n":4}`)
 	for i, key := range []string{`5`, `50`, `{"ID":6}`, `9`} {
 		all[i].Key = []byte(key)
@@ -76,7 +76,7 @@ func TestTheKeyFillsKeyColumnsThatTheValueLacks(t *testing.T) {
 }
 
 func TestWhatIsPassedOverIsCountedAndLoggedOnce(t *testing.T) {
-	f := setUp(t, `create table t(n int)`, config.Route{})
+	f := setUp(t, `create table t(n int)`, spec.Route{})
 	all := records(`{"n":1,"hue":"secret"}`, `{"hue":1,"n":2}`, ``)
 	all[2].Value = nil
 	f.write(all)
@@ -103,7 +103,7 @@ const (
 
 // mapOrders returns a function that maps 1000 orders to rows.
 func mapOrders(t testing.TB) func() {
-	f := setUp(t, ordersTable, config.Route{})
+	f := setUp(t, ordersTable, spec.Route{})
 	all := records(order)
 	f.write(all)
 	c := newCall()

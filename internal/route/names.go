@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 // What a field's name can lead to, beside a cell.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 

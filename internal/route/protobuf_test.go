@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-const protobufData = "../decode/protobuf/testdata/"
+const protobufData = "../record/decode/protobuf/testdata/"
 
 // protobufFixture has the records of Confluent's serializer, and a registry
 // that answers every id with their schema.
@@ -24,7 +24,7 @@ type protobufFixture struct {
 	Schemas, References map[string]string
 }
 
-func setUpProtobuf(t *testing.T, sql string, route config.Route) *protobufFixture {
+func setUpProtobuf(t *testing.T, sql string, route spec.Route) *protobufFixture {
 	t.Helper()
 	route.Format = "protobuf"
 	f := &protobufFixture{fixture: setUp(t, sql, route)}
@@ -39,7 +39,7 @@ func setUpProtobuf(t *testing.T, sql string, route config.Route) *protobufFixtur
 		_, _ = w.Write([]byte(`{"schemaType":"PROTOBUF",` + answer + `}`))
 	}))
 	t.Cleanup(server.Close)
-	f.UseRegistry(must(registry.New(config.Registry{URL: server.URL})))
+	f.UseRegistry(must(registry.New(spec.Registry{URL: server.URL})))
 	return f
 }
 
@@ -58,7 +58,7 @@ func (f *protobufFixture) values(names ...string) []sink.Record {
 func TestAProtobufUpsertStoresZerosAndClearsWhatIsUnset(t *testing.T) {
 	t.Parallel()
 	f := setUpProtobuf(t, `create table t(id bigint primary key, name text default 'none', status text, rank int, city text,
-		since timestamptz, counts jsonb, lines jsonb, card text, points int, packed int[])`, config.Route{
+		since timestamptz, counts jsonb, lines jsonb, card text, points int, packed int[])`, spec.Route{
 		Mode: "upsert", KeyFormat: "protobuf",
 		Columns: columns{"id": {From: "key.id"}, "city": {From: "value.ship.city"}, "since": {From: "value.ship.since"}},
 	})
@@ -78,7 +78,7 @@ func TestAProtobufUpsertStoresZerosAndClearsWhatIsUnset(t *testing.T) {
 
 func TestACreatedTableTakesProtobufsTypes(t *testing.T) {
 	t.Parallel()
-	f := setUpProtobuf(t, "", config.Route{CreateTable: true, AddColumns: true})
+	f := setUpProtobuf(t, "", spec.Route{CreateTable: true, AddColumns: true})
 	f.write(f.values("known_unset"))
 	f.write(f.values("known", "scalars", "not_finite", "order_empty"))
 	f.want(definitionOfT, "at timestamp with time zone", "took interval", "count bigint", "note text", "doc jsonb", "loose jsonb",
@@ -96,7 +96,7 @@ func TestACreatedTableTakesProtobufsTypes(t *testing.T) {
 
 func TestProtobufIsReadByALocalFileAndSplit(t *testing.T) {
 	t.Parallel()
-	f := setUpProtobuf(t, "create table t(id int, sku text, quantity int)", config.Route{
+	f := setUpProtobuf(t, "create table t(id int, sku text, quantity int)", spec.Route{
 		SchemaFile: protobufData + "order.proto", Message: "shop.Order", Split: "value.lines", Columns: columns{"id": {From: "value.id"}},
 	})
 	order := string(f.framed("order"))

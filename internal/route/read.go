@@ -3,8 +3,8 @@ package route
 import (
 	"fmt"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // operation is what a record asks for.
@@ -31,7 +31,7 @@ type reading struct {
 	readsSource bool
 }
 
-func newReading(cfg config.Route) (reading, error) {
+func newReading(cfg spec.Route) (reading, error) {
 	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split == "value", envelope: cfg.Envelope, placeholder: cfg.Placeholder}
 	r.file, r.keyFile = schemaFiles(cfg)
 	switch r.format {

@@ -5,15 +5,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func TestAReplayStaysOutOfAnotherTopicsTable(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	member := newFeeder(t, pool, config.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
+	member := newFeeder(t, pool, spec.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
 	replay := func(topic string) error {
 		return pgx.BeginFunc(t.Context(), pool, func(tx pgx.Tx) error {
 			return member.HandleReplayed(t.Context(), tx, []sink.Record{{Topic: topic, Offset: 1}})

@@ -11,8 +11,8 @@ import (
 	"time"
 	_ "time/tzdata" // time_zone must work on a host with no zone files
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -22,7 +22,7 @@ var units = map[string]decode.Unit{
 
 // route is a route of the config for one topic, parsed.
 type route struct {
-	config.Route
+	spec.Route
 	// place is its place among the topic's routes. shared says that there are
 	// others, and sharesTable that one of them names its table.
 	place               int
@@ -78,7 +78,7 @@ func (r *route) mark() string {
 	return ""
 }
 
-func newRoute(cfg config.Route, log *slog.Logger) (*route, error) {
+func newRoute(cfg spec.Route, log *slog.Logger) (*route, error) {
 	if cfg.Envelope == "debezium" && cfg.Mode == "" {
 		cfg.Mode = "upsert"
 	}
@@ -138,7 +138,7 @@ func (r *route) parseColumns() error {
 	return errors.Join(problems...)
 }
 
-func (r *route) newRule(cfg config.Column) (rule, error) {
+func (r *route) newRule(cfg spec.Column) (rule, error) {
 	rule := rule{skip: cfg.Skip, typeName: cfg.Type}
 	var ok bool
 	var err error

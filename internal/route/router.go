@@ -19,8 +19,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -57,7 +57,7 @@ type Counts struct {
 }
 
 // New returns a router for routes, without using the database.
-func New(routes []config.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, error) {
+func New(routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, error) {
 	topics, err := newTopics(routes)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)

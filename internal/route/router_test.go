@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
 func TestAbsentFieldsTakeDefaultsInOrderAndInOneCopy(t *testing.T) {
@@ -20,7 +20,7 @@ func TestAbsentFieldsTakeDefaultsInOrderAndInOneCopy(t *testing.T) {
 			at timestamptz default '2031-01-02Z', unset int default nullif(1, 1), plain int);
 		create table copies(); create function note() returns trigger language plpgsql as 'begin insert into copies default values; return null; end';
 		create trigger note after insert on t execute function note();
-		set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kolkata'`, config.Route{})
+		set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kolkata'`, spec.Route{})
 	f.write(records(`{"plain":1}`, `{"id":50,"n":null,"tier":"gold","s":"\\D","at":1930795506,"unset":1}`, `{"n":7}`))
 	f.exec("reset all")
 	f.want("select * from t order by place",
@@ -31,7 +31,7 @@ func TestAbsentFieldsTakeDefaultsInOrderAndInOneCopy(t *testing.T) {
 }
 
 func TestAChangedTableNeedsNoRestart(t *testing.T) {
-	f := setUp(t, `create domain d as int; create table t(id int, v int)`, config.Route{})
+	f := setUp(t, `create domain d as int; create table t(id int, v int)`, spec.Route{})
 	f.write(records(`{"id":0,"v":1}`))
 	for _, step := range []struct{ change, record, want string }{
 		{`alter table t alter v type numeric`, `{"id":1,"v":1.5}`, "1 | 1.5"},
@@ -61,7 +61,7 @@ func sqlState(err error) string {
 }
 
 func TestACallThatWaitedForAChangeSeesIt(t *testing.T) {
-	f := setUp(t, `create table t(v int)`, config.Route{})
+	f := setUp(t, `create table t(v int)`, spec.Route{})
 	f.write(records(`{"v":1}`))
 	change := must(f.pool.Begin(t.Context()))
 	defer change.Rollback(t.Context())
@@ -81,7 +81,7 @@ const partitioned = `create table t(n int) partition by list (n); create table t
 	create table rest partition of t default partition by list (n);`
 
 func TestAPartitionThatTurnsUnloggedStopsTheWrites(t *testing.T) {
-	f := setUp(t, partitioned, config.Route{})
+	f := setUp(t, partitioned, spec.Route{})
 	for range 3 {
 		f.write(records(`{"n":1}`))
 	}
@@ -90,7 +90,7 @@ func TestAPartitionThatTurnsUnloggedStopsTheWrites(t *testing.T) {
 }
 
 func TestStartSaysHowToMendAMismatch(t *testing.T) {
-	f := setUp(t, "select", config.Route{})
+	f := setUp(t, "select", spec.Route{})
 	const plain, server = `create table t(n int, g int generated always as (n) stored)`, `create foreign data wrapper w; create server s foreign data wrapper w;`
 	for _, c := range []struct {
 		sql     string
@@ -110,7 +110,7 @@ func TestStartSaysHowToMendAMismatch(t *testing.T) {
 		{`create table t(d date)`, columns{"d": {From: "value.d", Layout: "%d/%m"}}, "a year"},
 	} {
 		f.exec("drop schema public cascade; create schema public;" + c.sql)
-		err := must(New([]config.Route{{Topic: "in", Table: "t", Columns: c.columns}}, f.pool, f.routes[0].unknown.log)).Start(t.Context())
+		err := must(New([]spec.Route{{Topic: "in", Table: "t", Columns: c.columns}}, f.pool, f.routes[0].unknown.log)).Start(t.Context())
 		if wantError(t, err, c.want); !errors.Is(err, ErrMismatch) {
 			t.Errorf("%v is no mismatch", err)
 		}
@@ -121,7 +121,7 @@ func TestStartSaysHowToMendAMismatch(t *testing.T) {
 }
 
 func TestPostgreSQLsErrorsArePassedOn(t *testing.T) {
-	f := setUp(t, `create table t(words tsvector)`, config.Route{})
+	f := setUp(t, `create table t(words tsvector)`, spec.Route{})
 	err := f.handle(records(`{"words":"fine"}`, `{"words":"'open"}`))
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || !strings.Contains(refusal.Where, "line 2, column words") {
 		t.Errorf("a type's input error: %v", err)
@@ -136,7 +136,7 @@ func TestPostgreSQLsErrorsArePassedOn(t *testing.T) {
 }
 
 func TestOverlappingCallsKeepTheirRowsApart(t *testing.T) {
-	f := setUp(t, `create table t(n int, s text)`, config.Route{})
+	f := setUp(t, `create table t(n int, s text)`, spec.Route{})
 	var calls sync.WaitGroup
 	for n := 1; n <= 4; n++ {
 		calls.Go(func() {
@@ -157,7 +157,7 @@ func TestAChangeToAFunctionThatATriggerCallsIsNoticed(t *testing.T) {
 		create function inner_step(keep int) returns void language sql as '';
 		create function outer_step(keep int) returns void language sql as 'select inner_step(keep)';
 		create function f() returns trigger language plpgsql as $$ begin perform outer_step(new.id); return new; end $$;
-		create trigger f after insert on t for each row execute function f()`, config.Route{})
+		create trigger f after insert on t for each row execute function f()`, spec.Route{})
 	f.write(records(`{"id":1}`))
 	f.write(records(`{"id":2}`))
 	f.exec(`create or replace function inner_step(keep int) returns void language sql as 'update t set main = false where id <> keep'`)

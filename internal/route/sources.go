@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 // parseSource refuses a source that no record of the route can have.

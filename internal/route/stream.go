@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // stream is the routes of one topic, in order. It never changes.
@@ -14,7 +14,7 @@ type stream struct {
 	routes []*route
 }
 
-func newStream(topic string, configs []config.Route, log *slog.Logger) (*stream, error) {
+func newStream(topic string, configs []spec.Route, log *slog.Logger) (*stream, error) {
 	s := &stream{topic: topic}
 	for place, cfg := range configs {
 		r, err := newRoute(cfg, log)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -17,7 +18,7 @@ type topics struct {
 	fixed map[table.Name]string
 }
 
-func newTopics(routes []config.Route) (*topics, error) {
+func newTopics(routes []spec.Route) (*topics, error) {
 	selection, err := config.NewSelection(routes)
 	if err != nil {
 		return nil, err
@@ -36,9 +37,9 @@ func (t *topics) named() []string { return t.selection.Named() }
 
 // routesOf returns the topic's routes in the order listed, with Topic and Table
 // filled in. After an error the topic must wait.
-func (t *topics) routesOf(topic string) ([]config.Route, error) {
+func (t *topics) routesOf(topic string) ([]spec.Route, error) {
 	targets, err := t.targetsOf(topic)
-	var routes []config.Route
+	var routes []spec.Route
 	for _, target := range targets {
 		routes = append(routes, target.Route)
 	}

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // newUpkeep is for a member of group g, and returns its log too.
-func newUpkeep(t *testing.T, routes ...config.Route) (*Upkeep, feeder, *strings.Builder) {
+func newUpkeep(t *testing.T, routes ...spec.Route) (*Upkeep, feeder, *strings.Builder) {
 	t.Helper()
 	member, log := newFeeder(t, migratedPool(t), routes...), new(strings.Builder)
 	return NewUpkeep(must(New(routes, member.pool, slog.New(slog.NewTextHandler(log, nil)))), member.Feeds, "g"), member, log
@@ -21,7 +21,7 @@ func newUpkeep(t *testing.T, routes ...config.Route) (*Upkeep, feeder, *strings.
 
 func TestAnotherGroupIsNamedOnceAndBeforeAnyRecord(t *testing.T) {
 	t.Parallel()
-	u, member, log := newUpkeep(t, config.Route{Topic: "in", Table: "t"})
+	u, member, log := newUpkeep(t, spec.Route{Topic: "in", Table: "t"})
 	stacktest.Rows(t, member.pool, `insert into lockstep.feeds values ('twin', 'in', 0, 'public.t', '', 0, null),
 		('twin', 'in', 1, 'public.t', '', 0, null), ('g', 'in', 2, 'public.t', '', 0, null), ('ended', 'in', 0, 'public.t', '', 0, 5),
 		('other table', 'in', 0, 'public.u', '', 0, null), ('other topic', 'out', 0, 'public.t', '', 0, null)`)
@@ -34,7 +34,7 @@ func TestAnotherGroupIsNamedOnceAndBeforeAnyRecord(t *testing.T) {
 
 func TestTheHandlersForgetATopicThatHasLeft(t *testing.T) {
 	t.Parallel()
-	u, member, _ := newUpkeep(t, config.Route{TopicPattern: ".+"}, config.Route{Topic: "named", Table: "t"})
+	u, member, _ := newUpkeep(t, spec.Route{TopicPattern: ".+"}, spec.Route{Topic: "named", Table: "t"})
 	for _, topic := range []string{"gone", "held"} {
 		must(u.router.streamOf(topic))
 		if err := member.feed(topic, 0); err != nil {

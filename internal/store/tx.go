@@ -41,7 +41,7 @@ type TxOptions struct {
 	Isolation pgx.TxIsoLevel
 }
 
-// Tx is a batch's transaction. Work in it goes by steps: each is either kept or
+// Tx is a batch's transaction. Work in it goes by attempts: each is either kept or
 // undone.
 type Tx struct {
 	group *Group
@@ -54,8 +54,8 @@ type Tx struct {
 	// subtransactions is the most that PostgreSQL may have to remember of it.
 	subtransactions int
 
-	step        *step
-	retained    map[string]string // nil until a step is undone
+	attempt     *attempt
+	retained    map[string]string // nil until an attempt is undone
 	afterCommit []func()
 }
 
@@ -89,7 +89,7 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	// until Finish closes it. The offsets have already moved: a handler's own
 	// COMMIT would store them with only part of the rows.
 	b.Queue(`DECLARE lockstep_guard CURSOR WITH HOLD FOR SELECT lockstep.fail('2D000', 'only the sink may commit this transaction')`)
-	b.Queue(`SAVEPOINT lockstep_step`)
+	b.Queue(`SAVEPOINT lockstep_attempt`)
 
 	results := conn.SendBatch(ctx, &b)
 	t := &Tx{group: g, conn: conn, Tx: results.Tx(), mayBeStale: options.Isolation != pgx.ReadCommitted}

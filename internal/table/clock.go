@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 var (

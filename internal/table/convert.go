@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/envelope"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 )
 
 // Options are the settings that say how a column's values are to be read.

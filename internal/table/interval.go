@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 var (

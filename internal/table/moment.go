@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
-	"github.com/lockstep-sink/lockstep/internal/envelope"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 )
 
 const (

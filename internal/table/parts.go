@@ -3,7 +3,7 @@ package table
 import (
 	"errors"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 var (

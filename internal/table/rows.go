@@ -3,7 +3,7 @@ package table
 import (
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 const nullCell = `\N` + "\t"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/lockstep-sink/lockstep/internal/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
 var errNotPoint = errors.New(`not a point such as [1,2], {"x":1,"y":2} or "(1,2)"`)

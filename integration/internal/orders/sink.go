@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/lockstep-sink/lockstep/internal/stack"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // Sink is a `sink run` process.

@@ -1,0 +1,161 @@
+// Package check finds what would stop a sink or keep it waiting, without changing
+// anything. A failure hides only the checks that depend on it, and those are
+// reported as skipped.
+package check
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/route"
+)
+
+// The statuses of a [Finding].
+const (
+	OK      = "ok"
+	Warning = "warning"
+	Failed  = "failed"
+	Skipped = "skipped"
+)
+
+// stepTimeout bounds each step, so that a silent server leaves the others their time.
+const stepTimeout = time.Minute
+
+// Finding is the result of one check. A warning or a failure has a remedy.
+type Finding struct {
+	Check   string `json:"check"`
+	Status  string `json:"status"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// report gathers the findings of one check.
+type report struct {
+	check    string
+	findings []Finding
+}
+
+func (r *report) add(status, remedy, format string, args ...any) {
+	// Drivers put each attempt to connect on a line of its own.
+	message := strings.NewReplacer(":\n\t", ": ", "\n\t", "; ", "\n", "; ").Replace(fmt.Sprintf(format, args...))
+	if f := (Finding{r.check, status, message, remedy}); !slices.Contains(r.findings, f) {
+		r.findings = append(r.findings, f)
+	}
+}
+
+func (r *report) ok(format string, args ...any)           { r.add(OK, "", format, args...) }
+func (r *report) skip(format string, args ...any)         { r.add(Skipped, "", format, args...) }
+func (r *report) warn(remedy, format string, args ...any) { r.add(Warning, remedy, format, args...) }
+func (r *report) fail(remedy, format string, args ...any) { r.add(Failed, remedy, format, args...) }
+
+// broke reports a question that a server did not answer.
+func (r *report) broke(err error) { r.fail("mend that, and check again", "%v", err) }
+
+func (r *report) failed() bool {
+	return slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Status == Failed })
+}
+
+// checker holds what the checks learn for those after them.
+type checker struct {
+	config    *config.Config
+	selection *config.Selection
+	kafka     *cluster.Client
+	pool      *pgxpool.Pool
+	router    *route.Router
+
+	// Of Kafka. clusterID is nil if it does not answer.
+	clusterID *string
+	matched   []string                 // by patterns
+	topics    map[string]cluster.Topic // those that can be read
+	groupOK   bool
+
+	// Of PostgreSQL. user is empty if it does not answer. role is the user, unless
+	// postgres.settings gives the batches another.
+	user, role, database string
+	readOnly             bool
+	tablesFit            bool
+
+	registryDown bool
+}
+
+type step struct {
+	name string
+	run  func(context.Context, *report)
+}
+
+// Run returns the findings in the order of the checks. It fails only if ctx ends,
+// or for a config that [config.Load] refuses.
+func Run(ctx context.Context, cfg *config.Config, kafka *cluster.Client, pool *pgxpool.Pool, router *route.Router) ([]Finding, error) {
+	selection, err := config.NewSelection(cfg.Routes)
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{config: cfg, selection: selection, kafka: kafka, pool: pool, router: router}
+	servers := [][]step{
+		{{"kafka", c.checkBrokers}, {"topics", c.checkTopics}, {"group", c.checkGroup}},
+		{{"registry", c.checkRegistry}},
+		{{"postgres", c.checkPostgres}, {"settings", c.checkSettings}, {"schema", c.checkSchema}},
+	}
+	findings := make([][]Finding, len(servers))
+	var running sync.WaitGroup
+	for i, steps := range servers {
+		running.Go(func() { findings[i] = runSteps(ctx, steps) })
+	}
+	running.Wait()
+	rest := runSteps(ctx, []step{
+		{"tables", c.checkTables}, {"offsets", c.checkOffsets}, {"records", c.checkRecords}, {"http", c.checkListen},
+	})
+	return append(slices.Concat(findings...), rest...), ctx.Err()
+}
+
+func runSteps(ctx context.Context, steps []step) (findings []Finding) {
+	for _, s := range steps {
+		if ctx.Err() != nil {
+			break
+		}
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		r := &report{check: s.name}
+		s.run(ctx, r)
+		cancel()
+		findings = append(findings, r.findings...)
+	}
+	return findings
+}
+
+func (c *checker) checkRegistry(ctx context.Context, r *report) {
+	if c.config.Registry.URL == "" {
+		return
+	}
+	client, err := registry.New(c.config.Registry)
+	if err == nil {
+		err = client.Reach(ctx)
+	}
+	if c.registryDown = err != nil; c.registryDown {
+		r.fail("check the keys of schema_registry, and that the registry runs", "%v", err)
+	} else {
+		r.ok("the schema registry answers")
+	}
+}
+
+func (c *checker) checkListen(ctx context.Context, r *report) {
+	if c.config.Listen == "" {
+		return
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.config.Listen)
+	if err != nil {
+		r.warn("unless a running sink holds the address, free it or change http.listen", "%v", err)
+		return
+	}
+	_ = listener.Close()
+	r.ok("%s is free", c.config.Listen)
+}

@@ -1,0 +1,173 @@
+package suggest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+)
+
+// chooseMode keeps one row for each key where the topic says that it is a table,
+// and otherwise one for each record.
+func (m *maker) chooseMode() error {
+	r := &m.Route
+	m.contents = slices.DeleteFunc(m.contents, func(c content) bool { return !c.Writes && !c.Deletes })
+	var reason string
+	switch {
+	case r.Envelope == "debezium":
+		reason = "The records are Debezium's events"
+	case m.sample.Compacted:
+		reason = "The topic is compacted"
+	case slices.ContainsFunc(m.contents, func(c content) bool { return c.Deletes }):
+		reason = "The topic has tombstones"
+	}
+	keyed := r.Split == "" && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
+	switch r.Mode = m.sample.Route.Mode; {
+	case r.Mode != "" && r.Mode != "insert" && !keyed:
+		return RequestError{fmt.Errorf("mode %s needs a key for each row, and the sample has rows with none of their own: leave the mode out", r.Mode)}
+	case r.Mode != "":
+	case reason != "" && keyed:
+		r.Mode = "upsert"
+		m.note("%s, so the table keeps one row for each key, and a delete or a tombstone removes it. For a row for each record, add --mode insert.", reason)
+		if writes := m.writes(); r.Envelope == "" && slices.ContainsFunc(m.fields.list, func(f *field) bool { return f.seen < writes }) {
+			m.note("Some records leave fields out, and those columns keep their earlier values. If each record is the whole row, add --mode replace.")
+		}
+	case reason != "":
+		r.Mode = "insert"
+		m.note("%s, but not every row has a key of its own, so rows are only inserted.", reason)
+	default:
+		r.Mode = "insert"
+	}
+	if r.Mode == "insert" {
+		m.addLogColumns()
+	} else {
+		m.addPrimaryKey()
+	}
+	m.addHeaders()
+	return nil
+}
+
+// addLogColumns stores each record's place, by which sink verify can audit the table.
+func (m *maker) addLogColumns() {
+	if m.Route.Envelope == "debezium" {
+		m.addSourced("debezium_op", "text", "op")
+	}
+	if slices.ContainsFunc(m.contents, func(c content) bool { return c.record.Key != nil }) {
+		m.addWholeKey()
+	}
+	m.addSourced("kafka_partition", "integer", "partition")
+	m.addSourced("kafka_offset", "bigint", "offset")
+	if m.Route.Split != "" {
+		m.addSourced("kafka_index", "integer", "index")
+	}
+	m.addSourced("kafka_timestamp", "timestamptz", "timestamp")
+}
+
+func (m *maker) addHeaders() {
+	some, text := false, true
+	for _, c := range m.contents {
+		for _, h := range c.record.Headers {
+			some = some || h.Key != registry.KeyHeader && h.Key != registry.ValueHeader
+			text = text && isText([]byte(h.Key)) && isText(h.Value)
+		}
+	}
+	if some && text {
+		m.addSourced("kafka_headers", "jsonb", "headers")
+	} else if some {
+		m.note("Some headers are not text, so none is stored. A bytea column with the source header.NAME takes one.")
+	}
+}
+
+func (m *maker) addPrimaryKey() {
+	r := &m.Route
+	if r.KeyColumns = m.addKeyFields(); r.KeyColumns != nil {
+		return
+	}
+	for _, c := range m.Columns {
+		if c.From == "" && m.repeatsKey(c) {
+			r.KeyColumns = append(r.KeyColumns, c.Name)
+		}
+	}
+	// Of several, one may repeat the key by chance, and would merge the rows of later keys.
+	if len(r.KeyColumns) != 1 {
+		r.KeyColumns = []string{m.addWholeKey()}
+	}
+}
+
+func (m *maker) addWholeKey() string {
+	var key field
+	plain := m.Route.KeyFormat == ""
+	for _, c := range m.contents {
+		key.add(&c.Key)
+		plain = plain && c.Key.Schema == nil && isText(c.record.Key)
+	}
+	typeName, _ := key.column(m.Route.Envelope == "debezium")
+	switch {
+	case plain: // under auto, 5 and "5" would be one key
+		m.Route.KeyFormat, typeName = "text", "text"
+	case m.Route.KeyFormat == "bytes":
+		typeName = "bytea"
+	case m.Route.KeyFormat == "int32", m.Route.KeyFormat == "int64":
+		typeName = "bigint"
+	}
+	return m.addSourced("kafka_key", typeName, "key")
+}
+
+// addKeyFields returns the names of the key's fields, if every key has them all
+// and no value says otherwise. It adds columns for those that the values lack.
+func (m *maker) addKeyFields() (names []string) {
+	var keys fields
+	for _, c := range m.contents {
+		if c.Key.Kind != decode.Object {
+			return nil
+		}
+		keys.add(&c.Key)
+	}
+	var added []*Column
+	for _, f := range keys.list {
+		i := slices.IndexFunc(m.Columns, func(c *Column) bool { return c.Name == f.name })
+		if !namesColumn(f.name) || i >= 0 && m.Columns[i].From != "" {
+			return nil
+		}
+		for _, c := range m.contents {
+			inKey, inValue := fieldOf(&c.Key, f.name), fieldOf(&c.Value, f.name)
+			if inKey.Kind <= decode.Null || inKey.Kind >= decode.Array || inValue.Kind != decode.Absent && !same(&inKey, &inValue) {
+				return nil
+			}
+		}
+		typeName, _ := f.column(m.Route.Envelope == "debezium")
+		if i < 0 {
+			added = append(added, &Column{Name: f.name, Type: typeName, Remark: "from the key"})
+		} else if m.Columns[i].Type != typeName && m.Columns[i].Type != "text" {
+			return nil // a tombstone's key might not fit
+		}
+		names = append(names, f.name)
+	}
+	m.Columns = append(added, m.Columns...)
+	return names
+}
+
+// repeatsKey reports whether the column's field is the key in every record, and a
+// tombstone's key would fit the column.
+func (m *maker) repeatsKey(column *Column) bool {
+	return !slices.ContainsFunc(m.contents, func(c content) bool {
+		var key field
+		key.add(&c.Key)
+		typeName, _ := key.column(false)
+		fits := column.Type == "text" || column.Type == typeName || column.Type == "numeric" && c.Key.Kind == decode.Number
+		inValue := fieldOf(&c.Value, column.Name)
+		return !fits || c.Writes && !same(&c.Key, &inValue)
+	})
+}
+
+func fieldOf(object *decode.Value, name string) decode.Value {
+	return object.At([]decode.Step{{Name: name, Index: -1}})
+}
+
+// same reports whether two values are scalars with the same text.
+func same(a, b *decode.Value) bool {
+	scalar := func(v *decode.Value) bool { return v.Kind > decode.Null && v.Kind < decode.Array }
+	return scalar(a) && scalar(b) && bytes.Equal(a.Content(), b.Content())
+}

@@ -1,0 +1,126 @@
+// Package suggest works out, from a sample of a topic, a route and a table that
+// load it. It reads the records by the binary's own routes.
+package suggest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// Sample is what a suggestion is made from.
+type Sample struct {
+	// Route has the topic and the table. Its formats, schema files and mode hold
+	// if they are set, and the rest of it is not used.
+	Route     spec.Route
+	Records   []sink.Record
+	Compacted bool
+	// Registry is nil if the config has none.
+	Registry *registry.Client
+}
+
+// Suggestion is a route with its table.
+type Suggestion struct {
+	// Route lacks its columns, which are in the table's order in Columns.
+	Route   spec.Route
+	Columns []*Column
+	// Notes say what was chosen and why, and what would not load. Each is one line.
+	Notes []string
+}
+
+// Column is a column of the table.
+type Column struct {
+	Name, Type string
+	// From is its source, or empty if it is filled by name.
+	From string
+	// Remark is for the table's reader. It holds no text from a record.
+	Remark string
+}
+
+// RequestError says that the sample cannot be loaded with the settings given.
+type RequestError struct{ error }
+
+// maker builds a suggestion step by step.
+type maker struct {
+	Suggestion
+	sample Sample
+	// contents are the records that the route can read, beside their raw forms.
+	contents []content
+	fields   fields
+}
+
+type content struct {
+	route.Content
+	record *sink.Record
+}
+
+// Make returns the suggestion for a sample that has at least one record.
+func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
+	given := sample.Route
+	m := &maker{sample: sample}
+	m.Route = spec.Route{
+		Topic: given.Topic, Table: given.Table, CreateTable: given.CreateTable,
+		Format: given.Format, SchemaFile: given.SchemaFile, Message: given.Message,
+		KeyFormat: given.KeyFormat, KeySchemaFile: given.KeySchemaFile, KeyMessage: given.KeyMessage,
+	}
+	if given.Mode == config.ModeSQL {
+		return nil, RequestError{errors.New("a route of mode sql has no table to suggest: name its topic with --topic")}
+	}
+	if err := m.chooseReading(ctx); err != nil {
+		return nil, err
+	}
+	m.addValueColumns()
+	if err := m.chooseMode(); err != nil {
+		return nil, err
+	}
+	return &m.Suggestion, nil
+}
+
+func (m *maker) note(format string, args ...any) {
+	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
+}
+
+// open reads the sample by the route as it stands, and returns the errors of the
+// records that it cannot read.
+func (m *maker) open(ctx context.Context) (failures []error, err error) {
+	cfg := m.Route
+	cfg.TimeZone, cfg.Columns = "UTC", map[string]spec.Column{"value": {From: "value"}}
+	router, err := route.New([]spec.Route{cfg}, nil, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, RequestError{err}
+	}
+	router.UseRegistry(m.sample.Registry)
+	m.contents = nil
+	for i := range m.sample.Records {
+		record := &m.sample.Records[i]
+		c, err := router.Open(ctx, record)
+		switch {
+		case route.Waits(err):
+			return nil, err
+		case route.Waits(c.KeyErr):
+			return nil, c.KeyErr
+		case err != nil:
+			failures = append(failures, fmt.Errorf("%s[%d] offset %d: %w", record.Topic, record.Partition, record.Offset, err))
+		default:
+			m.contents = append(m.contents, content{c, record})
+		}
+	}
+	return failures, nil
+}
+
+// count returns how many of the items meet the condition.
+func count[T any](items []T, meets func(T) bool) (n int) {
+	for _, item := range items {
+		if meets(item) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,101 @@
+package envelope
+
+import (
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+)
+
+// The bounds of the cache of compiled schemas.
+const (
+	maxSchemas     = 1024
+	maxSchemaBytes = 16 << 20
+)
+
+// mapName stands in for the name of a map, which JSON may spell as an array of pairs.
+const mapName = connectPrefix + "Map"
+
+var errSchema = errors.New("an object of schema and payload whose schema is not Kafka Connect's: to store it as it is, set envelope: none")
+
+var baseTypes = map[string]string{
+	"boolean": "boolean", "int8": "smallint", "int16": "smallint", "int32": "integer", "int64": "bigint",
+	"float": "real", "float32": "real", "double": "double precision", "float64": "double precision",
+	"string": "text", "bytes": "bytea", "array": "jsonb", "map": "jsonb", "struct": "jsonb",
+}
+
+// node is a schema as Connect's JSON converter writes it. Its default is not read,
+// since a null stays null.
+type node struct {
+	Type, Name, Field string
+	Parameters        map[string]json.RawMessage
+	Fields            []*node
+	Items, Values     *node
+}
+
+func (n *node) compile() (*decode.Schema, error) {
+	if n == nil || baseTypes[n.Type] == "" {
+		return nil, errSchema
+	}
+	s := &decode.Schema{Type: baseTypes[n.Type], Name: n.Name, Parameters: map[string]string{}}
+	for name, raw := range n.Parameters {
+		text := string(raw) // people write a scale as a number too
+		_ = json.Unmarshal(raw, &text)
+		s.Parameters[name] = text
+	}
+	var err error
+	switch n.Type {
+	case "array":
+		if s.Items, err = n.Items.compile(); err == nil {
+			s.Type = arrayOf(s.Items)
+		}
+	case "map":
+		s.Name = mapName
+		s.Items, err = n.Values.compile()
+	case "struct":
+		s.Fields = map[string]*decode.Schema{}
+		for _, f := range n.Fields {
+			field, err := f.compile()
+			if err != nil {
+				return nil, err
+			}
+			s.Fields[f.Field] = field
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return refine(s), nil
+}
+
+// schemas holds compiled schemas by their text. When it is full it starts afresh.
+var schemas struct {
+	sync.RWMutex
+	byText map[string]*decode.Schema
+	bytes  int
+}
+
+func compileSchema(text []byte) (*decode.Schema, error) {
+	schemas.RLock()
+	s := schemas.byText[string(text)]
+	schemas.RUnlock()
+	if s != nil {
+		return s, nil
+	}
+	var root node
+	if json.Unmarshal(text, &root) != nil {
+		return nil, errSchema
+	}
+	s, err := root.compile()
+	if err != nil || len(text) > maxSchemaBytes {
+		return s, err
+	}
+	schemas.Lock()
+	defer schemas.Unlock()
+	if schemas.bytes += len(text); schemas.byText == nil || len(schemas.byText) >= maxSchemas || schemas.bytes > maxSchemaBytes {
+		schemas.byText, schemas.bytes = map[string]*decode.Schema{}, len(text)
+	}
+	schemas.byText[string(text)] = s
+	return s, nil
+}

@@ -1,0 +1,34 @@
+package surface
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
+	const (
+		servers = `kfake|testcontainers|moby|docker|containerd|lockstep/internal/testing/stack|^testing$`
+		binary  = `yaml|avro|protobuf|protocompile|cobra|pflag|prometheus`
+	)
+	for name, c := range map[string]struct{ needs, never string }{
+		"cmd/sink":   {"cobra", servers},
+		"sink":       {"pgx", servers + "|" + binary},
+		"rebalance":  {"confluent-kafka-go", servers + "|" + binary + `|jackc|lib/pq|goose|^database/sql$`},
+		"migrations": {"goose", servers + "|" + binary + `|confluent-kafka-go`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-deps", "../../../"+name)
+			var said strings.Builder
+			list.Stderr = &said
+			linked, err := list.Output()
+			if err != nil || !strings.Contains(string(linked), c.needs) {
+				t.Fatalf("go list does not name %s: %v\n%s", c.needs, err, &said)
+			}
+			if found := regexp.MustCompile(`(?m)^.*(`+c.never+`).*$`).FindAll(linked, -1); found != nil {
+				t.Errorf("it links %s", found)
+			}
+		})
+	}
+}
