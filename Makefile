@@ -14,7 +14,7 @@ LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DIST     = lockstep-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build dist demo test test-debezium torture bench lint setup
+.PHONY: build dist demo test test-fast test-debezium torture bench lint setup
 
 build:
 	go build -o bin/sink ./cmd/sink
@@ -34,6 +34,12 @@ demo: setup
 # few packages at a time, with more tests in each than there are cores.
 test: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -p 2 -parallel 4 -timeout 45m $(TESTFLAGS) $(PACKAGES)
+
+# Leaves out the packages whose tests nearly all need servers, since they would
+# only be linked and skipped. Go's cache skips the packages that have not changed.
+test-fast:
+	go test -short -vet off -ldflags '-s -w' $(TESTFLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PACKAGES) | \
+		grep -Ev '/(integration|examples|migrations|rebalance|internal/testing/stack)(/|$$)')
 
 test-debezium: setup
 	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 45m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)

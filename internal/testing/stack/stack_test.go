@@ -31,6 +31,13 @@ func TestMain(m *testing.M) {
 	time.Sleep(startTimeout)
 }
 
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out tests that need a server")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -39,6 +46,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestNothingOutlivesAKilledOwner(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	// Unlike t.TempDir, this is open to the user that PostgreSQL runs as.
 	tmp, err := NewDir("owner")
@@ -97,6 +105,7 @@ func TestAnUnknownKindIsRefused(t *testing.T) {
 }
 
 func TestPostgresTakesOptions(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	const text = `it's $HOME`
 	server, err := StartPostgres(t.Context(), PostgresOptions{Durable: true, Settings: map[string]string{"cluster_name": text}})
@@ -113,6 +122,7 @@ func TestPostgresTakesOptions(t *testing.T) {
 }
 
 func TestAServerThatCannotStartShowsItsLog(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	_, err := StartPostgres(t.Context(), PostgresOptions{Settings: map[string]string{"no_such_setting": "1"}})
 	if err == nil || !strings.Contains(err.Error(), `unrecognized configuration parameter "no_such_setting"`) {
@@ -121,6 +131,7 @@ func TestAServerThatCannotStartShowsItsLog(t *testing.T) {
 }
 
 func TestKafkaKeepsItsPortAndRecordsOverAKill(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	server, err := StartKafka(t.Context(), KafkaOptions{})
 	must(t, err)

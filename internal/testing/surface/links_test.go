@@ -8,6 +8,9 @@ import (
 )
 
 func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test cache cannot see what go list reads")
+	}
 	const (
 		servers = `kfake|testcontainers|moby|docker|containerd|lockstep/internal/testing/stack|^testing$`
 		binary  = `yaml|avro|protobuf|protocompile|cobra|pflag|prometheus`

@@ -16,6 +16,7 @@ import (
 // LOCKSTEP_STACK is local or CI is set.
 func Browse(t testing.TB, url string) (document, log string) {
 	t.Helper()
+	Slow(t)
 	binary, err := chromium()
 	if err != nil && os.Getenv("LOCKSTEP_STACK") != "local" && os.Getenv("CI") == "" {
 		t.Skip(err)

@@ -22,6 +22,7 @@ var sharedKafka = sync.OnceValues(func() (*stack.Kafka, error) {
 
 func cluster(t testing.TB) *stack.Kafka {
 	t.Helper()
+	Slow(t)
 	server, err := sharedKafka()
 	check(t, err)
 	return server

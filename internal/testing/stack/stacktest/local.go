@@ -12,6 +12,7 @@ import (
 // LOCKSTEP_STACK is set, it fails the test instead.
 func NeedLocal(t testing.TB) {
 	t.Helper()
+	Slow(t)
 	switch err := stack.CheckLocal(); {
 	case err == nil:
 	case os.Getenv("LOCKSTEP_STACK") != "":

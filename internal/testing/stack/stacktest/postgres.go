@@ -29,6 +29,7 @@ var sharedPostgres = sync.OnceValues(func() (*stack.Postgres, error) {
 // tests, and need a password to log in.
 func Database(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	server, err := sharedPostgres()
 	check(t, err)
 	name := fmt.Sprintf("test_%d", serial.Add(1))
@@ -76,6 +77,7 @@ func OwnPostgres(t testing.TB) *stack.Postgres {
 // for TLS, a replica, a disk or SIGKILL.
 func LocalPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres {
 	t.Helper()
+	Slow(t)
 	_, err := stack.PostgresBin()
 	need(t, err)
 	options.Local = true
@@ -84,6 +86,7 @@ func LocalPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres 
 
 func ownPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres {
 	t.Helper()
+	Slow(t)
 	server, err := stack.StartPostgres(t.Context(), options)
 	check(t, err)
 	t.Cleanup(func() { check(t, server.Close()) })
@@ -94,6 +97,7 @@ func ownPostgres(t testing.TB, options stack.PostgresOptions) *stack.Postgres {
 // with that many server connections. It returns the URL that leads through it.
 func PgBouncer(t testing.TB, url string, connections int) string {
 	t.Helper()
+	Slow(t)
 	_, err := stack.PgBouncerBin()
 	need(t, err)
 	pooler, err := stack.StartPgBouncer(t.Context(), url, connections)
@@ -106,6 +110,7 @@ func PgBouncer(t testing.TB, url string, connections int) string {
 // it first, so that it outlasts the server.
 func Disk(t testing.TB, bytes int64) *stack.Disk {
 	t.Helper()
+	Slow(t)
 	disk, err := stack.NewDisk(bytes)
 	need(t, err)
 	t.Cleanup(func() { check(t, disk.Close()) })

@@ -3,6 +3,9 @@
 // A test binary shares one server of each, started on first use. Each test gets
 // its own databases and topics, so tests can run in parallel. The package's
 // TestMain must call [Main].
+//
+// Under go test -short, a test is skipped as soon as it asks for a server or for
+// the binary. A new helper that starts anything must call [Slow] first.
 package stacktest
 
 import (
@@ -44,6 +47,14 @@ func Main(m *testing.M) {
 	}
 	closersMu.Unlock()
 	os.Exit(code)
+}
+
+// Slow skips the test under go test -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out tests that need a server or the binary")
+	}
 }
 
 func atExit(closer func() error) {
@@ -98,6 +109,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // race detector if the tests have it.
 func Binary(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	path, err := binary()
 	check(t, err)
 	return path
@@ -107,6 +119,7 @@ func Binary(t testing.TB) string {
 // code smaller tests run too. go vet leaves nearly all of its packages in the build cache.
 func PlainBinary(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	if !stack.RaceDetector() {
 		return Binary(t)
 	}
