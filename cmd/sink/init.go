@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command/suggest"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func newInitCommand(a *app) *cobra.Command {
@@ -51,7 +52,7 @@ schema registry, give a file with those settings after -c.`,
 			return usageError(cmd, errors.New("the config has several routes or a pattern: name one topic with --topic"))
 		}
 		if *format != "" {
-			c.Routes[0].Format = *format
+			c.Routes[0].Format = spec.Format(*format)
 		}
 		if mode := flags.flags["mode"]; len(mode.values) > 0 && c.Routes[0].Mode == "" {
 			c.Routes[0].Mode = "insert" // which the config reads as no choice
@@ -102,7 +103,7 @@ func (a *app) suggestConfig(ctx context.Context, c *config.Config, access config
 		notes = append(notes, "Secrets are left out. Set these variables to them: "+strings.Join(access.Variables, ", ")+".")
 	}
 	return initResult{
-		Topic: topic, Records: int64(len(s.Records)), Format: made.Route.Format, Mode: made.Route.Mode,
+		Topic: topic, Records: int64(len(s.Records)), Format: string(made.Route.Format), Mode: string(made.Route.Mode),
 		Config: made.Config(c, access), SQL: made.SQL(), Notes: notes,
 	}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
@@ -110,7 +111,7 @@ type repeatedRoute struct {
 }
 
 func (r repeatedRoute) String() string {
-	if r.Mode == config.ModeSQL {
+	if r.Mode == string(spec.SQL) {
 		return r.Topic + " (sql)"
 	}
 	return r.Topic + " into " + r.Table + " (" + r.Mode + ")"
@@ -142,8 +143,8 @@ func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied b
 			switch route.Mode {
 			case "", "insert":
 				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, route.Table, "insert"})
-			case config.ModeSQL:
-				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, "", config.ModeSQL})
+			case spec.SQL:
+				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, "", string(spec.SQL)})
 			}
 		}
 	}

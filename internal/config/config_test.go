@@ -112,9 +112,9 @@ routes:
 	})
 	equal(t, c.Log, Log{Level: slog.LevelWarn, JSON: true})
 	equal(t, c.Routes, []spec.Route{
-		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: "UTC"},
-		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: "America/Denver", Columns: map[string]spec.Column{
-			"total": {From: "value.amount.total"}, "at": {From: "value.ts", Unit: "ms"}, "day": {Layout: "%d/%m/%Y"},
+		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: time.UTC},
+		{Topic: "b", Table: `"My Data".b`, RejectUnknown: true, ReplaceInvalidText: true, TimeZone: zone("America/Denver"), Columns: map[string]spec.Column{
+			"total": {From: spec.MustSource("value.amount.total")}, "at": {From: spec.MustSource("value.ts"), Unit: spec.Millis}, "day": {Layout: "%d/%m/%Y"},
 			"region": {Const: `"eu"`}, "notes": {Skip: true},
 		}},
 	})
@@ -148,7 +148,7 @@ func TestSpellingsOfOneConfigAgree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := loadText(t, text)
 			equal(t, c.Sink, sink.Config{Brokers: []string{"b:1"}, Group: "g", Topics: []string{"t"}})
-			equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", TimeZone: "UTC"}})
+			equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", TimeZone: time.UTC}})
 			equal(t, c.Log, Log{})
 		})
 	}
@@ -207,7 +207,7 @@ func TestFlagsReplaceKeysOfTheFile(t *testing.T) {
 			got := mustLoad(t, in)
 			equal(t, got.Sink, sink.Config{Brokers: []string{"x:1", "y:2"}, Group: "${G}", Topics: []string{"a.b"}})
 			equal(t, got.Pool.ConnConfig.Host, "other")
-			c.want.Topic, c.want.TimeZone = "a.b", "UTC"
+			c.want.Topic, c.want.TimeZone = "a.b", time.UTC
 			equal(t, got.Routes, []spec.Route{c.want})
 		})
 	}

@@ -58,37 +58,35 @@ func (r *reader) path(path string) string {
 	return filepath.Join(filepath.Dir(r.in.File), path)
 }
 
-func hasSchema(format string) bool { return format == "avro" || format == "protobuf" }
-
 // readFormats reads how a route's records are decoded and unwrapped.
 func readFormats(s *section, r *spec.Route) {
 	before := len(s.r.problems)
-	r.Format = s.get("format").unlessDefault("json", "avro", "protobuf", "text", "bytes")
-	r.KeyFormat = s.get("key_format").unlessDefault("auto", "json", "avro", "protobuf", "text", "bytes", "int32", "int64")
-	r.Envelope = s.get("envelope").unlessDefault("auto", "none", "debezium")
+	r.Format = choice(s.get("format"), spec.ValueFormats...)
+	r.KeyFormat = choice(s.get("key_format"), spec.KeyFormats...)
+	r.Envelope = choice(s.get("envelope"), spec.Envelopes...)
 	spelt := len(s.r.problems) == before
 
 	r.SchemaFile, r.Message = readSchemaFile(s, "", r.Format, spelt)
 	r.KeySchemaFile, r.KeyMessage = readSchemaFile(s, "key_", r.KeyFormat, spelt)
 	onTruncate, unavailable := s.get("on_truncate"), s.get("placeholder")
-	r.OnTruncate, r.Placeholder = onTruncate.unlessDefault("stop", "ignore", "apply"), unavailable.name()
+	r.OnTruncate, r.Placeholder = choice(onTruncate, "stop", spec.IgnoreTruncate, spec.ApplyTruncate), unavailable.name()
 	for _, v := range []value{onTruncate, unavailable} {
-		refuse(v, spelt && v.isSet() && r.Envelope != "debezium", "needs envelope: debezium")
+		refuse(v, spelt && v.isSet() && r.Envelope != spec.Debezium, "needs envelope: debezium")
 	}
-	refuse(s.get("envelope"), r.Envelope == "debezium" && (r.Format == "text" || r.Format == "bytes"),
+	refuse(s.get("envelope"), r.Envelope.HasEvents() && r.Format.Flat(),
 		"needs format json, avro or protobuf")
 }
 
-func readSchemaFile(s *section, prefix, format string, spelt bool) (path, message string) {
+func readSchemaFile(s *section, prefix string, format spec.Format, spelt bool) (path, message string) {
 	file, name := s.get(prefix+"schema_file"), s.get(prefix+"message")
 	path, message = s.r.path(file.name()), name.name()
 	switch {
 	case !spelt:
-	case path != "" && !hasSchema(format):
+	case path != "" && !format.NeedsSchema():
 		file.fail("needs %sformat avro or protobuf", prefix)
-	case message != "" && (format != "protobuf" || path == ""):
+	case message != "" && (format != spec.Protobuf || path == ""):
 		name.fail("needs %sformat: protobuf and a %sschema_file", prefix, prefix)
-	case path == "" && hasSchema(format) && !s.r.hasRegistry:
+	case path == "" && format.NeedsSchema() && !s.r.hasRegistry:
 		s.get(prefix+"format").fail("needs schema_registry.url, or a %sschema_file", prefix)
 	}
 	return path, message

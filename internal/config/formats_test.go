@@ -3,6 +3,7 @@ package config
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -15,11 +16,11 @@ schema_registry: {url: 'http://u:p%40@registry/api/'}`))
 	equal(t, c.Registry, spec.Registry{URL: "http://registry/api", Username: "u", Password: "p@"})
 	equal(t, c.Routes, []spec.Route{
 		{
-			Topic: "t", Table: "t", TimeZone: "UTC", Format: "avro", Envelope: "debezium", Mode: "upsert", OnTruncate: "apply",
+			Topic: "t", Table: "t", TimeZone: time.UTC, Format: "avro", Envelope: "debezium", Mode: "upsert", OnTruncate: "apply",
 			Placeholder: "x", Columns: map[string]spec.Column{"n": {Encoding: "base64", Scale: new(0)}},
 		},
 		{
-			Topic: "t", Table: "t", TimeZone: "UTC", Format: "protobuf", SchemaFile: "/v.proto", Message: "V",
+			Topic: "t", Table: "t", TimeZone: time.UTC, Format: "protobuf", SchemaFile: "/v.proto", Message: "V",
 			KeyFormat: "protobuf", KeySchemaFile: "k.proto", KeyMessage: "K",
 		},
 	})

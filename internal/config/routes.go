@@ -17,8 +17,6 @@ import (
 const (
 	// firstRoute is the route that flags describe.
 	firstRoute = "routes[0]"
-	// maxIdentifier is the length at which PostgreSQL cuts a name in silence.
-	maxIdentifier = 63
 )
 
 func readRoutes(v value) []spec.Route {
@@ -43,12 +41,12 @@ func readRoutes(v value) []spec.Route {
 	for i, item := range items {
 		s := item.section()
 		route := readRoute(s)
-		if table := s.get("table"); !table.isSet() && route.Topic != "" && route.Mode != ModeSQL {
+		if table := s.get("table"); !table.isSet() && route.Topic != "" && route.Mode.HasTable() {
 			route.Table = identifier(route.Topic)
 			if other, taken := byDefaultTable[route.Table]; taken && routes[other].Topic != route.Topic {
 				table.fail("is required here: the topics of this route and of %s give the same name", items[other].key)
-			} else if len(route.Table) > maxIdentifier {
-				table.fail("is required here: the topic's name is longer than a table's %d bytes", maxIdentifier)
+			} else if len(route.Table) > spec.MaxName {
+				table.fail("is required here: the topic's name is longer than a table's %d bytes", spec.MaxName)
 			}
 			byDefaultTable[route.Table] = i
 		}
@@ -88,11 +86,21 @@ func readTopic(v value) string {
 	return topic
 }
 
-func readTimeZone(v value) string {
+func readTimeZone(v value) *time.Location {
 	name := cmp.Or(v.name(), "UTC")
 	// Local would make the rows depend on the host that wrote them.
-	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
 		v.fail("must be the IANA name of a zone, such as UTC or Europe/Paris")
 	}
-	return name
+	return zone
+}
+
+// choice reads one of some words. The first is the default, and is read as "".
+func choice[Word ~string](v value, words ...Word) Word {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = string(word)
+	}
+	return Word(v.unlessDefault(texts...))
 }

@@ -1,47 +1,48 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-func readSplit(v value, r *spec.Route) string {
+func readSplit(v value, r *spec.Route) *spec.Source {
 	source := v.name()
 	switch root := rootOf(source); {
 	case source == "":
+		return nil
 	case root != "value" && root != "key":
 		v.fail("must be value, or a part of the value or the key, such as value.lines")
-	case root == "value" && r.Format == "bytes":
+	case root == "value" && r.Format == spec.Bytes:
 		v.fail("cannot split a value of format bytes")
 	default:
-		checkSource(v, source, r)
+		return checkSource(v, source, r)
 	}
-	return source
+	return &spec.Source{Text: source} // so that item and index are not reported too
 }
 
-func readMatch(v value, r *spec.Route) map[string][]string {
-	var match map[string][]string
+func readMatch(v value, r *spec.Route) (match []spec.Condition) {
 	for source, wanted := range v.section().all() {
-		checkSource(wanted, source, r)
+		condition := spec.Condition{Source: checkSource(wanted, source, r)}
 		items := wanted.items()
 		if !wanted.isSet() {
 			items = []value{wanted} // null
 		}
 		refuse(wanted, source == "", "needs a source, such as value.type")
 		refuse(wanted, len(items) == 0, "lists no value, so no record could match")
-		if match == nil {
-			match = map[string][]string{}
-		}
 		for _, item := range items {
 			refuse(item, item.isSet() && !item.is(yaml.ScalarNode), "must be a value, or a list of values")
-			match[source] = append(match[source], item.json())
+			condition.Values = append(condition.Values, item.json())
+		}
+		if condition.Source != nil {
+			match = append(match, condition)
 		}
 	}
+	slices.SortFunc(match, func(a, b spec.Condition) int { return strings.Compare(a.Source.Text, b.Source.Text) })
 	return match
 }
 
@@ -54,10 +55,10 @@ func readColumns(v value, r *spec.Route) map[string]spec.Column {
 			columns = map[string]spec.Column{}
 		}
 		columns[name] = c
-		switch sql := r.Mode == ModeSQL; {
+		switch sql := r.Mode == spec.SQL; {
 		case len(v.r.problems) > before:
-		case name == "" || len(name) > maxIdentifier || strings.Contains(name, "\x00"):
-			item.fail("must be a column's name, of 1 to %d bytes", maxIdentifier)
+		case name == "" || len(name) > spec.MaxName || strings.Contains(name, "\x00"):
+			item.fail("must be a column's name, of 1 to %d bytes", spec.MaxName)
 		case sql && slices.Contains([]string{"_topic", "_partition", "_offset"}, name):
 			item.fail("is a column that batch always has; choose another name")
 		case sql && c.Skip:
@@ -66,13 +67,13 @@ func readColumns(v value, r *spec.Route) map[string]spec.Column {
 			item.fail("needs a type under mode sql, as in {from: value.n, type: bigint}")
 		case !sql && c.Type != "" && !r.CreateTable && !r.AddColumns:
 			item.fail("takes a type only under mode sql, create_table or unknown_fields: add_column; the table's own type holds")
-		case name == r.DeletedColumn && !c.Skip && (c.From != "" || c.Const != ""):
+		case name == r.DeletedColumn && !c.Skip && (c.From != nil || c.Const != ""):
 			item.fail("is the deleted_column, which records do not fill")
 		case c.Skip && (name == r.VersionColumn || slices.Contains(r.KeyColumns, name)):
 			item.fail("is the version or a part of the key, and cannot be skipped")
 		}
 	}
-	if r.Mode == ModeSQL && len(columns) == 0 && (!v.isSet() || v.is(yaml.MappingNode)) {
+	if r.Mode == spec.SQL && len(columns) == 0 && (!v.isSet() || v.is(yaml.MappingNode)) {
 		v.fail("is required under mode sql: it gives batch its columns, each with a type")
 	}
 	return columns
@@ -102,11 +103,11 @@ func readColumn(v value, r *spec.Route) spec.Column {
 		c.Const = constant.json()
 	}
 	if unit.isSet() {
-		c.Unit = unit.oneOf("s", "ms", "us", "ns", "days")
+		c.Unit = spec.Seconds + spec.Unit(slices.Index(spec.UnitWords, unit.oneOf(spec.UnitWords...)))
 	}
 	encoding, scale := s.get("encoding"), s.get("scale")
 	if encoding.isSet() {
-		c.Encoding = encoding.oneOf("base64", "hex", "text")
+		c.Encoding = cmp.Or(choice(encoding, spec.Base64, spec.Hex, spec.PlainText), spec.Base64)
 	}
 	if scale.isSet() {
 		c.Scale = new(scale.integer(-1000, 1000))
@@ -122,24 +123,27 @@ func readColumn(v value, r *spec.Route) spec.Column {
 	return c
 }
 
-// checkSource refuses a source that no record of the route could have.
-func checkSource(v value, source string, r *spec.Route) string {
+// checkSource parses a source, and refuses one that no record of the route could have.
+func checkSource(v value, source string, r *spec.Route) *spec.Source {
 	if source == "" {
-		return ""
+		return nil
 	}
-	parsed, err := decode.ParseSource(source)
+	parsed, err := spec.ParseSource(source)
+	if err != nil {
+		parsed = &spec.Source{Text: source}
+	}
 	hasPath := len(parsed.Path) > 0
 	switch root := rootOf(source); {
-	case (root == "item" || root == "index") && r.Split == "":
+	case (root == "item" || root == "index") && r.Split == nil:
 		v.fail("reads %s, which needs split", root)
 	case err != nil:
 		v.fail("%v", err)
-	case root == "value" && hasPath && (r.Format == "text" || r.Format == "bytes"):
+	case root == "value" && hasPath && r.Format.Flat():
 		v.fail("reads a field, but a value of format %s has none", r.Format)
-	case root == "key" && hasPath && r.KeyFormat != "" && r.KeyFormat != "json" && !hasSchema(r.KeyFormat):
+	case root == "key" && hasPath && r.KeyFormat.Flat():
 		v.fail("reads a field, but a key of key_format %s has none", r.KeyFormat)
 	}
-	return source
+	return parsed
 }
 
 func rootOf(source string) string {

@@ -5,21 +5,17 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
-
-// ModeSQL is the mode of a route that has statements in place of a table.
-const ModeSQL = "sql"
 
 // readMode reads how a route writes, and refuses the keys that its mode would
 // pass over.
 func readMode(s *section, r *spec.Route) {
 	before := len(s.r.problems)
-	r.Mode = s.get("mode").unlessDefault("insert", "insert_ignore", "update", "upsert", "replace", ModeSQL)
-	if r.Envelope == "debezium" && !s.get("mode").isSet() {
-		r.Mode = "upsert"
-	} else if r.Envelope == "debezium" && r.Mode == "" {
-		r.Mode = "insert"
+	r.Mode = choice(s.get("mode"), spec.Modes...)
+	if r.Envelope.HasEvents() && !s.get("mode").isSet() {
+		r.Mode = spec.Upsert
+	} else if r.Envelope.HasEvents() && r.Mode == "" {
+		r.Mode = spec.Insert
 	}
 	misspelt := len(s.r.problems) > before
 
@@ -33,7 +29,7 @@ func readMode(s *section, r *spec.Route) {
 		r.KeyColumns = append(r.KeyColumns, name)
 	}
 	r.VersionColumn, r.DeletedColumn = version.name(), deleted.name()
-	r.OnDelete = onDelete.unlessDefault("delete", "ignore", "mark")
+	r.OnDelete = choice(onDelete, "delete", spec.IgnoreDelete, spec.MarkDeleted)
 	var statements []string
 	for _, item := range sql.items() {
 		statements = append(statements, item.required().name())
@@ -43,26 +39,26 @@ func readMode(s *section, r *spec.Route) {
 	switch {
 	case misspelt:
 		return
-	case r.Mode == ModeSQL:
+	case r.Mode == spec.SQL:
 		if len(statements) == 0 {
 			sql.fail("is required under mode sql")
 		}
 		refuse(s.get("table"), s.get("table").isSet(), "has no use under mode sql, whose statements name their tables")
 		refuse(key, len(r.KeyColumns) > 0, "has no use under mode sql; read the key with a source in columns")
-		refuse(s.get("on_truncate"), r.OnTruncate == "apply", "cannot be apply under mode sql, which has no table")
+		refuse(s.get("on_truncate"), r.OnTruncate == spec.ApplyTruncate, "cannot be apply under mode sql, which has no table")
 		refuse(s.get("create_table"), r.CreateTable, "has no use under mode sql, which has no table")
 		refuse(s.get("unknown_fields"), r.AddColumns, "cannot be add_column under mode sql, which has no table")
 	case sql.isSet():
 		sql.fail("needs mode: sql")
 	}
-	if !table.Mode(r.Mode).Deletes() {
+	if !r.Mode.Deletes() {
 		for _, v := range []value{version, onDelete, deleted} {
 			refuse(v, v.isSet(), "needs mode update, upsert or replace")
 		}
 		return
 	}
-	refuse(deleted, r.OnDelete == "mark" && !deleted.isSet(), "is required under on_delete: mark")
-	refuse(deleted, r.OnDelete != "mark" && deleted.isSet(), "needs on_delete: mark")
+	refuse(deleted, r.OnDelete == spec.MarkDeleted && !deleted.isSet(), "is required under on_delete: mark")
+	refuse(deleted, r.OnDelete != spec.MarkDeleted && deleted.isSet(), "needs on_delete: mark")
 	refuse(version, r.VersionColumn != "" && slices.Contains(r.KeyColumns, r.VersionColumn), "is part of the key, so it never changes")
 	refuse(deleted, r.DeletedColumn != "" && (r.DeletedColumn == r.VersionColumn || slices.Contains(r.KeyColumns, r.DeletedColumn)),
 		"must be a column of its own, not the version or a part of the key")

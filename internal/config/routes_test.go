@@ -3,6 +3,7 @@ package config
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -24,19 +25,23 @@ func TestEveryKeyOfARouteReachesItsField(t *testing.T) {
 	equal(t, c.Sink.Topics, []string{"t"})
 	equal(t, c.Sink.TopicPatterns, []sink.TopicPattern{{Regexp: `shop\.(.+)`, Exclude: []string{"shop.tmp"}}})
 	equal(t, c.Routes, []spec.Route{
-		{TopicPattern: `shop\.(.+)`, ExcludeTopics: []string{"shop.tmp"}, Table: "shop.{1}", CreateTable: true, AddColumns: true, TimeZone: "UTC"},
+		{TopicPattern: `shop\.(.+)`, ExcludeTopics: []string{"shop.tmp"}, Table: "shop.{1}", CreateTable: true, AddColumns: true, TimeZone: time.UTC},
 		{
 			Topic: "t", Table: "t", KeyFormat: "int64", Mode: "upsert", KeyColumns: []string{"a", "b"}, VersionColumn: "v",
-			OnDelete: "mark", DeletedColumn: "gone", Split: "value.lines", TimeZone: "UTC",
-			Match: map[string][]string{"value.type": {`"paid"`, "1.0", "true", "null"}, "header.h": {`"7"`}, "key": {"null"}},
+			OnDelete: "mark", DeletedColumn: "gone", Split: spec.MustSource("value.lines"), TimeZone: time.UTC,
+			Match: []spec.Condition{
+				{Source: spec.MustSource("header.h"), Values: []string{`"7"`}},
+				{Source: spec.MustSource("key"), Values: []string{"null"}},
+				{Source: spec.MustSource("value.type"), Values: []string{`"paid"`, "1.0", "true", "null"}},
+			},
 		},
-		{Topic: "t", Format: "text", Mode: "sql", Columns: map[string]spec.Column{"n": {From: "value", Type: "int"}}, SQL: "select 1\n;\nselect 2", TimeZone: "UTC"},
+		{Topic: "t", Format: "text", Mode: "sql", Columns: map[string]spec.Column{"n": {From: spec.MustSource("value"), Type: "int"}}, SQL: "select 1\n;\nselect 2", TimeZone: time.UTC},
 	})
 }
 
 func TestFlagsSetTheModeAndCreateTable(t *testing.T) {
 	c := mustLoad(t, Input{File: file(t, least), Flags: map[string]string{"mode": "replace", "create-table": "true"}})
-	equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", Mode: "replace", CreateTable: true, TimeZone: "UTC"}})
+	equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", Mode: "replace", CreateTable: true, TimeZone: time.UTC}})
 }
 
 func TestKeysThatMakeNoSenseTogetherAreRefused(t *testing.T) {
@@ -81,4 +86,9 @@ func TestKeysThatMakeNoSenseTogetherAreRefused(t *testing.T) {
 			}
 		})
 	}
+}
+
+func zone(name string) *time.Location {
+	loaded, _ := time.LoadLocation(name) // nil fails the comparison
+	return loaded
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // readTopics reads which topics a route takes, and the table that they go to.
@@ -19,7 +18,7 @@ func readTopics(s *section, r *spec.Route) {
 		if len(exclude.items()) > 0 {
 			exclude.fail("needs a topic_pattern")
 		}
-		if _, err := table.ParseName(r.Table); err != nil && placeholder.MatchString(r.Table) {
+		if _, err := spec.ParseName(r.Table); err != nil && placeholder.MatchString(r.Table) {
 			target.fail("takes {1} and the like only under a topic_pattern")
 		} else {
 			checkTable(target, r.Table)
@@ -51,7 +50,7 @@ func readTopics(s *section, r *spec.Route) {
 }
 
 func checkTable(v value, name string) {
-	if _, err := table.ParseName(name); err != nil && name != "" {
-		v.fail(`must be a name as in SQL, such as orders, shop.orders or '"My Orders"', of at most %d bytes`, maxIdentifier)
+	if _, err := spec.ParseName(name); err != nil && name != "" {
+		v.fail(`must be a name as in SQL, such as orders, shop.orders or '"My Orders"', of at most %d bytes`, spec.MaxName)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 var (
@@ -83,10 +82,10 @@ func (s *Selection) Targets(topic string) ([]Target, error) {
 		}
 		t := Target{Route: route}
 		t.Topic, t.TopicPattern, t.ExcludeTopics = topic, "", nil
-		if template := cmp.Or(route.Table, "{0}"); route.Mode != ModeSQL && placeholder.MatchString(template) {
+		if template := cmp.Or(route.Table, "{0}"); route.Mode.HasTable() && placeholder.MatchString(template) {
 			t.Table = fill(template, groups, identifier)
 			t.Origin = fill(template, groups, func(text string) string { return "{" + text + "}" })
-			if _, err := table.ParseName(t.Table); err != nil {
+			if _, err := spec.ParseName(t.Table); err != nil {
 				return nil, fmt.Errorf("topic %q needs a route of its own, or a place in exclude_topics: %w", topic, err)
 			}
 		}

@@ -30,8 +30,8 @@ func setUpRoutes(t testing.TB, sql string, routes ...spec.Route) *fixture {
 	return f
 }
 
-func ofType(name string) map[string][]string {
-	return map[string][]string{"value.type": {`"` + name + `"`}}
+func ofType(name string) []spec.Condition {
+	return []spec.Condition{{Source: spec.MustSource("value.type"), Values: []string{`"` + name + `"`}}}
 }
 
 // apply halves a batch that fails, as the engine does, and returns the offsets of
@@ -121,7 +121,7 @@ var batchingCases = map[string]struct {
 		query: `select o::text from orders o union all select l::text from lines l order by 1`,
 		routes: []spec.Route{
 			{Table: "orders", Mode: "upsert"},
-			{Table: "lines", Mode: "upsert", Split: "value.lines", Columns: columns{"order_id": {From: "value.id"}, "pos": {From: "index"}}},
+			{Table: "lines", Mode: "upsert", Split: spec.MustSource("value.lines"), Columns: columns{"order_id": {From: spec.MustSource("value.id")}, "pos": {From: spec.MustSource("index")}}},
 		},
 		draw: func(r *rand.Rand, n int) keyed {
 			id, line := r.IntN(4), fmt.Sprintf(`{"sku":%d}`, n)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -47,8 +47,8 @@ type call struct {
 
 	done tally
 	// growing holds the tables that may grow, and whether this call locks them to do so.
-	growing map[table.Name]bool
-	missing []table.Name
+	growing map[spec.Name]bool
+	missing []spec.Name
 
 	mappers, spareMappers []*mapper
 	sparePieces           []*piece
@@ -62,7 +62,7 @@ type tally struct {
 	grown                           []*growth
 }
 
-func newCall() *call { return &call{lanes: map[string]*lane{}, growing: map[table.Name]bool{}} }
+func newCall() *call { return &call{lanes: map[string]*lane{}, growing: map[spec.Name]bool{}} }
 
 // run writes records[from:], which must not make a table grow.
 func (c *call) run(ctx context.Context, tx pgx.Tx, records []sink.Record, from int) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
@@ -50,7 +51,7 @@ func (r *Router) begin(ctx context.Context, options pgx.TxOptions) (pgx.Tx, erro
 }
 
 func (r *route) check(ctx context.Context, tx pgx.Tx) error {
-	if r.grows() && r.CreateTable {
+	if r.Grows() && r.CreateTable {
 		var missing bool
 		if err := tx.QueryRow(ctx, "select to_regclass($1) is null", r.name.String()).Scan(&missing); err != nil {
 			return err
@@ -70,7 +71,7 @@ func (r *route) check(ctx context.Context, tx pgx.Tx) error {
 	if r.batch != nil {
 		return r.batch.Check(ctx, tx)
 	}
-	if r.deletes() && len(p.deletion.key) == 0 {
+	if r.Deletes() && len(p.deletion.key) == 0 {
 		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
 			"take one from value or key in columns, or set on_delete: ignore")
 	}
@@ -80,7 +81,7 @@ func (r *route) check(ctx context.Context, tx pgx.Tx) error {
 func (r *route) checkCreation(ctx context.Context, tx pgx.Tx) error {
 	// Records with a schema, and Debezium's, name the key columns in their key.
 	namesKey := r.Envelope == "debezium" || r.Format == "avro" || r.Format == "protobuf"
-	if r.mode != table.Insert && len(r.KeyColumns) == 0 && !namesKey {
+	if r.mode != spec.Insert && len(r.KeyColumns) == 0 && !namesKey {
 		return unfitError{fmt.Errorf("table %s is to be created, and mode %s needs a key: set key_columns", r.name, r.mode)}
 	}
 	for _, name := range append([]string{r.VersionColumn}, r.KeyColumns...) {

@@ -11,25 +11,25 @@ import (
 func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, `create table t(id int primary key, n int, gone bool)`, spec.Route{})
-	from := func(source string) columns { return columns{"n": {From: source}} }
+	from := func(source string) columns { return columns{"n": {From: spec.MustSource(source)}} }
 	for want, route := range map[string]spec.Route{
 		"set split":                {Columns: from("item.n")},
-		"exists only under split":  {Match: map[string][]string{"index": {"0"}}},
+		"exists only under split":  {Match: []spec.Condition{{Source: spec.MustSource("index"), Values: []string{"0"}}}},
 		"change format":            {Format: "text", Columns: from("value.a")},
 		"change key_format":        {KeyFormat: "int64", Columns: from("key.a")},
 		"the source value":         {Format: "bytes"},
-		"name an array":            {Split: "offset"},
-		"cannot be compared":       {Match: map[string][]string{"value.a": {"{}"}}},
+		"name an array":            {Split: spec.MustSource("offset")},
+		"cannot be compared":       {Match: []spec.Condition{{Source: spec.MustSource("value.a"), Values: []string{"{}"}}}},
 		"CREATE UNIQUE INDEX":      {Mode: "upsert", KeyColumns: []string{"n"}},
 		`no column "m"`:            {KeyColumns: []string{"m"}},
-		"is the deleted_column":    {Mode: "upsert", OnDelete: "mark", DeletedColumn: "gone", Columns: columns{"gone": {From: "value.gone"}}},
+		"is the deleted_column":    {Mode: "upsert", OnDelete: "mark", DeletedColumn: "gone", Columns: columns{"gone": {From: spec.MustSource("value.gone")}}},
 		"needs a type":             {Mode: "sql", SQL: "select 1", Columns: from("value.n")},
 		`"nowhere" does not exist`: {Mode: "sql", SQL: "insert into nowhere select _offset from batch"},
 		"set key_columns":          {Table: "new", CreateTable: true, Mode: "upsert"},
 		"CREATE SCHEMA far":        {Table: "far.new", CreateTable: true},
 		`"tint" does not exist`:    {Table: "new", CreateTable: true, Columns: columns{"n": {Type: "tint"}}},
-		"unit is for":              {AddColumns: true, Columns: columns{"m": {Type: "int", Unit: "s"}}},
-		"system column":            {AddColumns: true, Columns: columns{"xmin": {From: "value.x"}}},
+		"unit is for":              {AddColumns: true, Columns: columns{"m": {Type: "int", Unit: spec.Seconds}}},
+		"system column":            {AddColumns: true, Columns: columns{"xmin": {From: spec.MustSource("value.x")}}},
 	} {
 		if route.Topic = "in"; route.Table == "" && route.Mode != "sql" {
 			route.Table = "t"

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -21,10 +22,10 @@ type growth struct {
 
 func (*growth) Error() string { return "the table lacks columns" }
 
-var rootTypes = map[decode.Root]string{
-	decode.RootHeader: "text", decode.RootHeaders: "jsonb", decode.RootTopic: "text", decode.RootPartition: "integer",
-	decode.RootOffset: "bigint", decode.RootTimestamp: "timestamptz", decode.RootIndex: "integer",
-	decode.RootOp: "text", decode.RootSource: "jsonb",
+var rootTypes = map[spec.Root]string{
+	spec.RootHeader: "text", spec.RootHeaders: "jsonb", spec.RootTopic: "text", spec.RootPartition: "integer",
+	spec.RootOffset: "bigint", spec.RootTimestamp: "timestamptz", spec.RootIndex: "integer",
+	spec.RootOp: "text", spec.RootSource: "jsonb",
 }
 
 // typeFor returns the type that v's schema gives, else the widest for values like
@@ -52,13 +53,13 @@ func (r *route) declaredType(name string) string {
 	switch {
 	case rule.typeName != "":
 		return rule.typeName
-	case name == r.mark():
+	case name == r.Mark():
 		return "boolean"
-	case rule.unit != decode.NoUnit && rule.unit != decode.Days:
+	case rule.unit != spec.NoUnit && rule.unit != spec.Days:
 		return "timestamptz"
 	case rule.layout != "":
 		return rule.layout.Type()
-	case rule.unit == decode.Days:
+	case rule.unit == spec.Days:
 		return "date"
 	case r.Columns[name].Scale != nil, r.Columns[name].Encoding == "text":
 		return "numeric"
@@ -68,9 +69,9 @@ func (r *route) declaredType(name string) string {
 		return cmp.Or(typeFor(rule.constant), "text")
 	case rule.source == nil, len(rule.source.Path) > 0:
 		return ""
-	case rule.from(decode.RootValue):
+	case rule.from(spec.RootValue):
 		return cmp.Or(flatTypes[r.Format], "jsonb")
-	case rule.from(decode.RootKey):
+	case rule.from(spec.RootKey):
 		return r.keyType()
 	}
 	return rootTypes[rule.source.Root]
@@ -88,7 +89,7 @@ func (r *route) keyType() string {
 // planCreation returns the plan for a table that is missing.
 func planCreation(r *route) *plan {
 	p := &plan{route: r, names: newNames()}
-	for _, name := range slices.Concat(r.KeyColumns, slices.Sorted(maps.Keys(r.rules)), []string{r.VersionColumn, r.mark()}) {
+	for _, name := range slices.Concat(r.KeyColumns, slices.Sorted(maps.Keys(r.rules)), []string{r.VersionColumn, r.Mark()}) {
 		if name != "" && !slices.Contains(p.awaited, name) {
 			p.await(name)
 		}
@@ -104,7 +105,7 @@ func (p *plan) await(name string) {
 	} else {
 		p.names.addSourced(name, p.route.AddColumns || p.shape == nil)
 	}
-	if !rule.skip || name == p.route.mark() {
+	if !rule.skip || name == p.route.Mark() {
 		p.awaited = append(p.awaited, name)
 	}
 }
@@ -180,13 +181,13 @@ func (p *plan) growthFor(in *input) error {
 		if err != nil {
 			return err
 		}
-		if name == r.mark() && typeName == "boolean" {
+		if name == r.Mark() && typeName == "boolean" {
 			typeName += " not null default false"
 		}
 		g.set(name, typeName)
 	}
 	g.columns = slices.DeleteFunc(g.columns, func(c table.NewColumn) bool { return c.Type == "" })
-	if g.key = r.KeyColumns; p.shape == nil && len(g.key) == 0 && r.mode != table.Insert {
+	if g.key = r.KeyColumns; p.shape == nil && len(g.key) == 0 && r.mode != spec.Insert {
 		if err := g.keyFromRecord(in); err != nil {
 			return err
 		}
@@ -217,7 +218,7 @@ func (g *growth) addField(row *decode.Value, member *decode.Member) error {
 		return nil
 	case to.cell == ambiguous, !p.mayAdd(member.Name), !r.AddColumns && (p.shape != nil || r.readsAll):
 		return nil
-	case to.cell >= 0 && row.At([]decode.Step{{Name: p.columns[to.cell].Name, Index: -1}}).Kind == decode.Absent:
+	case to.cell >= 0 && row.At([]spec.Selector{{Name: p.columns[to.cell].Name, Index: -1}}).Kind == decode.Absent:
 		return nil // it fills that column
 	case typeName == "" && r.AddColumns:
 		return nil
@@ -251,7 +252,7 @@ func (g *growth) keyFromRecord(in *input) error {
 		name := string(m.Name)
 		i := slices.IndexFunc(g.columns, func(c table.NewColumn) bool {
 			s := r.rules[c.Name].source
-			renames := s != nil && (s.Root == decode.RootValue || s.Root == decode.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
+			renames := s != nil && (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
 			return renames || bytes.Equal(decode.FoldName(nil, []byte(c.Name)), decode.FoldName(nil, m.Name))
 		})
 		if i >= 0 {

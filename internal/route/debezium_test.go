@@ -44,7 +44,7 @@ func TestRecordedDebeziumEventsGiveTheSourcesRows(t *testing.T) {
 func setUpRecorded(t *testing.T, form string) *fixture {
 	route := spec.Route{Envelope: "debezium"}
 	if form == "without_schemas" {
-		route.Columns = columns{"amount": {From: "value.amount", Encoding: "text"}} // "1000" could be base64 too.
+		route.Columns = columns{"amount": {From: spec.MustSource("value.amount"), Encoding: "text"}} // "1000" could be base64 too.
 	}
 	f := setUp(t, string(must(os.ReadFile("testdata/debezium/schema.sql")))+`
 		create table t (like sample including all);

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -24,7 +25,7 @@ type deletion struct {
 
 func (p *plan) planDeletes(key []ruledCell) error {
 	r := p.route
-	if !r.deletes() {
+	if !r.Deletes() {
 		return nil
 	}
 	owner := key
@@ -46,7 +47,7 @@ func (p *plan) planDeletes(key []ruledCell) error {
 		columns = append(columns, column)
 	}
 	sql := fmt.Sprintf("delete from %s t using batch b", r.name)
-	if mark := p.column(r.mark()); mark != nil {
+	if mark := p.column(r.Mark()); mark != nil {
 		name, value := pgx.Identifier{mark.Name}.Sanitize(), "true"
 		if strings.HasPrefix(mark.TypeName, "timestamp") {
 			value = "coalesce(t." + name + ", now())"
@@ -61,10 +62,10 @@ func (p *plan) planDeletes(key []ruledCell) error {
 // ownerCells returns the cells of key that tell which record a split row is from,
 // or none if that is in doubt. whole says that the items are the value itself.
 func ownerCells(key []ruledCell, whole bool) []ruledCell {
-	shared := slices.DeleteFunc(slices.Clone(key), func(c ruledCell) bool { return c.from(decode.RootItem) || c.from(decode.RootIndex) })
+	shared := slices.DeleteFunc(slices.Clone(key), func(c ruledCell) bool { return c.from(spec.RootItem) || c.from(spec.RootIndex) })
 	ruled := slices.DeleteFunc(slices.Clone(shared), func(c ruledCell) bool { return c.byName() })
 	switch {
-	case slices.ContainsFunc(ruled, func(c ruledCell) bool { return c.from(decode.RootValue) || c.from(decode.RootKey) }):
+	case slices.ContainsFunc(ruled, func(c ruledCell) bool { return c.from(spec.RootValue) || c.from(spec.RootKey) }):
 		return ruled
 	case len(shared) > len(ruled) && (whole || len(shared) < len(key)):
 		return shared
@@ -77,7 +78,7 @@ func (m *mapper) fillDelete(in *input) error {
 	p := m.plan
 	clear(m.values)
 	for i := range p.deletion.key {
-		if c := &p.deletion.key[i]; !c.byName() && !c.from(decode.RootValue) {
+		if c := &p.deletion.key[i]; !c.byName() && !c.from(spec.RootValue) {
 			if err := m.follow(in, c); err != nil {
 				return err
 			}
@@ -87,7 +88,7 @@ func (m *mapper) fillDelete(in *input) error {
 		return err
 	}
 	for _, c := range p.deletion.key {
-		if m.values[c.cell] == nil && in.event.Before.Kind == decode.Object && (c.byName() || c.from(decode.RootValue)) {
+		if m.values[c.cell] == nil && in.event.Before.Kind == decode.Object && (c.byName() || c.from(spec.RootValue)) {
 			v := fieldOfKey(&in.event.Before, p.columns[c.cell].Name, c.source)
 			m.set(c.cell, &v)
 		}

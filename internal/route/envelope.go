@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -73,8 +74,8 @@ func (in *input) unwrapKey(v decode.Value) (decode.Value, error) {
 }
 
 // readEvent reads a source that starts with source or op.
-func (in *input) readEvent(source *decode.Source) (decode.Value, error) {
-	if source.Root == decode.RootOp {
+func (in *input) readEvent(source *spec.Source) (decode.Value, error) {
+	if source.Root == spec.RootOp {
 		return in.event.Op, nil
 	}
 	return in.event.Source.At(source.Path), nil
@@ -92,7 +93,7 @@ func (r *route) operationOfEvent(in *input) (operation, error) {
 	if ok, err := holdAll(r.onEvent, in); !ok {
 		return opNone, err
 	}
-	if in.event.Change != envelope.Delete || r.mode != table.Insert && r.batch == nil || !r.stores(decode.RootOp) {
+	if in.event.Change != envelope.Delete || r.mode != spec.Insert && r.batch == nil || !r.stores(spec.RootOp) {
 		return in.op, nil
 	}
 	// A log of changes keeps a delete as a row.
@@ -102,7 +103,7 @@ func (r *route) operationOfEvent(in *input) (operation, error) {
 	return opWrite, nil
 }
 
-func (r *route) stores(root decode.Root) bool {
+func (r *route) stores(root spec.Root) bool {
 	for _, rule := range r.rules {
 		if rule.from(root) {
 			return true
@@ -114,7 +115,7 @@ func (r *route) stores(root decode.Root) bool {
 // optionsFor returns how a column is to read its values.
 func (r *route) optionsFor(name string) table.Options {
 	rule := r.rules[name]
-	ofRow := rule.byName() || rule.from(decode.RootValue) || rule.from(decode.RootKey) || rule.from(decode.RootItem)
+	ofRow := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)
 	return table.Options{
 		Zone: r.zone, Unit: rule.unit, Layout: rule.layout, ReplaceInvalidText: r.ReplaceInvalidText,
 		Encoding: r.Columns[name].Encoding, Scale: r.Columns[name].Scale, Debezium: ofRow && r.reading.isDebezium(),

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -38,16 +39,16 @@ func (m *mapper) dropPlaceholders(in *input) error {
 		}
 		m.kept, resets = append(m.kept, kept), resets || v == nil
 	}
-	if m.plan.route.mode != table.Replace {
+	if m.plan.route.mode != spec.Replace {
 		return nil
 	}
 	var err error
 	switch {
 	case !resets: // then it is an upsert, and rows with and without a placeholder go together
 		clear(m.kept)
-		m.form, err = m.formFor(table.Upsert)
+		m.form, err = m.formFor(spec.Upsert)
 	case keeps:
-		m.form, err = m.formFor(table.Replace)
+		m.form, err = m.formFor(spec.Replace)
 	default:
 		m.form = nil
 	}
@@ -55,7 +56,7 @@ func (m *mapper) dropPlaceholders(in *input) error {
 }
 
 // formFor returns the form that writes all cells but the kept ones.
-func (m *mapper) formFor(mode table.Mode) (*form, error) {
+func (m *mapper) formFor(mode spec.Mode) (*form, error) {
 	if f := m.forms[string(m.kept)]; f != nil {
 		return f, nil
 	}

@@ -78,7 +78,7 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 		{sql: "timestamp", value: `1930795506000000`, want: "2031-03-09 04:05:06"},
 		{sql: "timestamp(3)", value: `-1000`, want: "1969-12-31 23:59:59"},
 		{sql: "timestamp", value: `1930795506000`, want: "!set unit"},
-		{sql: "timestamp", value: `1930795506000`, want: "2031-03-09 04:05:06", column: spec.Column{Unit: "ms"}},
+		{sql: "timestamp", value: `1930795506000`, want: "2031-03-09 04:05:06", column: spec.Column{Unit: spec.Millis}},
 		{sql: "time(3)", value: `14706000`, want: "04:05:06"},
 		{sql: "time(3)", value: `14706000000`, want: "!set unit"},
 		{sql: "numeric", value: `"1234"`, want: "!encoding"},
@@ -106,7 +106,7 @@ func TestEnvelopeValuesLandRightOrAreRefused(t *testing.T) {
 	}
 	var routes []spec.Route
 	for i, c := range cases {
-		r := spec.Route{Topic: fmt.Sprint("t", i), Table: fmt.Sprint("t", i), Mode: "insert", TimeZone: "Asia/Tokyo", Columns: columns{"v": c.column}}
+		r := spec.Route{Topic: fmt.Sprint("t", i), Table: fmt.Sprint("t", i), Mode: "insert", TimeZone: zone("Asia/Tokyo"), Columns: columns{"v": c.column}}
 		if c.schema == "" {
 			r.Envelope = "debezium"
 		}
@@ -169,7 +169,7 @@ func TestEnvelopePlaceholderNeedsAStoredRow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := setUp(t, "create table t(id int primary key, big "+c.big+", n int)", spec.Route{Envelope: "debezium", Mode: c.mode})
+			f := setUp(t, "create table t(id int primary key, big "+c.big+", n int)", spec.Route{Envelope: "debezium", Mode: spec.Mode(c.mode)})
 			f.write(keyedEvents(create(1), create(2), rowEvent("u", 2, kept)))
 			f.write(keyedEvents(slices.Concat(updates(1), []string{rowEvent("u", 3, `,"big":"a"`), remove(2), create(2)}, updates(2), updates(3))...))
 			for _, lines := range [][]string{
@@ -202,8 +202,8 @@ func TestEnvelopeEventsAreRoutedVersionedAndTruncatedInOrder(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id int primary key, lsn bigint); create table log(n serial, op text, id int)",
 		spec.Route{Envelope: "debezium", OnTruncate: "apply", VersionColumn: "lsn",
-			Match: map[string][]string{"source.table": {`"t"`}}, Columns: columns{"lsn": {From: "source.lsn"}}},
-		spec.Route{Topic: "in", Table: "log", Envelope: "debezium", Mode: "insert", OnTruncate: "ignore", Columns: columns{"op": {From: "op"}}})
+			Match: []spec.Condition{{Source: spec.MustSource("source.table"), Values: []string{`"t"`}}}, Columns: columns{"lsn": {From: spec.MustSource("source.lsn")}}},
+		spec.Route{Topic: "in", Table: "log", Envelope: "debezium", Mode: "insert", OnTruncate: "ignore", Columns: columns{"op": {From: spec.MustSource("op")}}})
 	event := func(op, table string, id, lsn int) string {
 		return fmt.Sprintf(`- {"op":%q,"before":{"id":%d},"after":{"id":%[2]d},"source":{"table":%[3]q,"lsn":%[4]d}}`, op, id, table, lsn)
 	}
@@ -260,7 +260,7 @@ func TestEnvelopeInAvroGoesByConnectsNames(t *testing.T) {
 		}
 		return string(data)
 	}
-	f := setUp(t, "select", spec.Route{Envelope: "debezium", Format: "avro", SchemaFile: path, CreateTable: true, KeyColumns: []string{"id"}, TimeZone: "Asia/Tokyo"})
+	f := setUp(t, "select", spec.Route{Envelope: "debezium", Format: "avro", SchemaFile: path, CreateTable: true, KeyColumns: []string{"id"}, TimeZone: zone("Asia/Tokyo")})
 	if err := f.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/record/decode"
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -16,7 +15,7 @@ import (
 // no database, and is not safe for concurrent use.
 type Expectation struct {
 	// Table is the zero name under mode sql.
-	Table table.Name
+	Table spec.Name
 	// Topic, Partition and Offset are the columns that store those. Topic may be empty.
 	Topic, Partition, Offset string
 	// Splits says that a record may give several rows.
@@ -37,14 +36,14 @@ func (r *Router) Expectations(topic string) ([]*Expectation, error) {
 	var all []*Expectation
 	for _, route := range s.routes {
 		e := &Expectation{Table: route.name, Splits: route.split != nil, route: route, in: &input{reading: route.reading}}
-		columns := map[decode.Root]string{}
+		columns := map[spec.Root]string{}
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(route.rules))) {
 			if source := route.rules[name].source; source != nil {
 				columns[source.Root] = name
 			}
 		}
-		e.Topic, e.Partition, e.Offset = columns[decode.RootTopic], columns[decode.RootPartition], columns[decode.RootOffset]
-		if route.mode != table.Insert {
+		e.Topic, e.Partition, e.Offset = columns[spec.RootTopic], columns[spec.RootPartition], columns[spec.RootOffset]
+		if route.mode != spec.Insert {
 			e.Err = fmt.Errorf("its mode is %s, and only insert keeps a row for each record", route.mode)
 		} else if e.Partition == "" || e.Offset == "" {
 			e.Err = errors.New("it does not store where a row came from: give the table two columns, " +

@@ -18,7 +18,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -134,7 +133,7 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 // addTables adds the names that the database must qualify for the targets.
 func (f *Feeds) addTables(tables map[string]string, targets []config.Target) {
 	for _, t := range targets {
-		if name, err := table.ParseName(t.Table); err == nil {
+		if name, err := spec.ParseName(t.Table); err == nil {
 			tables[name.String()] = ""
 		}
 		if t.Origin != "" {
@@ -149,7 +148,7 @@ func (f *Feeds) addTables(tables map[string]string, targets []config.Target) {
 func origins(targets []config.Target, tables map[string]string) map[string]string {
 	all := make(map[string]string, len(targets))
 	for _, t := range targets {
-		if name, err := table.ParseName(t.Table); err == nil {
+		if name, err := spec.ParseName(t.Table); err == nil {
 			all[tables[name.String()]] = t.Origin
 		} else {
 			sum := sha256.Sum256([]byte(strings.Join(strings.Fields(t.SQL), " ")))

@@ -38,7 +38,7 @@ func (r *Router) Fits(ctx context.Context, matched []string) (fits []Fit) {
 		return p.TopicPattern != "" && slices.ContainsFunc(routes, func(t *route) bool { return t.Table == p.Table && t.Mode == p.Mode && t.SQL == p.SQL })
 	})
 	for _, route := range append(known, routes...) {
-		fit := Fit{Route: route.Route, Staged: route.mode != table.Insert}
+		fit := Fit{Route: route.Route, Staged: route.mode != spec.Insert}
 		fit.Err = r.fit(ctx, route, &fit)
 		fit.Unfit = isUnfit(fit.Err)
 		fits = append(fits, fit)

@@ -22,7 +22,10 @@ type schemas struct {
 }
 
 // schemaFile is a local schema. There is none if path is empty.
-type schemaFile struct{ format, path, message string }
+type schemaFile struct {
+	format        spec.Format
+	path, message string
+}
 
 // decoder is a compiled schema.
 type decoder interface {
@@ -103,7 +106,7 @@ func (in *input) frameOf(s side, data []byte) (f frame, ok bool, err error) {
 }
 
 // schemaOf returns the frame's schema, which must be of the format unless that is empty.
-func (in *input) schemaOf(s side, f frame, format string) (*registry.Schema, error) {
+func (in *input) schemaOf(s side, f frame, format spec.Format) (*registry.Schema, error) {
 	schema, err := in.schemas.registry.Schema(in.ctx, registry.Lookup{ID: f.id, Topic: in.record.Topic, InKey: s.isKey})
 	switch {
 	case errors.Is(err, registry.ErrUnavailable):
@@ -187,7 +190,7 @@ func (in *input) mayBeFramed(data []byte) bool {
 
 // decodeFramed reads what has an id under the format json, or under auto if
 // format is empty. It returns false if data is to be read as it is.
-func (in *input) decodeFramed(s side, format string, d *decode.Decoder, data []byte) (v decode.Value, ok bool, err error) {
+func (in *input) decodeFramed(s side, format spec.Format, d *decode.Decoder, data []byte) (v decode.Value, ok bool, err error) {
 	if in.schemas.registry == nil {
 		// JSON needs no schema, but only a document shows that this is JSON.
 		if _, body, framed := registry.CutID(data); framed && decode.IsDocument(body) {

@@ -35,7 +35,7 @@ func serialized(names ...string) (all []sink.Record) {
 
 func TestEveryAvroTypeGetsItsColumnAndItsValue(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "", spec.Route{Format: "avro", CreateTable: true, TimeZone: "Asia/Tokyo"})
+	f := withRecordedRegistry(t, "", spec.Route{Format: "avro", CreateTable: true, TimeZone: zone("Asia/Tokyo")})
 	f.write(serialized("every"))
 	for column, want := range map[string]string{
 		"flag": "boolean true", "small": "smallint -7", "big": "bigint -9223372036854775808",
@@ -77,7 +77,7 @@ func TestAvroSchemasChangeInMidTopicAndKeysAreRecognised(t *testing.T) {
 
 func TestAnIDIsLookedUpUnderTheSubjectOfItsTopicAndSide(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, "create table t(k jsonb, v jsonb)", spec.Route{Format: "avro", Columns: columns{"k": {From: "key"}, "v": {From: "value"}}})
+	f := setUp(t, "create table t(k jsonb, v jsonb)", spec.Route{Format: "avro", Columns: columns{"k": {From: spec.MustSource("key")}, "v": {From: spec.MustSource("value")}}})
 	url := registrytest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		field := map[string]string{"in-key": "of_key", "in-value": "of_value", "": "of_another_context"}[r.URL.Query().Get("subject")]
 		_, _ = fmt.Fprintf(w, `{"schema":%q}`, `{"type":"record","name":"R","fields":[{"name":"`+field+`","type":"int"}]}`)
@@ -105,14 +105,14 @@ func TestAGUIDIsBadOnARegistryThatHasNoRouteForIt(t *testing.T) {
 func TestAvroReferencesAreReadByPath(t *testing.T) {
 	t.Parallel()
 	f := withRecordedRegistry(t, "create table t(city text, born jsonb)",
-		spec.Route{Format: "avro", Columns: columns{"city": {From: "value.home.city.name"}}})
+		spec.Route{Format: "avro", Columns: columns{"city": {From: spec.MustSource("value.home.city.name")}}})
 	f.write(serialized("references"))
 	f.want("select * from t", `Oslo | {"name": "Rome"}`)
 }
 
 func TestASchemaOfPlainBytesHasNoLength(t *testing.T) {
 	t.Parallel()
-	f := withRecordedRegistry(t, "create table t(v jsonb)", spec.Route{Format: "avro", Columns: columns{"v": {From: "value"}}})
+	f := withRecordedRegistry(t, "create table t(v jsonb)", spec.Route{Format: "avro", Columns: columns{"v": {From: spec.MustSource("value")}}})
 	f.write(serialized("bytes"))
 	f.want("select * from t", `"AP8="`)
 }

@@ -20,8 +20,8 @@ func TestACreatedTableHasWideTypes(t *testing.T) {
 	f := setUp(t, "select", spec.Route{
 		CreateTable: true, Mode: "upsert", KeyColumns: []string{"id"}, KeyFormat: "int32", OnDelete: "mark", DeletedColumn: "gone",
 		Columns: columns{
-			"at": {From: "timestamp"}, "o": {From: "offset"}, "secret": {Skip: true}, "made_at": {Unit: "ms"},
-			"price": {Type: "numeric(6,2)"}, "city": {From: "value.ship.city"},
+			"at": {From: spec.MustSource("timestamp")}, "o": {From: spec.MustSource("offset")}, "secret": {Skip: true}, "made_at": {Unit: spec.Millis},
+			"price": {Type: "numeric(6,2)"}, "city": {From: spec.MustSource("value.ship.city")},
 		},
 	})
 	if err := f.Start(t.Context()); err != nil {

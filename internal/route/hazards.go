@@ -12,8 +12,8 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/resume"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // Hazard is something that stops no sink, but may leave a table other than its
@@ -43,7 +43,7 @@ func otherGroups(ctx context.Context, group *store.Group, targets []config.Targe
 	byTopic, tables := map[string][]config.Target{}, map[string]string{}
 	for _, t := range targets {
 		byTopic[t.Topic] = append(byTopic[t.Topic], t)
-		if name, err := table.ParseName(t.Table); err == nil {
+		if name, err := spec.ParseName(t.Table); err == nil {
 			tables[name.String()] = ""
 		}
 	}
@@ -85,7 +85,7 @@ order by c.oid, p.oid, c.topic, p.topic`
 func (r *Router) foreignKeys(ctx context.Context, targets []config.Target) (hazards []Hazard, err error) {
 	var names, topics []string
 	for _, t := range targets {
-		if name, err := table.ParseName(t.Table); err == nil {
+		if name, err := spec.ParseName(t.Table); err == nil {
 			names, topics = append(names, name.String()), append(topics, t.Topic)
 		}
 	}

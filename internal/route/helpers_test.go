@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -86,3 +87,5 @@ func wantError(t testing.TB, err error, parts ...string) {
 		}
 	}
 }
+
+func zone(name string) *time.Location { return must(time.LoadLocation(name)) }

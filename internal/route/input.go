@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -67,22 +68,22 @@ func (in *input) readKey() (_ *decode.Value, err error) {
 
 // read returns the value that source names. With asBytes, a whole key or value
 // is its bytes and not what they spell.
-func (in *input) read(source *decode.Source, asBytes bool) (decode.Value, error) {
+func (in *input) read(source *spec.Source, asBytes bool) (decode.Value, error) {
 	record := in.record
 	asBytes = asBytes && len(source.Path) == 0
 	switch source.Root {
-	case decode.RootValue:
+	case spec.RootValue:
 		if asBytes {
 			return bytesValue(record.Value), nil
 		}
 		return in.value.At(source.Path), nil
-	case decode.RootItem:
+	case spec.RootItem:
 		return in.row.At(source.Path), nil
-	case decode.RootSource, decode.RootOp:
+	case spec.RootSource, spec.RootOp:
 		return in.readEvent(source)
-	case decode.RootIndex:
-		return in.number(int64(in.index), decode.NoUnit), nil
-	case decode.RootKey:
+	case spec.RootIndex:
+		return in.number(int64(in.index), spec.NoUnit), nil
+	case spec.RootKey:
 		if asBytes && record.Key != nil {
 			return bytesValue(record.Key), nil
 		}
@@ -91,25 +92,25 @@ func (in *input) read(source *decode.Source, asBytes bool) (decode.Value, error)
 			return decode.Value{}, err
 		}
 		return key.At(source.Path), nil
-	case decode.RootHeader:
+	case spec.RootHeader:
 		for _, header := range slices.Backward(record.Headers) {
 			if header.Key == source.Header {
 				return bytesValue(header.Value), nil
 			}
 		}
-	case decode.RootHeaders:
+	case spec.RootHeaders:
 		return in.allHeaders()
-	case decode.RootTopic:
+	case spec.RootTopic:
 		start := len(in.text)
 		in.text = append(in.text, record.Topic...)
 		return bytesValue(in.text[start:]), nil
-	case decode.RootPartition:
-		return in.number(int64(record.Partition), decode.NoUnit), nil
-	case decode.RootOffset:
-		return in.number(record.Offset, decode.NoUnit), nil
-	case decode.RootTimestamp:
+	case spec.RootPartition:
+		return in.number(int64(record.Partition), spec.NoUnit), nil
+	case spec.RootOffset:
+		return in.number(record.Offset, spec.NoUnit), nil
+	case spec.RootTimestamp:
 		if !record.Time.IsZero() {
-			return in.number(record.Time.UnixMilli(), decode.Millis), nil
+			return in.number(record.Time.UnixMilli(), spec.Millis), nil
 		}
 	}
 	return decode.Value{}, nil
@@ -122,7 +123,7 @@ func bytesValue(data []byte) decode.Value {
 	return decode.Value{Kind: decode.Bytes, Text: data}
 }
 
-func (in *input) number(n int64, unit decode.Unit) decode.Value {
+func (in *input) number(n int64, unit spec.Unit) decode.Value {
 	start := len(in.text)
 	in.text = strconv.AppendInt(in.text, n, 10)
 	return decode.Value{Kind: decode.Number, Unit: unit, Plain: true, Text: in.text[start:]}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // keyFill says how the Kafka key fills the key columns that the value lacks.
@@ -17,16 +18,16 @@ type keyFill struct {
 
 func newKeyFill(key []ruledCell) (k keyFill) {
 	for _, c := range key {
-		if c.byName() || c.from(decode.RootValue) {
+		if c.byName() || c.from(spec.RootValue) {
 			k.open = append(k.open, c)
 		}
 	}
 	// A key that one column takes whole is not meant for another too.
-	k.scalar = len(k.open) == 1 && !slices.ContainsFunc(key, func(c ruledCell) bool { return c.from(decode.RootKey) })
+	k.scalar = len(k.open) == 1 && !slices.ContainsFunc(key, func(c ruledCell) bool { return c.from(spec.RootKey) })
 	return k
 }
 
-var wholeKey = decode.Source{Root: decode.RootKey}
+var wholeKey = spec.Source{Root: spec.RootKey}
 
 func (m *mapper) fillFromKey(in *input, fill *keyFill) error {
 	for i := range fill.open {
@@ -65,7 +66,7 @@ func (m *mapper) fillFromKey(in *input, fill *keyFill) error {
 
 // fieldOfKey finds in a key the column that source, which may be nil, takes from
 // the value: at the same path, under the column's name, or under the path's last.
-func fieldOfKey(key *decode.Value, column string, source *decode.Source) decode.Value {
+func fieldOfKey(key *decode.Value, column string, source *spec.Source) decode.Value {
 	if source == nil || len(source.Path) == 0 {
 		return fieldLike(key, column)
 	}
@@ -80,7 +81,7 @@ func fieldOfKey(key *decode.Value, column string, source *decode.Source) decode.
 
 // fieldLike returns the field that a column called name would take.
 func fieldLike(object *decode.Value, name string) decode.Value {
-	v := object.At([]decode.Step{{Name: name, Index: -1}})
+	v := object.At([]spec.Selector{{Name: name, Index: -1}})
 	if v.Kind != decode.Absent || object.Kind != decode.Object {
 		return v
 	}

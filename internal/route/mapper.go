@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -70,7 +71,7 @@ func (m *mapper) add(in *input, to *piece) error {
 	if err := m.appendRow(to); err != nil {
 		return err
 	}
-	if m.unavailable != nil && (p.route.mode == table.Upsert || p.route.mode == table.Replace) {
+	if m.unavailable != nil && (p.route.mode == spec.Upsert || p.route.mode == spec.Replace) {
 		to.rows.NeedStored(&table.ValueError{Column: m.unavailable, Cause: errNoStoredRow})
 	}
 	if m.mayGrow || p.awaits(in) {

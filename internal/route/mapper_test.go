@@ -38,9 +38,9 @@ func TestColumnsTakeTheirSources(t *testing.T) {
 	f := setUp(t, `create table t(o bigint, p int, topic text, k text, id int, raw bytea, at timestamptz, trace text,
 		heads jsonb, city text default '?', region text, note text, twice bigint generated always as (o * 2) stored)`,
 		spec.Route{RejectUnknown: true, Columns: columns{
-			"o": {From: "offset"}, "p": {From: "partition"}, "topic": {From: "topic"}, "k": {From: "key"}, "id": {From: "key.id"},
-			"raw": {From: "key"}, "at": {From: "timestamp"}, "trace": {From: "header.t"}, "heads": {From: "headers"},
-			"city": {From: "value.ship.city"}, "region": {Const: `"eu"`}, "note": {Skip: true},
+			"o": {From: spec.MustSource("offset")}, "p": {From: spec.MustSource("partition")}, "topic": {From: spec.MustSource("topic")}, "k": {From: spec.MustSource("key")}, "id": {From: spec.MustSource("key.id")},
+			"raw": {From: spec.MustSource("key")}, "at": {From: spec.MustSource("timestamp")}, "trace": {From: spec.MustSource("header.t")}, "heads": {From: spec.MustSource("headers")},
+			"city": {From: spec.MustSource("value.ship.city")}, "region": {Const: `"eu"`}, "note": {Skip: true},
 		}})
 	all := records(`{"ship":{"city":"Oslo"},"note":"x","twice":7}`, `{"ship":null}`, `{}`)
 	all[0].Key, all[0].Time = []byte(`{"id":5}`), time.UnixMilli(1500)
@@ -55,7 +55,7 @@ func TestColumnsTakeTheirSources(t *testing.T) {
 }
 
 func TestAFieldNamedAsASourcedColumnIsNotUnknown(t *testing.T) {
-	f := setUp(t, `create table t(order_id int, n int)`, spec.Route{RejectUnknown: true, Columns: columns{"order_id": {From: "key"}}})
+	f := setUp(t, `create table t(order_id int, n int)`, spec.Route{RejectUnknown: true, Columns: columns{"order_id": {From: spec.MustSource("key")}}})
 	all := records(`{"order_id":1,"n":1}`, `{"orderId":2,"n":2}`)
 	all[0].Key, all[1].Key = []byte("5"), []byte("6")
 	f.write(all)

@@ -8,11 +8,12 @@ import (
 	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // condition is an entry of match.
 type condition struct {
-	source  *decode.Source
+	source  *spec.Source
 	choices []choice
 }
 
@@ -24,7 +25,7 @@ type choice struct {
 	number []byte
 }
 
-func newCondition(source *decode.Source, values []string) (condition, error) {
+func newCondition(source *spec.Source, values []string) (condition, error) {
 	c := condition{source: source}
 	for _, text := range values {
 		v, err := new(decode.Decoder).JSON([]byte(text))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -101,7 +102,7 @@ func (p *plan) follows(q *plan, op operation) bool {
 		return true
 	}
 	if p.ties.table == q.ties.table {
-		return p.route.mode != table.Insert || q.route.mode != table.Insert || p.ties.counts
+		return p.route.mode != spec.Insert || q.route.mode != spec.Insert || p.ties.counts
 	}
 	// A parent may come early and a child may go early: that at most satisfies a
 	// constraint. The reverse would fail, or meet a cascade.

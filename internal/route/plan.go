@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -120,7 +121,7 @@ func compile(r *route, shape *table.Shape) (*plan, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
 		switch {
 		case slices.Contains(all, name):
-		case r.grows() || r.batch != nil:
+		case r.Grows() || r.batch != nil:
 			p.await(name)
 		default:
 			problems = append(problems, fmt.Errorf("table %s has no column %q: add it to the table, or in columns name one of %s",
@@ -145,7 +146,7 @@ func (p *plan) add(column *table.Column) error {
 	if column.Generated && !r.byName() {
 		return fmt.Errorf("%s is generated, and cannot be written: remove it from columns", column)
 	}
-	if column.Generated || r.skip || column.Name == p.route.mark() {
+	if column.Generated || r.skip || column.Name == p.route.Mark() {
 		p.names.add(column.Name, skipped)
 		return nil
 	}
@@ -174,7 +175,7 @@ func (p *plan) add(column *table.Column) error {
 func (p *plan) planWrites() (err error) {
 	r := p.route
 	p.writer, err = table.NewWriter(p.shape, p.columns, table.Rules{
-		Mode: r.mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.mark(), Zone: r.zone, RefusesMerge: &r.refusesMerge,
+		Mode: r.mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.Mark(), Zone: r.zone, RefusesMerge: &r.refusesMerge,
 	})
 	if err != nil {
 		return err
@@ -190,7 +191,7 @@ func (p *plan) planWrites() (err error) {
 	}
 	p.key, p.writeKey = key, newKeyFill(key)
 	// A key that the table makes itself, as a log's bigserial, is not Kafka's.
-	if k := &p.writeKey; k.scalar && r.mode == table.Insert && len(r.KeyColumns) == 0 {
+	if k := &p.writeKey; k.scalar && r.mode == spec.Insert && len(r.KeyColumns) == 0 {
 		k.scalar = p.columns[k.open[0].cell].Default == ""
 	}
 	return p.planDeletes(key)

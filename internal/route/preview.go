@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -51,7 +52,7 @@ type preview struct {
 	call *call
 	// shapes holds the tables as the records so far would leave them, and nil for
 	// one that is still to be created.
-	shapes map[table.Name]*table.Shape
+	shapes map[spec.Name]*table.Shape
 }
 
 // Preview returns what each of the records would do, in a read-only transaction.
@@ -63,7 +64,7 @@ func (r *Router) Preview(ctx context.Context, records []sink.Record) ([]Outcome,
 		return nil, fmt.Errorf("cannot use PostgreSQL: %w", err)
 	}
 	defer tx.Rollback(ctx)
-	p := &preview{tx: tx, call: newCall(), shapes: map[table.Name]*table.Shape{}}
+	p := &preview{tx: tx, call: newCall(), shapes: map[spec.Name]*table.Shape{}}
 	outcomes := make([]Outcome, len(records))
 	for i := range records {
 		topic := records[i].Topic
@@ -177,7 +178,7 @@ func (p *preview) try(ctx context.Context, l *lane, o *Outcome) error {
 			action, w := string(r.mode), piece.writer()
 			cells, err := piece.rows.Try(ctx, p.tx, row, r.zone)
 			if piece.sweep || piece.rows.IsDelete(row) {
-				action = cmp.Or(r.OnDelete, "delete")
+				action = cmp.Or(string(r.OnDelete), "delete")
 			} else if err == nil && w != nil {
 				err = w.CheckNulls(&piece.rows, row)
 			}

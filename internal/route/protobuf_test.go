@@ -60,7 +60,7 @@ func TestAProtobufUpsertStoresZerosAndClearsWhatIsUnset(t *testing.T) {
 	f := setUpProtobuf(t, `create table t(id bigint primary key, name text default 'none', status text, rank int, city text,
 		since timestamptz, counts jsonb, lines jsonb, card text, points int, packed int[])`, spec.Route{
 		Mode: "upsert", KeyFormat: "protobuf",
-		Columns: columns{"id": {From: "key.id"}, "city": {From: "value.ship.city"}, "since": {From: "value.ship.since"}},
+		Columns: columns{"id": {From: spec.MustSource("key.id")}, "city": {From: spec.MustSource("value.ship.city")}, "since": {From: spec.MustSource("value.ship.since")}},
 	})
 	all := f.values("order", "order_cleared", "order")
 	for i := range all {
@@ -97,7 +97,7 @@ func TestACreatedTableTakesProtobufsTypes(t *testing.T) {
 func TestProtobufIsReadByALocalFileAndSplit(t *testing.T) {
 	t.Parallel()
 	f := setUpProtobuf(t, "create table t(id int, sku text, quantity int)", spec.Route{
-		SchemaFile: protobufData + "order.proto", Message: "shop.Order", Split: "value.lines", Columns: columns{"id": {From: "value.id"}},
+		SchemaFile: protobufData + "order.proto", Message: "shop.Order", Split: spec.MustSource("value.lines"), Columns: columns{"id": {From: spec.MustSource("value.id")}},
 	})
 	order := string(f.framed("order"))
 	f.write(records(order[6:]))

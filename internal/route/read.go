@@ -1,8 +1,6 @@
 package route
 
 import (
-	"fmt"
-
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -19,37 +17,28 @@ const (
 // reading is how a record's bytes become an operation, a value and a key. Only
 // this file and formats.go know formats. Routes with equal readings decode a record once.
 type reading struct {
-	format, keyFormat string
+	format, keyFormat spec.Format
 	// lines lets the value be several JSON values, which then are an array.
 	lines         bool
 	file, keyFile schemaFile
 	// schemas is the router's.
 	schemas *schemas
 	// envelope and placeholder are as in the config.
-	envelope, placeholder string
+	envelope    spec.Envelope
+	placeholder string
 	// readsSource says that the route has a use for a Debezium event's source.
 	readsSource bool
 }
 
-func newReading(cfg spec.Route) (reading, error) {
-	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split == "value", envelope: cfg.Envelope, placeholder: cfg.Placeholder}
+func newReading(cfg spec.Route) reading {
+	r := reading{format: cfg.Format, keyFormat: cfg.KeyFormat, lines: cfg.Split != nil && cfg.Split.Text == "value", envelope: cfg.Envelope, placeholder: cfg.Placeholder}
 	r.file, r.keyFile = schemaFiles(cfg)
-	switch r.format {
-	case "", "json", "avro", "protobuf", "text", "bytes":
-	default:
-		return r, fmt.Errorf("format %q is not json, avro, protobuf, text or bytes", r.format)
-	}
-	switch r.keyFormat {
-	case "", "auto", "json", "avro", "protobuf", "text", "bytes", "int32", "int64":
-	default:
-		return r, fmt.Errorf("key_format %q is not auto, json, avro, protobuf, text, bytes, int32 or int64", r.keyFormat)
-	}
-	return r, nil
+	return r
 }
 
 // flatTypes holds the formats that have no fields, each with the type of a
 // column that is created for it.
-var flatTypes = map[string]string{"text": "text", "bytes": "bytea", "int32": "integer", "int64": "bigint"}
+var flatTypes = map[spec.Format]string{"text": "text", "bytes": "bytea", "int32": "integer", "int64": "bigint"}
 
 // decodeValue reads the record's value. An error makes the record bad, unless it
 // is a [waitError].
@@ -95,7 +84,7 @@ func (in *input) decodeKey() (decode.Value, error) {
 }
 
 func (in *input) wrappedKey(data []byte) (decode.Value, error) {
-	format := ""
+	var format spec.Format
 	switch in.keyFormat {
 	case "text", "bytes":
 		return decode.Raw(data)

@@ -9,16 +9,11 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
-	_ "time/tzdata" // time_zone must work on a host with no zone files
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
-
-var units = map[string]decode.Unit{
-	"": decode.NoUnit, "s": decode.Seconds, "ms": decode.Millis, "us": decode.Micros, "ns": decode.Nanos, "days": decode.Days,
-}
 
 // route is a route of the config for one topic, parsed.
 type route struct {
@@ -28,16 +23,16 @@ type route struct {
 	place               int
 	shared, sharesTable bool
 
-	name    table.Name
-	mode    table.Mode
+	name    spec.Name
+	mode    spec.Mode
 	batch   *table.Batch // under mode sql, which has no table
 	zone    *time.Location
 	reading reading
 	flat    bool // the value has no fields
 	rules   map[string]rule
 
-	split   *decode.Source
-	rowRoot decode.Root // what names are matched against
+	split   *spec.Source
+	rowRoot spec.Root // what names are matched against
 	// The conditions, by when they can be told.
 	onRecord, onEvent, onValue, onItem []condition
 
@@ -56,34 +51,21 @@ type route struct {
 // rule is an entry of columns. With no source, constant or skip, the column is
 // filled by name.
 type rule struct {
-	source   *decode.Source
+	source   *spec.Source
 	constant *decode.Value
 	skip     bool
-	unit     decode.Unit
+	unit     spec.Unit
 	layout   table.Layout
 	typeName string
 }
 
-func (r *rule) byName() bool               { return r.source == nil && r.constant == nil }
-func (r *rule) from(root decode.Root) bool { return r.source != nil && r.source.Root == root }
-
-func (r *route) grows() bool   { return r.batch == nil && (r.CreateTable || r.AddColumns) }
-func (r *route) deletes() bool { return r.mode.Deletes() && r.OnDelete != "ignore" }
-
-// mark returns the column that a delete sets, if there is one.
-func (r *route) mark() string {
-	if r.OnDelete == "mark" {
-		return r.DeletedColumn
-	}
-	return ""
-}
+func (r *rule) byName() bool             { return r.source == nil && r.constant == nil }
+func (r *rule) from(root spec.Root) bool { return r.source != nil && r.source.Root == root }
 
 func newRoute(cfg spec.Route, log *slog.Logger) (*route, error) {
-	if cfg.Envelope == "debezium" && cfg.Mode == "" {
-		cfg.Mode = "upsert"
-	}
+	cfg.Mode = cfg.WriteMode()
 	r := &route{
-		Route: cfg, mode: cmp.Or(table.Mode(cfg.Mode), table.Insert), flat: flatTypes[cfg.Format] != "",
+		Route: cfg, mode: cfg.Mode, flat: flatTypes[cfg.Format] != "",
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
 		log: log.With("topic", cfg.Topic),
 	}
@@ -95,12 +77,7 @@ func newRoute(cfg spec.Route, log *slog.Logger) (*route, error) {
 		r.unknown.remedy = "name it in columns to have it in batch"
 	}
 	var err error
-	if r.zone, err = time.LoadLocation(cfg.TimeZone); err != nil || r.zone == time.Local {
-		return nil, fmt.Errorf("time_zone %q is not a name such as UTC or Europe/Paris", cfg.TimeZone)
-	}
-	if r.reading, err = newReading(cfg); err != nil {
-		return nil, err
-	}
+	r.zone, r.reading = cmp.Or(cfg.TimeZone, time.UTC), newReading(cfg)
 	if err := r.parseSplit(); err != nil {
 		return nil, fmt.Errorf("split: %w", err)
 	}
@@ -110,7 +87,7 @@ func newRoute(cfg spec.Route, log *slog.Logger) (*route, error) {
 	if cfg.Mode == "sql" {
 		err = r.parseSQL()
 	} else {
-		r.name, err = table.ParseName(cfg.Table)
+		r.name, err = spec.ParseName(cfg.Table)
 	}
 	return r, err
 }
@@ -120,7 +97,7 @@ func (r *route) parseColumns() error {
 	sourced := false
 	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
 		rule, err := r.newRule(r.Columns[name])
-		if err == nil && name == r.mark() && !rule.byName() {
+		if err == nil && name == r.Mark() && !rule.byName() {
 			err = errors.New("it is the deleted_column, which no record fills: remove it from columns")
 		}
 		if err != nil {
@@ -139,13 +116,9 @@ func (r *route) parseColumns() error {
 }
 
 func (r *route) newRule(cfg spec.Column) (rule, error) {
-	rule := rule{skip: cfg.Skip, typeName: cfg.Type}
-	var ok bool
+	rule := rule{skip: cfg.Skip, typeName: cfg.Type, unit: cfg.Unit}
 	var err error
-	if rule.unit, ok = units[cfg.Unit]; !ok {
-		return rule, fmt.Errorf("unit %q is not s, ms, us, ns or days", cfg.Unit)
-	}
-	if cfg.From != "" {
+	if cfg.From != nil {
 		if rule.source, err = r.parseSource(cfg.From); err != nil {
 			return rule, err
 		}
@@ -164,8 +137,8 @@ func (r *route) newRule(cfg spec.Column) (rule, error) {
 // positionColumns are those that the relation batch has after the user's.
 var positionColumns = []struct {
 	name string
-	root decode.Root
-}{{"_topic", decode.RootTopic}, {"_partition", decode.RootPartition}, {"_offset", decode.RootOffset}}
+	root spec.Root
+}{{"_topic", spec.RootTopic}, {"_partition", spec.RootPartition}, {"_offset", spec.RootOffset}}
 
 func (r *route) parseSQL() (err error) {
 	var columns []table.BatchColumn
@@ -182,7 +155,7 @@ func (r *route) parseSQL() (err error) {
 		if _, taken := r.rules[c.name]; taken {
 			return fmt.Errorf("column %q is in batch already: remove it from columns", c.name)
 		}
-		r.rules[c.name] = rule{source: &decode.Source{Root: c.root}}
+		r.rules[c.name] = rule{source: &spec.Source{Root: c.root}}
 		columns = append(columns, table.BatchColumn{Name: c.name, Type: rootTypes[c.root]})
 	}
 	r.batch, err = table.NewBatch(columns, r.SQL)

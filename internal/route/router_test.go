@@ -103,11 +103,11 @@ func TestStartSaysHowToMendAMismatch(t *testing.T) {
 		{partitioned + `create unlogged table t2 partition of rest default`, nil, "ALTER TABLE t2 SET LOGGED"},
 		{server + partitioned + `create foreign table far partition of rest default server s`, nil, "far is a foreign table"},
 		{`create table t()`, nil, "no column that can be written"},
-		{plain, columns{"m": {From: "offset"}}, `no column "m"`},
-		{plain, columns{"g": {From: "offset"}}, "is generated"},
+		{plain, columns{"m": {From: spec.MustSource("offset")}}, `no column "m"`},
+		{plain, columns{"g": {From: spec.MustSource("offset")}}, "is generated"},
 		{plain, columns{"n": {Const: `"x"`}}, "not a whole number"},
-		{plain, columns{"n": {From: "value.n", Unit: "ms"}}, "unit is for"},
-		{`create table t(d date)`, columns{"d": {From: "value.d", Layout: "%d/%m"}}, "a year"},
+		{plain, columns{"n": {From: spec.MustSource("value.n"), Unit: spec.Millis}}, "unit is for"},
+		{`create table t(d date)`, columns{"d": {From: spec.MustSource("value.d"), Layout: "%d/%m"}}, "a year"},
 	} {
 		f.exec("drop schema public cascade; create schema public;" + c.sql)
 		err := must(New([]spec.Route{{Topic: "in", Table: "t", Columns: c.columns}}, f.pool, f.routes[0].unknown.log)).Start(t.Context())

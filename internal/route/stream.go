@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -28,7 +27,7 @@ func newStream(topic string, configs []spec.Route, log *slog.Logger) (*stream, e
 		for _, other := range s.routes {
 			r.sharesTable = r.sharesTable || other != r && other.name == r.name
 			// An order's lines are no unknown field where another route stores them.
-			if r.split == nil && other.split != nil && other.split.Root == decode.RootValue {
+			if r.split == nil && other.split != nil && other.split.Root == spec.RootValue {
 				noteField(r.steering, other.split)
 			}
 		}
@@ -73,7 +72,7 @@ func (c *call) addLane(s *stream) {
 			i, c.inputs = len(c.inputs), append(c.inputs, &input{reading: r.reading})
 		}
 		l.inputs = append(l.inputs, c.inputs[i])
-		if r.grows() {
+		if r.Grows() {
 			c.growing[r.name] = false
 		}
 	}

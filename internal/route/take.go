@@ -37,7 +37,7 @@ func (c *call) take(ctx context.Context, tx pgx.Tx, l *lane, record *sink.Record
 		case op == opTruncate && r.OnTruncate == "ignore":
 		case op == opTruncate && (r.OnTruncate != "apply" || r.batch != nil):
 			return l.blame(r, errTruncate)
-		case op == opTruncate, op == opDelete && r.deletes():
+		case op == opTruncate, op == opDelete && r.Deletes():
 			deleting = append(deleting, r)
 		}
 	}
@@ -112,7 +112,7 @@ func (r *route) eachItem(in *input, take func() error) (taken int64, err error) 
 		in.index = 0
 		return r.offerItem(in, take)
 	case array.Kind != decode.Array && array.Kind > decode.Null:
-		return 0, fmt.Errorf("split: %s is %s, not an array", r.Split, array.Kind)
+		return 0, fmt.Errorf("split: %s is %s, not an array", r.Split.Text, array.Kind)
 	}
 	items := array.Members()
 	for index, item := 0, items.Next(); item != nil; index, item = index+1, items.Next() {

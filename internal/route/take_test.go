@@ -34,7 +34,7 @@ func TestMatchComparesAsPeopleExpect(t *testing.T) {
 func TestWhatNoRouteTakesOrAModeIgnoresIsCounted(t *testing.T) {
 	t.Parallel()
 	f := setUpRoutes(t, `create table a(id int primary key); create table b(id int)`,
-		spec.Route{Table: "a", Mode: "insert_ignore", Match: ofType("a")}, spec.Route{Table: "b", Split: "value.items"})
+		spec.Route{Table: "a", Mode: "insert_ignore", Match: ofType("a")}, spec.Route{Table: "b", Split: spec.MustSource("value.items")})
 	f.write(append(records(`{"type":"a","id":1}`, `{"type":"a","id":1}`, `{"items":[]}`, `{"items":[{"id":1},{"id":2}]}`), sink.Record{Topic: "in"}))
 	if got := f.Counts(); got != (Counts{Rows: 3, PassedOver: 3}) || f.UnknownFields() != 0 {
 		t.Errorf("got %+v and %d unknown fields", got, f.UnknownFields())

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // ties are what binds a table's rows to those of others, and to their order. A
@@ -55,7 +55,7 @@ select own.oid, array(select oid from parents),
 from own`
 
 // readTies takes the columns by which the route finds rows, and never changes.
-func readTies(ctx context.Context, tx pgx.Tx, name table.Name, key []string) (t ties, err error) {
+func readTies(ctx context.Context, tx pgx.Tx, name spec.Name, key []string) (t ties, err error) {
 	err = tx.QueryRow(ctx, tiesSQL, name.String(), append([]string{}, key...)).Scan(&t.table, &t.parents, &t.rewrites, &t.counts, &t.collated)
 	if err != nil {
 		return t, fmt.Errorf("read the foreign keys of table %s: %w", name, err)

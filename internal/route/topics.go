@@ -5,7 +5,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // topics finds the routes of a topic. It is safe for concurrent use.
@@ -15,7 +14,7 @@ import (
 type topics struct {
 	selection *config.Selection
 	// fixed holds the tables that the config spells out, each with what it reads.
-	fixed map[table.Name]string
+	fixed map[spec.Name]string
 }
 
 func newTopics(routes []spec.Route) (*topics, error) {
@@ -23,9 +22,9 @@ func newTopics(routes []spec.Route) (*topics, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &topics{selection: selection, fixed: map[table.Name]string{}}
+	t := &topics{selection: selection, fixed: map[spec.Name]string{}}
 	for _, route := range routes {
-		if name, err := table.ParseName(route.Table); err == nil {
+		if name, err := spec.ParseName(route.Table); err == nil {
 			t.fixed[name] = route.Topic + route.TopicPattern
 		}
 	}
@@ -58,7 +57,7 @@ func (t *topics) targetsOf(topic string) ([]config.Target, error) {
 		if target.Origin == "" {
 			continue
 		}
-		name, _ := table.ParseName(target.Table) // Targets has checked it
+		name, _ := spec.ParseName(target.Table) // Targets has checked it
 		if other, taken := t.fixed[name]; taken {
 			return nil, nameClash(topic, target.Table, other)
 		}

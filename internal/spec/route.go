@@ -1,6 +1,15 @@
 // Package spec is a route as typed data: what the config says, and the packages that
 // read, map and write records act on. It imports nothing of ours.
+//
+// Package config has checked a route before any other package sees it, so those do not
+// check its words or its sources again. The word for a new mode, format or envelope goes
+// in words.go.
 package spec
+
+import (
+	"cmp"
+	"time"
+)
 
 // Route sends the records of a topic to a table.
 type Route struct {
@@ -10,28 +19,26 @@ type Route struct {
 	ExcludeTopics []string
 	// Table is a name as in SQL. Load fills in the default for a Topic. Under a
 	// pattern it may hold {1} and the like, or be empty for each topic's default.
-	Table string
-	// Format, KeyFormat, Mode and OnDelete are words of the config. Empty is the
-	// default.
-	Format, KeyFormat, Mode, OnDelete string
-	KeyColumns                        []string
-	VersionColumn, DeletedColumn      string
+	Table             string
+	Format, KeyFormat Format
+	// Mode is empty if the config leaves it to the default: see [Route.WriteMode].
+	Mode                         Mode
+	OnDelete                     OnDelete
+	KeyColumns                   []string
+	VersionColumn, DeletedColumn string
 	// SchemaFile is the path of the values' schema, for a topic with no registry,
 	// and Message names a Protobuf message in it. Empty is its first.
 	SchemaFile, Message string
 	// KeySchemaFile and KeyMessage are the same for keys.
 	KeySchemaFile, KeyMessage string
-	// Envelope is none or debezium, or empty for auto. Under debezium, Load makes
-	// upsert the default Mode.
-	Envelope string
-	// OnTruncate is ignore or apply, or empty for stop.
-	OnTruncate string
+	Envelope                  Envelope
+	OnTruncate                OnTruncate
 	// Placeholder is Debezium's unavailable.value.placeholder. Empty is its default.
 	Placeholder string
-	// Match holds, by source, the values that let a record in, each as JSON.
-	Match map[string][]string
-	// Split is the source of an array whose elements become rows.
-	Split string
+	// Match holds what a record must meet, in the order of the sources' texts.
+	Match []Condition
+	// Split is the source of an array whose elements become rows, or nil.
+	Split *Source
 	// SQL holds the statements of mode sql.
 	SQL string
 	// CreateTable makes a table that is missing, and AddColumns a column for a
@@ -43,26 +50,53 @@ type Route struct {
 	RejectUnknown bool
 	// ReplaceInvalidText stores U+FFFD for what PostgreSQL's text cannot hold.
 	ReplaceInvalidText bool
-	// TimeZone is the IANA name of the zone for times that name none. Load
-	// fills in the default.
-	TimeZone string
+	// TimeZone is the zone of times that name none. Nil is UTC.
+	TimeZone *time.Location
+}
+
+// WriteMode returns Mode, or its default.
+func (r *Route) WriteMode() Mode {
+	if r.Mode == "" && r.Envelope.HasEvents() {
+		return Upsert
+	}
+	return cmp.Or(r.Mode, Insert)
+}
+
+// Deletes reports whether the route acts on deletes and tombstones.
+func (r *Route) Deletes() bool { return r.WriteMode().Deletes() && r.OnDelete != IgnoreDelete }
+
+// Grows reports whether the route may create or alter its table.
+func (r *Route) Grows() bool { return r.CreateTable || r.AddColumns }
+
+// Mark returns the column that a delete sets, or "" if deletes remove rows.
+func (r *Route) Mark() string {
+	if r.OnDelete == MarkDeleted {
+		return r.DeletedColumn
+	}
+	return ""
+}
+
+// Condition is an entry of match.
+type Condition struct {
+	Source *Source
+	// Values are those that let a record in, each a JSON scalar.
+	Values []string
 }
 
 // Column says how one column is filled. At most one of From, Const and Skip is
 // set; with none it is filled by name.
 type Column struct {
 	// From is a source such as value.a.b or header.NAME.
-	From string
+	From *Source
 	// Const is the value for every record, as JSON.
 	Const string
 	// Skip leaves the column unwritten.
 	Skip bool
-	// Unit is the unit of an epoch number: s, ms, us, ns or days.
-	Unit string
+	// Unit is the unit of an epoch number.
+	Unit Unit
 	// Layout is the strftime layout of a time.
-	Layout string
-	// Encoding says what a string holds: base64, hex or text.
-	Encoding string
+	Layout   string
+	Encoding Encoding
 	// Scale is the number of decimal places of an unscaled number, if it is given.
 	Scale *int
 	// Type is the column's type as in SQL, under mode sql or where it is created.

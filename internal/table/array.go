@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // maxDimensions is PostgreSQL's limit.
@@ -44,7 +45,7 @@ func (c *Converter) isElement(inner *decode.Value) bool {
 	case familyDate, familyTimestamp, familyTimestampTZ, familyTime, familyTimeTZ:
 		// With neither setting, the small numbers of a time's parts are no times.
 		var m moment
-		return c.Unit == decode.NoUnit && c.Layout == "" && !c.Debezium && inner.Schema == nil && !errors.Is(c.readParts(inner, &m), errParts)
+		return c.Unit == spec.NoUnit && c.Layout == "" && !c.Debezium && inner.Schema == nil && !errors.Is(c.readParts(inner, &m), errParts)
 	}
 	return false
 }

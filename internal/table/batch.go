@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // BatchColumn is a column of the relation batch, with its type as in SQL.
@@ -36,10 +37,10 @@ func NewBatch(columns []BatchColumn, sql string) (*Batch, error) {
 	}
 	var definition []string
 	for _, c := range columns {
-		if len(c.Name) > maxName {
-			return nil, unfit("columns: the name %q is longer than PostgreSQL's %d bytes", c.Name, maxName)
+		if len(c.Name) > spec.MaxName {
+			return nil, unfit("columns: the name %q is longer than PostgreSQL's %d bytes", c.Name, spec.MaxName)
 		}
-		definition = append(definition, quoteName(c.Name)+" "+c.Type+"\n") // a type may end in a comment
+		definition = append(definition, spec.QuoteName(c.Name)+" "+c.Type+"\n") // a type may end in a comment
 	}
 	b := &Batch{columns: columns, statements: statements, stage: newStage(definition, "", "")}
 	b.prepare = b.stage.prepare
@@ -48,7 +49,7 @@ func NewBatch(columns []BatchColumn, sql string) (*Batch, error) {
 		named, opaque = named || s.namesBatch, opaque || s.opaque
 	}
 	if opaque || !named {
-		b.prepare += "do " + quoteLiteral(fmt.Sprintf(`begin
+		b.prepare += "do " + spec.QuoteLiteral(fmt.Sprintf(`begin
 			if obj_description(to_regclass('pg_temp.batch'), 'pg_class') is distinct from '%[1]s' then
 				drop view if exists pg_temp.batch;
 				create temporary view batch as select * from %[1]s;
@@ -71,11 +72,11 @@ func (b *Batch) Describe(ctx context.Context, tx pgx.Tx) (*Shape, error) {
 	if err := tx.Conn().PgConn().Exec(ctx, b.prepare).Close(); err != nil {
 		return nil, asUnfit("columns", err)
 	}
-	shape := &Shape{Name: Name{b.stage.name}}
+	shape := &Shape{Name: spec.Name(b.stage.name)}
 	if err := shape.readColumns(ctx, tx); err != nil {
 		return nil, err
 	}
-	shape.Name = Name{"batch"}
+	shape.Name = spec.Name("batch")
 	return shape, nil
 }
 

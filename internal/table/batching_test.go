@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // A change is a write of some columns, or a delete. Values are as in SQL and JSON.
@@ -50,7 +51,7 @@ func (c change) alone(rules Rules) string {
 	for _, name := range []string{"rev", "name", "n", "note"} {
 		if value, ok := c.fields[name]; ok {
 			sets = append(sets, name+" = "+value)
-		} else if rules.Mode == Replace {
+		} else if rules.Mode == spec.Replace {
 			sets = append(sets, name+" = default")
 		}
 	}
@@ -62,9 +63,9 @@ func (c change) alone(rules Rules) string {
 		update += " and (rev is null or rev <= " + c.fields["rev"] + ")"
 	}
 	switch rules.Mode {
-	case InsertIgnore:
+	case spec.InsertIgnore:
 		return insert + " on conflict (k) do nothing"
-	case Update:
+	case spec.Update:
 		return update
 	}
 	return "if exists (select from t" + where + ") then " + update + "; else " + insert + "; end if"
@@ -108,16 +109,16 @@ func TestAnyBatchingLeavesWhatOneWriteAtATimeDoes(t *testing.T) {
 			g.run("create extension citext")
 			for seed := range uint64(36) {
 				r := rand.New(rand.NewPCG(seed, 5))
-				rules := Rules{Mode: []Mode{Upsert, Upsert, Replace, Update, Upsert, InsertIgnore}[seed%6]}
-				if rules.Mode != InsertIgnore && r.IntN(3) == 0 {
+				rules := Rules{Mode: []spec.Mode{spec.Upsert, spec.Upsert, spec.Replace, spec.Update, spec.Upsert, spec.InsertIgnore}[seed%6]}
+				if rules.Mode != spec.InsertIgnore && r.IntN(3) == 0 {
 					rules.Version = "rev"
 				}
-				if rules.Mode != InsertIgnore && r.IntN(4) == 0 {
+				if rules.Mode != spec.InsertIgnore && r.IntN(4) == 0 {
 					rules.Mark = "gone"
 				}
 				rules.RefusesMerge = new(atomic.Bool)
 				rules.RefusesMerge.Store(seed >= 24)
-				if name == "serial" && rules.Mode == Replace { // which would draw a new id for each write
+				if name == "serial" && rules.Mode == spec.Replace { // which would draw a new id for each write
 					continue
 				}
 				spell := table.spell

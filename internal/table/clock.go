@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -20,7 +21,7 @@ func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, 
 	text = c.withoutFalseZone(text, v)
 	d, isNumber := parseDecimal(text)
 	switch unit := c.unit(v); {
-	case isNumber && (unit != decode.NoUnit || c.Layout == "" && c.countsBlindly(v)):
+	case isNumber && (unit != spec.NoUnit || c.Layout == "" && c.countsBlindly(v)):
 		return c.appendCountedClock(dst, &d, v)
 	case c.Layout != "":
 		if !c.Layout.parse(text, &m) {

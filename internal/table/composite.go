@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // attribute is a field of a composite type.
@@ -23,7 +24,7 @@ func newAttribute(name string, t *Type) attribute {
 // for it, of which there must be one.
 func attributeConverters(attributes []attribute, options Options) ([]*Converter, error) {
 	plain := options
-	plain.Unit, plain.Layout, plain.Encoding, plain.Scale = decode.NoUnit, "", "", nil
+	plain.Unit, plain.Layout, plain.Encoding, plain.Scale = spec.NoUnit, "", "", nil
 	used := plain == options
 	converters := make([]*Converter, len(attributes))
 	for i, a := range attributes {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Options are the settings that say how a column's values are to be read.
@@ -18,13 +19,13 @@ type Options struct {
 	// Zone is the zone of times that name none. It must not be nil.
 	Zone *time.Location
 	// Unit is the unit of an epoch number whose record names none.
-	Unit decode.Unit
+	Unit spec.Unit
 	// Layout, if set, is the spelling of times.
 	Layout Layout
 	// ReplaceInvalidText stores U+FFFD for what text cannot hold.
 	ReplaceInvalidText bool
 	// Encoding is how a string holds bytes, a number or a JSON document: base64, hex or text.
-	Encoding string
+	Encoding spec.Encoding
 	// Scale, if set, is the number of decimal places of an unscaled number.
 	Scale *int
 	// Debezium says that the values are spelled as Debezium spells a row's.
@@ -50,7 +51,7 @@ func NewConverter(t *Type, options Options) (*Converter, error) {
 		c.elements, err = NewConverter(t.element, options)
 	case t.family == familyComposite:
 		c.attributes, err = attributeConverters(t.fields, options)
-	case options.Unit != decode.NoUnit && !t.temporal():
+	case options.Unit != spec.NoUnit && !t.temporal():
 		err = errors.New("unit is for dates, times and intervals: remove it")
 	case options.Layout != "" && (!t.temporal() || t.family == familyInterval):
 		err = errors.New("layout is for dates and times: remove it")
@@ -87,7 +88,7 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 	case familyJSON:
 		switch {
 		case v.Kind == decode.String && (c.Debezium || envelope.IsDocument(v)),
-			c.Encoding == "text" && (v.Kind == decode.String || v.Kind == decode.Bytes):
+			c.Encoding == spec.PlainText && (v.Kind == decode.String || v.Kind == decode.Bytes):
 			return c.appendDocument(dst, v)
 		case v.Time != decode.NoTime, v.Kind == decode.Bytes && v.Schema != nil:
 			v = spelled(v)
@@ -96,7 +97,7 @@ func (c *Converter) append(dst []byte, v *decode.Value) ([]byte, error) {
 	case familyArray:
 		return c.appendArray(dst, v)
 	case familyBytea:
-		if c.Encoding == "hex" && v.Kind == decode.String {
+		if c.Encoding == spec.Hex && v.Kind == decode.String {
 			data, err := c.binary(v)
 			return hex.AppendEncode(append(dst, `\x`...), data), err
 		}

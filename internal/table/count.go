@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -30,25 +31,25 @@ func (c *Converter) withoutFalseZone(text []byte, v *decode.Value) []byte {
 }
 
 // sourceUnit returns the unit that Debezium has for a column like this one.
-func (t *Type) sourceUnit() decode.Unit {
+func (t *Type) sourceUnit() spec.Unit {
 	if t.scaled && t.places <= 3 {
-		return decode.Millis
+		return spec.Millis
 	}
-	return decode.Micros
+	return spec.Micros
 }
 
 // plausibleUnit returns the one unit that puts d between 1980 and 2100, if any.
-func (d *decimal) plausibleUnit() decode.Unit {
-	for unit := decode.Seconds; unit <= decode.Nanos; unit++ {
+func (d *decimal) plausibleUnit() spec.Unit {
+	for unit := spec.Seconds; unit <= spec.Nanos; unit++ {
 		if seconds, _, err := d.seconds(unit); err == nil && seconds >= epochMin && seconds < epochMax {
 			return unit
 		}
 	}
-	return decode.NoUnit
+	return spec.NoUnit
 }
 
 // meaning returns what a number that is bound for a date or a timestamp counts.
-func (c *Converter) meaning(d *decimal, v *decode.Value) (decode.Unit, decode.TimeKind, error) {
+func (c *Converter) meaning(d *decimal, v *decode.Value) (spec.Unit, decode.TimeKind, error) {
 	unit, kind := c.unit(v), v.Time
 	mirrors := c.countsBlindly(v) && c.family == familyTimestamp
 	if mirrors {
@@ -57,19 +58,19 @@ func (c *Converter) meaning(d *decimal, v *decode.Value) (decode.Unit, decode.Ti
 	switch {
 	case kind == decode.TimeOfDay, kind == decode.Duration:
 		return unit, kind, errOtherTime
-	case unit != decode.NoUnit:
+	case unit != spec.NoUnit:
 		return unit, kind, nil
 	case c.Debezium && c.family == familyDate && v.Kind == decode.Number:
-		return decode.Days, kind, nil
+		return spec.Days, kind, nil
 	}
 	// Read in a coarser unit, a plausible time would be ten thousand years away, and
 	// so leaves no doubt. In a finer one it would be in 1970, which may be meant.
 	switch unit = d.plausibleUnit(); {
-	case mirrors && unit == decode.NoUnit:
+	case mirrors && unit == spec.NoUnit:
 		return c.sourceUnit(), kind, nil
 	case mirrors && unit < c.sourceUnit():
 		return unit, kind, errTwoUnits
-	case unit == decode.NoUnit:
+	case unit == spec.NoUnit:
 		return unit, kind, errNoUnit
 	}
 	return unit, kind, nil
@@ -84,7 +85,7 @@ func wallMoment(t time.Time) *moment {
 // appendCountedClock converts a number to a time or a timetz.
 func (c *Converter) appendCountedClock(dst []byte, d *decimal, v *decode.Value) ([]byte, error) {
 	unit, tooLong := c.unit(v), errRange
-	if unit == decode.NoUnit {
+	if unit == spec.NoUnit {
 		unit, tooLong = c.sourceUnit(), errDayUnit
 	}
 	seconds, nanos, err := d.seconds(unit)

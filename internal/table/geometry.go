@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // maxCollections is how deep geometry collections may nest.
@@ -79,7 +80,7 @@ func checkLatitudes(wkt []byte) error {
 }
 
 func fieldAt(v *decode.Value, name string) *decode.Value {
-	found := v.At([]decode.Step{{Name: name, Index: -1}})
+	found := v.At([]spec.Selector{{Name: name, Index: -1}})
 	return &found
 }
 

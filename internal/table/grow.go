@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // MaxColumns is the number of columns beyond which no table is grown.
@@ -29,8 +30,8 @@ func CheckColumnName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("it is empty")
-	case len(name) > maxName:
-		return fmt.Errorf("it is longer than PostgreSQL's %d bytes", maxName)
+	case len(name) > spec.MaxName:
+		return fmt.Errorf("it is longer than PostgreSQL's %d bytes", spec.MaxName)
 	case strings.ContainsRune(name, 0) || !utf8.ValidString(name):
 		return errors.New("it holds a NUL or is not UTF-8")
 	case slices.Contains(systemColumns, name):
@@ -40,11 +41,11 @@ func CheckColumnName(name string) error {
 }
 
 // CheckSchema returns an [UnfitError] if there is no schema to create the table in.
-func CheckSchema(ctx context.Context, tx pgx.Tx, name Name) error {
+func CheckSchema(ctx context.Context, tx pgx.Tx, name spec.Name) error {
 	var schema *string
 	var exists bool
 	err := tx.QueryRow(ctx, `select quote_ident(s), exists (select from pg_catalog.pg_namespace where nspname = s)
-		from parse_ident($1) parts, coalesce(parts[cardinality(parts) - 1], current_schema()) s`, name.sql).Scan(&schema, &exists)
+		from parse_ident($1) parts, coalesce(parts[cardinality(parts) - 1], current_schema()) s`, name.String()).Scan(&schema, &exists)
 	switch {
 	case err != nil:
 		return fmt.Errorf("look up the schema of table %s: %w", name, err)
@@ -62,12 +63,14 @@ func CheckSchema(ctx context.Context, tx pgx.Tx, name Name) error {
 //
 // Transactions that hold no lock on these tables yet cannot deadlock here, since
 // all lock in one order. Two that hold [Lock] and then want to alter would.
-func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Name, err error) {
-	var order []Name
+func Reserve(ctx context.Context, tx pgx.Tx, names map[spec.Name]bool) (missing []spec.Name, err error) {
+	var order []spec.Name
 	for name := range names {
 		order = append(order, name)
 	}
-	slices.SortFunc(order, func(a, b Name) int { return cmp.Or(cmp.Compare(a.bare(), b.bare()), cmp.Compare(a.sql, b.sql)) })
+	slices.SortFunc(order, func(a, b spec.Name) int {
+		return cmp.Or(cmp.Compare(a.Bare(), b.Bare()), cmp.Compare(a.String(), b.String()))
+	})
 	var block strings.Builder
 	for i, name := range order {
 		// Missing is what LOCK did not find. A table that appears a moment later could
@@ -79,14 +82,14 @@ func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Nam
 		block.WriteString(look)
 		if names[name] {
 			key := fnv.New64a()
-			key.Write([]byte("lockstep creates " + name.bare()))
+			key.Write([]byte("lockstep creates " + name.Bare()))
 			mode = "access exclusive"
 			fmt.Fprintf(&block, "if not there then perform pg_advisory_xact_lock(%d); %s end if; ", key.Sum64()>>1, look)
 		}
 		fmt.Fprintf(&block, "if there then lock table only %s in %s mode; else missing := missing || ' %d'; end if; ", name, mode, i)
 	}
 	body := "declare there boolean; missing text := ''; begin " + block.String() + "perform set_config('lockstep.missing', missing, true); end"
-	results, err := tx.Conn().PgConn().Exec(ctx, "do "+quoteLiteral(body)+"; select current_setting('lockstep.missing')").ReadAll()
+	results, err := tx.Conn().PgConn().Exec(ctx, "do "+spec.QuoteLiteral(body)+"; select current_setting('lockstep.missing')").ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("lock the tables that may grow: %w", err)
 	}
@@ -99,22 +102,19 @@ func Reserve(ctx context.Context, tx pgx.Tx, names map[Name]bool) (missing []Nam
 	return missing, nil
 }
 
-// bare returns a part of the name that is the same with or without the schema.
-func (n Name) bare() string { return n.sql[strings.LastIndex(n.sql, ".")+1:] }
-
 // Create makes a table that [Reserve] found missing. key may be empty.
-func Create(ctx context.Context, tx pgx.Tx, name Name, columns []NewColumn, key []string) error {
+func Create(ctx context.Context, tx pgx.Tx, name spec.Name, columns []NewColumn, key []string) error {
 	var parts, quoted []string
 	for _, c := range columns {
 		parts = append(parts, c.definition())
 	}
 	for _, column := range key {
-		quoted = append(quoted, quoteName(column))
+		quoted = append(quoted, spec.QuoteName(column))
 	}
 	if len(key) > 0 {
 		parts = append(parts, "primary key ("+strings.Join(quoted, ", ")+")")
 	}
-	return notTheRecords("create table "+name.sql, define(ctx, tx, fmt.Sprintf("create table %s (%s)", name, strings.Join(parts, ", "))))
+	return notTheRecords("create table "+name.String(), define(ctx, tx, fmt.Sprintf("create table %s (%s)", name, strings.Join(parts, ", "))))
 }
 
 // AddColumns adds columns to a table that [Reserve] holds.
@@ -129,10 +129,10 @@ func AddColumns(ctx context.Context, tx pgx.Tx, shape *Shape, columns []NewColum
 			return fmt.Errorf("check the rows of table %s: %w", shape.Name, err)
 		}
 	}
-	return notTheRecords("add columns to table "+shape.Name.sql, define(ctx, tx, "alter table "+shape.Name.sql+" "+strings.Join(parts, ", ")))
+	return notTheRecords("add columns to table "+shape.Name.String(), define(ctx, tx, "alter table "+shape.Name.String()+" "+strings.Join(parts, ", ")))
 }
 
-func (c NewColumn) definition() string { return quoteName(c.Name) + " " + c.Type + "\n" } // a type may end in a comment
+func (c NewColumn) definition() string { return spec.QuoteName(c.Name) + " " + c.Type + "\n" } // a type may end in a comment
 
 // define runs one statement, in a protocol that refuses a second.
 func define(ctx context.Context, tx pgx.Tx, sql string) error {

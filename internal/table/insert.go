@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // defaultCell is the marker for COPY's DEFAULT option. No text is spelled so,
@@ -20,7 +21,7 @@ const defaultCell = `\D` + "\t"
 // reads and prints values. Without row_security, a table's policies would fail
 // every statement.
 func settingsSQL(zone *time.Location) string {
-	return "set local timezone = " + quoteLiteral(zone.String()) + "; set local datestyle = 'ISO, YMD'; " +
+	return "set local timezone = " + spec.QuoteLiteral(zone.String()) + "; set local datestyle = 'ISO, YMD'; " +
 		"set local intervalstyle = postgres; set local array_nulls = on; set local extra_float_digits = 3; " +
 		"set local xmloption = content; set local row_security = on; "
 }
@@ -55,7 +56,7 @@ func (s *Shape) Insert(ctx context.Context, tx pgx.Tx, rows *Rows, zone *time.Lo
 		if rows.absent[i] > 0 && column.Default != "" {
 			mixed = append(mixed, len(names))
 		}
-		names = append(names, quoteName(column.Name))
+		names = append(names, spec.QuoteName(column.Name))
 		source.columns = append(source.columns, copyColumn{index: i, filler: []byte(nullCell)})
 		source.gaps = source.gaps || rows.absent[i] > 0
 	}

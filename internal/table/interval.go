@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -28,8 +29,8 @@ func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, e
 		switch {
 		case v.Time == decode.Instant, v.Time == decode.LocalTimestamp, v.Time == decode.Date:
 			return dst, errOtherTime
-		case unit == decode.NoUnit && c.countsBlindly(v):
-			unit = decode.Micros
+		case unit == spec.NoUnit && c.countsBlindly(v):
+			unit = spec.Micros
 		}
 		return appendSpan(dst, &d, unit)
 	}
@@ -74,15 +75,15 @@ func appendNegatedPeriod(dst, period []byte) []byte {
 	return dst
 }
 
-func appendSpan(dst []byte, d *decimal, unit decode.Unit) ([]byte, error) {
-	if unit == decode.NoUnit {
+func appendSpan(dst []byte, d *decimal, unit spec.Unit) ([]byte, error) {
+	if unit == spec.NoUnit {
 		return dst, errNeedsUnit
 	}
 	if d.negative {
 		dst, d.negative = append(dst, '-'), false
 	}
 	seconds, nanos, err := d.seconds(unit)
-	if unit == decode.Days {
+	if unit == spec.Days {
 		return append(appendPadded(dst, int(seconds/secondsPerDay), 1), " days"...), err
 	}
 	return appendClock(dst, int(seconds), int(nanos)), err

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Version tells one state of a table's definition from another: while it stays
@@ -57,8 +59,8 @@ select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid
 // last is the shape that the caller knows, or nil. It tells what else the version
 // must cover: the table's partitions, and the code that its triggers lead to. If a
 // new shape adds to that, the next version differs once more.
-func Lock(ctx context.Context, tx pgx.Tx, name Name, last *Shape) (Version, error) {
-	literal := quoteLiteral(name.sql)
+func Lock(ctx context.Context, tx pgx.Tx, name spec.Name, last *Shape) (Version, error) {
+	literal := spec.QuoteLiteral(name.String())
 	sql := fmt.Sprintf(lockSQL, name, literal)
 	if last != nil && last.Partitioned {
 		sql += ";" + fmt.Sprintf(partitionsSQL, literal)

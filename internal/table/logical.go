@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -32,10 +33,10 @@ func (c *Converter) checkEncoding() error {
 	switch {
 	case c.Scale != nil && !c.numeric():
 		return errors.New("scale is for numbers: remove it")
-	case c.family == familyJSON && c.Encoding == "text":
-	case c.Encoding != "" && !c.numeric() && (c.family != familyBytea || c.Encoding == "text"):
+	case c.family == familyJSON && c.Encoding == spec.PlainText:
+	case c.Encoding != "" && !c.numeric() && (c.family != familyBytea || c.Encoding == spec.PlainText):
 		return fmt.Errorf("encoding: %s is not for this type: remove it", c.Encoding)
-	case c.numeric() && c.Encoding != "" && c.Encoding != "text" && c.Scale == nil && !c.scaled && c.family != familyInteger:
+	case c.numeric() && c.Encoding != "" && c.Encoding != spec.PlainText && c.Scale == nil && !c.scaled && c.family != familyInteger:
 		return errors.New("the type declares no scale: set scale beside encoding")
 	}
 	return nil
@@ -43,7 +44,7 @@ func (c *Converter) checkEncoding() error {
 
 // binary returns the bytes that v is, or that it holds in the column's encoding.
 func (c *Converter) binary(v *decode.Value) ([]byte, error) {
-	if c.Encoding != "hex" || v.Kind != decode.String {
+	if c.Encoding != spec.Hex || v.Kind != decode.String {
 		return envelope.Binary(v)
 	}
 	data, err := hex.AppendDecode(nil, bytes.TrimPrefix(v.Content(), []byte(`\x`)))
@@ -56,7 +57,7 @@ func (c *Converter) binary(v *decode.Value) ([]byte, error) {
 // digitsOf returns the text of a scalar that is bound for a number, under an
 // envelope, a schema, an encoding or a scale.
 func (c *Converter) digitsOf(text []byte, v *decode.Value) ([]byte, error) {
-	encoded, raw := c.Encoding != "" && c.Encoding != "text", v.Kind == decode.Bytes && v.Schema != nil
+	encoded, raw := c.Encoding != "" && c.Encoding != spec.PlainText, v.Kind == decode.Bytes && v.Schema != nil
 	switch {
 	case raw && !encoded && c.Scale == nil:
 		return nil, errNeedsScale

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 const (
@@ -26,7 +27,7 @@ var (
 	errNoSuch   = errors.New("no such date or time")
 
 	// decimals is how many digits of each unit stand after a second's point.
-	decimals = [...]int{decode.Seconds: 0, decode.Millis: 3, decode.Micros: 6, decode.Nanos: 9}
+	decimals = [...]int{spec.Seconds: 0, spec.Millis: 3, spec.Micros: 6, spec.Nanos: 9}
 )
 
 // moment is a time as it was written.
@@ -78,8 +79,8 @@ func (m *moment) instant(zone *time.Location) time.Time {
 	return wall.Add(-time.Duration(offset) * time.Second)
 }
 
-func (c *Converter) unit(v *decode.Value) decode.Unit {
-	if v.Unit != decode.NoUnit {
+func (c *Converter) unit(v *decode.Value) spec.Unit {
+	if v.Unit != spec.NoUnit {
 		return v.Unit
 	}
 	return c.Unit
@@ -88,7 +89,7 @@ func (c *Converter) unit(v *decode.Value) decode.Unit {
 // appendMoment converts to a date, a timestamp or a timestamptz.
 func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, error) {
 	if c.Debezium {
-		days := c.unit(v) == decode.Days || c.unit(v) == decode.NoUnit && c.family == familyDate
+		days := c.unit(v) == spec.Days || c.unit(v) == spec.NoUnit && c.family == familyDate
 		if word := envelope.Infinity(text, days); word != "" {
 			return append(dst, word...), nil
 		}
@@ -99,12 +100,12 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	}
 	var m moment
 	unit := c.unit(v)
-	laidOut := c.Layout != "" && v.Unit == decode.NoUnit
+	laidOut := c.Layout != "" && v.Unit == spec.NoUnit
 	if laidOut && c.Layout.parse(text, &m) {
 		return c.appendWritten(dst, &m)
 	}
 	// Eight digits in a string are a date in ISO 8601's basic form.
-	if d, ok := parseDecimal(text); ok && (unit != decode.NoUnit || !laidOut && (v.Kind == decode.Number || len(text) != 8)) {
+	if d, ok := parseDecimal(text); ok && (unit != spec.NoUnit || !laidOut && (v.Kind == decode.Number || len(text) != 8)) {
 		return c.appendEpoch(dst, &d, v)
 	}
 	switch {
@@ -169,17 +170,17 @@ func (c *Converter) appendEpoch(dst []byte, d *decimal, v *decode.Value) ([]byte
 		return dst, err
 	}
 	t := time.Unix(seconds, nanos).UTC()
-	if unit == decode.Days || kind == decode.LocalTimestamp { // the same in whatever zone
+	if unit == spec.Days || kind == decode.LocalTimestamp { // the same in whatever zone
 		return c.appendWritten(dst, wallMoment(t))
 	}
 	return c.appendInstant(dst, t), nil
 }
 
 // seconds reads d as a count of unit. Both results have its sign.
-func (d *decimal) seconds(unit decode.Unit) (seconds, nanos int64, err error) {
+func (d *decimal) seconds(unit spec.Unit) (seconds, nanos int64, err error) {
 	point, factor := d.point(), uint64(1)
 	switch {
-	case unit != decode.Days:
+	case unit != spec.Days:
 		point -= decimals[unit]
 	case d.isWhole():
 		factor = secondsPerDay

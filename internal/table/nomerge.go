@@ -3,6 +3,8 @@ package table
 import (
 	"fmt"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // A compressed hypertable of TimescaleDB refuses MERGE. There a step is a DELETE, an
@@ -23,7 +25,7 @@ func (s *staging) withoutMerge(number int, st step) (sql []string) {
 	deletes, writes := inStep+" and s."+s.deletes, inStep+" and not s."+s.deletes
 	switch {
 	case st.deletes > 0 && s.Mark != "":
-		sql = append(sql, fmt.Sprintf("update %s t set %s = %s from %s s where %s and %s", table, quoteName(s.Mark), s.marked, stage, deletes, match))
+		sql = append(sql, fmt.Sprintf("update %s t set %s = %s from %s s where %s and %s", table, spec.QuoteName(s.Mark), s.marked, stage, deletes, match))
 	case st.deletes > 0:
 		sql = append(sql, fmt.Sprintf("delete from %s t using %s s where %s and %s", table, stage, deletes, match))
 	}
@@ -32,14 +34,14 @@ func (s *staging) withoutMerge(number int, st step) (sql []string) {
 	}
 	// Which lines insert is settled before the update. A row that another writer adds
 	// in between then fails the insert, which is tried again, and no write is lost.
-	if s.Mode != Update {
+	if s.Mode != spec.Update {
 		sql = append(sql, fmt.Sprintf("select from set_config('lockstep.new_lines', "+
 			"array(select s.ctid from %s s where %s and not exists (select from %s t where %s))::text, true)", stage, writes, table, match))
 	}
 	if sets := s.assignments(); sets != "" {
 		sql = append(sql, fmt.Sprintf("update %s t set %s from %s s where %s and %s%s", table, sets, stage, writes, match, s.notOlder()))
 	}
-	if s.Mode != Update {
+	if s.Mode != spec.Update {
 		names, values := s.inserted()
 		sql = append(sql, fmt.Sprintf("insert into %s (%s) overriding system value select %s from "+
 			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by ctid) s",
@@ -59,9 +61,9 @@ func (s *staging) keyBounds(number int) (sql string) {
 		var values []string
 		for _, l := range s.plan.linesOf(number) {
 			text := s.rows.cell(int(l.row), cell)
-			values = append(values, quoteLiteral(string(text[:len(text)-1]))+"::"+c.baseType)
+			values = append(values, spec.QuoteLiteral(string(text[:len(text)-1]))+"::"+c.baseType)
 		}
-		sql += fmt.Sprintf(" and t.%s between least(%s) and greatest(%[2]s)", quoteName(c.Name), strings.Join(values, ","))
+		sql += fmt.Sprintf(" and t.%s between least(%s) and greatest(%[2]s)", spec.QuoteName(c.Name), strings.Join(values, ","))
 	}
 	return sql
 }

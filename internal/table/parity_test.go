@@ -14,6 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // sample is one value as a producer marshals it and as pgx takes it.
@@ -104,7 +106,7 @@ func TestAValueIsStoredAsAParameterisedInsertStoresIt(t *testing.T) {
 	types := slices.Sorted(maps.Keys(random.row()))
 	definition, placeholders := "id int primary key", "$1"
 	for i, name := range types {
-		definition += ", " + quoteName(name) + " " + name
+		definition += ", " + spec.QuoteName(name) + " " + name
 		placeholders += fmt.Sprintf(", $%d", i+2)
 	}
 	g.run(ownTypes + "; create extension hstore; create extension citext; set lc_monetary = 'C';" +
@@ -129,21 +131,21 @@ func TestAValueIsStoredAsAParameterisedInsertStoresIt(t *testing.T) {
 	compare := func(path string) {
 		for _, name := range types {
 			for _, row := range g.run(fmt.Sprintf(`select t.%[1]s, plain.%[1]s from t full join plain using (id)
-				where t.%[1]s::text is distinct from plain.%[1]s::text limit 3`, quoteName(name))) {
+				where t.%[1]s::text is distinct from plain.%[1]s::text limit 3`, spec.QuoteName(name))) {
 				t.Errorf("%s, %s: stored | wanted: %q", path, name, row)
 			}
 		}
 		g.run("delete from t")
 	}
 	if err := g.inTx(func(tx pgx.Tx) error {
-		shape := must(Describe(ctx, tx, Name{"t"}))
+		shape := must(Describe(ctx, tx, spec.Name("t")))
 		_, err := shape.Insert(ctx, tx, rowsOf(t, writable(shape, ""), records), time.UTC)
 		return err
 	}); err != nil {
 		t.Fatal(err)
 	}
 	compare("COPY")
-	if err := g.use(Rules{Mode: Upsert}); err != nil {
+	if err := g.use(Rules{Mode: spec.Upsert}); err != nil {
 		t.Fatal(err)
 	}
 	g.write(records...)

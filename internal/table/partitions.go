@@ -23,7 +23,7 @@ func (s *Shape) readPartitionTimes(ctx context.Context, tx pgx.Tx) error {
 	}
 	s.partitionTimes = map[string][]string{}
 	var relation, name string
-	rows, _ := tx.Query(ctx, fmt.Sprintf(partitionKeysSQL, "$1"), s.Name.sql) // ForEachRow returns its error
+	rows, _ := tx.Query(ctx, fmt.Sprintf(partitionKeysSQL, "$1"), s.Name.String()) // ForEachRow returns its error
 	_, err := pgx.ForEachRow(rows, []any{&relation, &name}, func() error {
 		if c := s.column(name); c != nil && c.Type.temporal() && c.Type.family <= familyTimestampTZ {
 			s.partitionTimes[relation] = append(s.partitionTimes[relation], name)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -48,9 +49,9 @@ func (c *Converter) readParts(v *decode.Value, m *moment) error {
 	// A year under 1000 is more likely a day, in some other order of the parts.
 	case c.family < familyTime && (m.year < 1000 || m.year > 9999), next < 3, next == 4, next == 3 && c.family >= familyTime:
 		return errParts
-	case c.Unit == decode.Millis && m.nanos < 1000:
+	case c.Unit == spec.Millis && m.nanos < 1000:
 		m.nanos *= 1e6
-	case c.Unit != decode.Nanos && m.nanos > 0 && m.nanos < 1000:
+	case c.Unit != spec.Nanos && m.nanos > 0 && m.nanos < 1000:
 		return errFraction
 	}
 	return nil

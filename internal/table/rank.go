@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // rank numbers the rows' keys, so that equal keys have the same number, below
@@ -82,11 +84,11 @@ func (s *staging) rankOnServer(ctx context.Context, conn *pgconn.PgConn) (keys, 
 	cells := slices.Clone(s.key)
 	var order []string
 	for _, cell := range s.key {
-		order = append(order, quoteName(s.columns[cell].Name))
+		order = append(order, spec.QuoteName(s.columns[cell].Name))
 	}
 	version := "0"
 	if s.version >= 0 {
-		version = "dense_rank() over (order by " + quoteName(s.columns[s.version].Name) + ")"
+		version = "dense_rank() over (order by " + spec.QuoteName(s.columns[s.version].Name) + ")"
 		if !slices.Contains(cells, s.version) {
 			cells = append(cells, s.version)
 		}
@@ -94,7 +96,7 @@ func (s *staging) rankOnServer(ctx context.Context, conn *pgconn.PgConn) (keys, 
 	columns, identity := []string{s.step + " integer"}, ""
 	for _, cell := range cells {
 		c := s.columns[cell]
-		columns, identity = append(columns, quoteName(c.Name)+" "+c.baseType+c.collation), fmt.Sprint(identity, c.typeOID, " ")
+		columns, identity = append(columns, spec.QuoteName(c.Name)+" "+c.baseType+c.collation), fmt.Sprint(identity, c.typeOID, " ")
 	}
 	stage := newStage(columns, "", identity)
 	err = stage.load(ctx, conn, settingsSQL(s.Zone), s.rows.count, func(dst []byte, row int) []byte {

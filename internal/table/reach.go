@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // reach is which tables a write to a table may read or change, through its triggers
@@ -82,7 +84,7 @@ const harmlessTriggers = `'moddatetime', 'autoinc', 'insert_username', 'tsvector
 // readReach asks for the code behind the names that it has, until that holds no new one.
 func (s *Shape) readReach(ctx context.Context, tx pgx.Tx) error {
 	for names := (codeNames{}); ; {
-		query := fmt.Sprintf(reachSQL, quoteLiteral(s.Name.sql),
+		query := fmt.Sprintf(reachSQL, spec.QuoteLiteral(s.Name.String()),
 			arrayLiteral(names.bare), arrayLiteral(names.relations), arrayLiteral(names.calls), harmlessTriggers)
 		results, err := tx.Conn().PgConn().Exec(ctx, "set local jit = off;"+query).ReadAll()
 		if err != nil {
@@ -114,7 +116,7 @@ func (s *Shape) readReach(ctx context.Context, tx pgx.Tx) error {
 func arrayLiteral(texts []string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
-		quoted[i] = quoteLiteral(text)
+		quoted[i] = spec.QuoteLiteral(text)
 	}
 	return "array[" + strings.Join(quoted, ", ") + "]"
 }
@@ -153,7 +155,7 @@ func (n *codeNames) scan(source []byte) {
 		case text[0] == '"':
 			words = append(words, strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
 		case !isSpace(text) && !strings.ContainsAny(text[:1], "'$("):
-			words = append(words, strings.Map(lowerASCII, text))
+			words = append(words, spec.FoldCase(text))
 		}
 	}
 	for i, word := range words {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func TestOnlyCodeThatCanSeeAnotherTableTiesTheTwo(t *testing.T) {
@@ -33,7 +35,7 @@ func TestOnlyCodeThatCanSeeAnotherTableTiesTheTwo(t *testing.T) {
 			create function counted() returns int language sql as 'select count(*)::int from other'`)
 		err := g.inTx(func(tx pgx.Tx) error {
 			g.run(sql + "; select")
-			a, other := must(Describe(t.Context(), tx, Name{"a"})), must(Describe(t.Context(), tx, Name{"other"}))
+			a, other := must(Describe(t.Context(), tx, spec.Name("a"))), must(Describe(t.Context(), tx, spec.Name("other")))
 			if a.Meets(other) != want || other.Meets(a) != want {
 				t.Errorf("%s: got %v, want %v", sql, !want, want)
 			}
@@ -49,13 +51,13 @@ func TestATriggerOnItsOwnTableSeesOneRowAtATime(t *testing.T) {
 	const sql = `create table t(id int primary key, main bool);
 		create function demote(keep int) returns void language sql as 'update public.t set main = false where id <> keep and main';
 		create function f() returns trigger language plpgsql as $$ begin perform demote(new.id); return new; end $$;`
-	for _, mode := range []Mode{Insert, InsertIgnore, Upsert, Replace} {
+	for _, mode := range []spec.Mode{spec.Insert, spec.InsertIgnore, spec.Upsert, spec.Replace} {
 		g := newTarget(t, sql+`create trigger f after insert on t for each row execute function f()`, Rules{Mode: mode})
 		g.write(`{"id":1,"main":true}`, `{"id":2,"main":true}`)
 		g.wantRows("select * from t order by 1", "1 | f", "2 | t")
 	}
 	g := newTarget(t, sql+`insert into t values (1, false), (2, true);
-		create trigger f before update on t for each row when (new.main) execute function f()`, Rules{Mode: Update})
+		create trigger f before update on t for each row when (new.main) execute function f()`, Rules{Mode: spec.Update})
 	g.write(`{"id":1,"main":true}`, `{"id":2,"main":true}`)
 	g.wantRows("select * from t order by 1", "1 | f", "2 | t")
 }
@@ -64,7 +66,7 @@ func TestATriggerOnAnotherTableOfTheSameNameKeepsRowsInSets(t *testing.T) {
 	t.Parallel()
 	g := newTarget(t, `create table t(id int primary key); create schema history; create table history.t(id int);
 		create function f() returns trigger language plpgsql as $$ declare r t%rowtype; begin insert into history.t values (1); return null; end $$;
-		create trigger f after insert on t for each statement execute function f()`, Rules{Mode: Upsert})
+		create trigger f after insert on t for each statement execute function f()`, Rules{Mode: spec.Upsert})
 	g.write(`{"id":1}`, `{"id":2}`)
 	g.wantRows("select count(*) from history.t", "1")
 }
@@ -83,7 +85,7 @@ func TestATriggerSeesOneRowAtATimeHoweverItReachesItsTable(t *testing.T) {
 		g.run(`drop schema public cascade; create schema public; create table t(id int primary key, main bool);` + c.more + `;
 			create function f() returns trigger language plpgsql as $$ begin ` + c.body + `; return new; end $$;
 			create trigger f after insert on t for each row execute function f()`)
-		if err := g.use(Rules{Mode: Insert}); err != nil {
+		if err := g.use(Rules{Mode: spec.Insert}); err != nil {
 			t.Fatal(err)
 		}
 		g.write(`{"id":1,"main":true}`, `{"id":2,"main":true}`)

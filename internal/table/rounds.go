@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // inRounds is for a batch whose keys repeat often, on a table where nothing sees
@@ -84,7 +86,7 @@ func (s *schedule) mergeable(before, row int32) bool {
 	}
 	set, versioned, constrained := s.lines[row].set, s.w.version >= 0, s.w.shape.constrained
 	switch {
-	case s.w.Mode == Replace:
+	case s.w.Mode == spec.Replace:
 		set = 0
 	case s.union(s.lines[before].set, set) != set && (versioned || constrained):
 		return false // the line's other cells count only if it goes in
@@ -102,7 +104,7 @@ func (s *schedule) sound(i, later int32) bool {
 			return false
 		}
 	}
-	return s.w.Mode == Update || !slices.ContainsFunc(s.w.required, func(cell int) bool {
+	return s.w.Mode == spec.Update || !slices.ContainsFunc(s.w.required, func(cell int) bool {
 		return s.sets[later].has(cell) && !s.sets[l.set].has(cell)
 	})
 }
@@ -111,7 +113,7 @@ func (s *schedule) sound(i, later int32) bool {
 // The row's own line then holds the row that was merged over.
 func (s *schedule) merge(before, row int32) {
 	merged := line{row: row, set: s.lines[row].set, step: checkOnly, earlier: row}
-	if s.w.Mode != Replace {
+	if s.w.Mode != spec.Replace {
 		merged.set = s.union(s.lines[before].set, merged.set)
 	}
 	s.lines[row], s.lines[before] = s.lines[before], merged

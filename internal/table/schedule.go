@@ -1,6 +1,10 @@
 package table
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
 
 // schedule puts rows into steps, such that each step is one statement with no
 // key twice, and the steps in order leave what the rows would one at a time.
@@ -149,7 +153,7 @@ func (s *schedule) arrange(keys, versions []int32) {
 func (s *schedule) observed() bool {
 	shape := s.w.shape
 	for cell, c := range s.w.columns { // such a column outlasts a write that replaces the rest
-		outlasts := c.alwaysIdentity || c.PrimaryKey && s.w.Mode == Replace && s.rows.absent[cell] > 0
+		outlasts := c.alwaysIdentity || c.PrimaryKey && s.w.Mode == spec.Replace && s.rows.absent[cell] > 0
 		if outlasts && s.rows.absent[cell] < s.rows.count && !slices.Contains(s.w.key, cell) {
 			return true
 		}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Shape is what the catalog says of a table. It never changes once it is made.
 type Shape struct {
-	Name    Name
+	Name    spec.Name
 	Columns []Column
 	// Partitioned is set for a table whose rows are in its partitions.
 	Partitioned bool
@@ -102,7 +104,7 @@ order by attnum`
 // Describe reads a table's shape, which stays true for as long as tx holds
 // [Lock]. It returns an [UnfitError] for a table that is missing, or whose rows
 // would not commit and survive together with the offsets.
-func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Shape, error) {
+func Describe(ctx context.Context, tx pgx.Tx, name spec.Name) (*Shape, error) {
 	shape := &Shape{Name: name}
 	if err := shape.checkRelations(ctx, tx); err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func (s *Shape) readColumns(ctx context.Context, tx pgx.Tx) error {
 	var refs []typeRef
 	var column Column
 	var ref typeRef
-	rows, _ := tx.Query(ctx, columnsSQL, name.sql) // ForEachRow returns its error
+	rows, _ := tx.Query(ctx, columnsSQL, name.String()) // ForEachRow returns its error
 	scans := []any{
 		&column.Name, &column.TypeName, &ref.oid, &ref.modifier, &column.Generated,
 		&column.PrimaryKey, &column.Default, &s.marksDefaults,
@@ -149,7 +151,7 @@ func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {
 		Name, Kind, Persistence string
 		Ours                    bool
 	}
-	rows, _ := tx.Query(ctx, fmt.Sprintf(relationsSQL, "$1"), name.sql) // CollectRows returns its error
+	rows, _ := tx.Query(ctx, fmt.Sprintf(relationsSQL, "$1"), name.String()) // CollectRows returns its error
 	relations, err := pgx.CollectRows(rows, pgx.RowToStructByPos[relation])
 	if err != nil {
 		return fmt.Errorf("look up table %s: %w", name, err)
@@ -160,7 +162,7 @@ func (s *Shape) checkRelations(ctx context.Context, tx pgx.Tx) error {
 	for _, r := range relations {
 		switch {
 		case r.Ours: // a role named lockstep has that schema first in its search_path
-			return unfit("table %s is the sink's own, in the schema lockstep: write yours with its schema, as in public.%s", name, name.bare())
+			return unfit("table %s is the sink's own, in the schema lockstep: write yours with its schema, as in public.%s", name, name.Bare())
 		case r.Kind == "f":
 			return unfit("table %s: %s is a foreign table, whose rows do not commit with the offsets: use a local table", name, r.Name)
 		case r.Kind != "r" && r.Kind != "p":

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // stage is a temporary table that rows pass through on their way from COPY to a
@@ -34,7 +36,7 @@ func newStage(columns []string, indexed string, identity string) stage {
 	// TRUNCATE would write to the catalog. DELETE finds rows only where a
 	// transaction has several steps.
 	block := fmt.Sprintf("begin if to_regclass('%s') is null then %s else delete from %[1]s; end if; end", name, create)
-	return stage{name: name, prepare: "do " + quoteLiteral(block) + "; "}
+	return stage{name: name, prepare: "do " + spec.QuoteLiteral(block) + "; "}
 }
 
 // load fills the stage with n lines, each of which appendLine spells.

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // indexFrom is the number of steps from which an index on the stage costs less
@@ -107,7 +108,7 @@ func (w *Writer) spareName(name string) string {
 	for name = "_" + name; w.shape.column(name) != nil; {
 		name += "_"
 	}
-	return quoteName(name)
+	return spec.QuoteName(name)
 }
 
 // defineStage gives a domain's column its base type, since an absent cell is
@@ -116,7 +117,7 @@ func (s *staging) defineStage(withIndex bool) stage {
 	columns := []string{s.step + " integer", s.deletes + " boolean", s.has + " bit varying"}
 	var identity strings.Builder
 	for _, c := range s.columns {
-		columns = append(columns, quoteName(c.Name)+" "+c.baseType)
+		columns = append(columns, spec.QuoteName(c.Name)+" "+c.baseType)
 		fmt.Fprint(&identity, c.typeOID, " ") // a type may be made anew under its old name
 	}
 	indexed := ""

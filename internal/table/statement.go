@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // statement returns the SQL that applies one step. In it t is the table, and s
@@ -13,7 +15,7 @@ func (s *staging) statement(number int, st step) string {
 	if !s.Mode.Deletes() {
 		names, values := s.inserted()
 		sql := fmt.Sprintf("insert into %s (%s) overriding system value select %s from %s", s.shape.Name, names, values, source)
-		if s.Mode == InsertIgnore {
+		if s.Mode == spec.InsertIgnore {
 			sql += " on conflict " + s.conflictTarget() + " do nothing"
 		}
 		return sql
@@ -24,7 +26,7 @@ func (s *staging) statement(number int, st step) string {
 	sql := fmt.Sprintf("merge into %s t using %s on %s", s.shape.Name, source, s.join())
 	deletes, writes := " and s."+s.deletes, " and not s."+s.deletes
 	if st.deletes > 0 && s.Mark != "" {
-		sql += fmt.Sprintf(" when matched%s then update set %s = %s", deletes, quoteName(s.Mark), s.marked)
+		sql += fmt.Sprintf(" when matched%s then update set %s = %s", deletes, spec.QuoteName(s.Mark), s.marked)
 	} else if st.deletes > 0 {
 		sql += " when matched" + deletes + " then delete"
 	}
@@ -33,10 +35,10 @@ func (s *staging) statement(number int, st step) string {
 	}
 	// A clause for inserts also keeps the stage on the outside of the join, and
 	// so the rows in order, which a trigger can tell.
-	if s.Mode == Update {
+	if s.Mode == spec.Update {
 		writes = " and false"
 	}
-	if s.Mode != Update && st.writes > 0 || s.shape.Triggered && s.shape.mayInsert {
+	if s.Mode != spec.Update && st.writes > 0 || s.shape.Triggered && s.shape.mayInsert {
 		names, values := s.inserted()
 		sql += fmt.Sprintf(" when not matched%s then insert (%s) overriding system value values (%s)", writes, names, values)
 	}
@@ -45,11 +47,11 @@ func (s *staging) statement(number int, st step) string {
 
 func (s *staging) conflictTarget() string {
 	if s.index.Exclusion != "" { // which PostgreSQL does not find by its columns
-		return "on constraint " + quoteName(s.index.Exclusion)
+		return "on constraint " + spec.QuoteName(s.index.Exclusion)
 	}
 	var key []string
 	for _, cell := range s.key {
-		key = append(key, quoteName(s.columns[cell].Name))
+		key = append(key, spec.QuoteName(s.columns[cell].Name))
 	}
 	return "(" + strings.Join(key, ", ") + ")"
 }
@@ -67,7 +69,7 @@ func (s *staging) join() string {
 	terms := make([]string, len(s.key))
 	for i, cell := range s.key {
 		c := s.columns[cell]
-		if name := quoteName(c.Name); ordered && c.Type.family != familyArray {
+		if name := spec.QuoteName(c.Name); ordered && c.Type.family != familyArray {
 			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s])", name, s.index.Equals[i])
 		} else {
 			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s", name, s.index.Equals[i])
@@ -80,12 +82,12 @@ func (s *staging) notOlder() string {
 	if s.version < 0 {
 		return ""
 	}
-	return fmt.Sprintf(" and (s.%s < t.%[1]s) is not true", quoteName(s.columns[s.version].Name))
+	return fmt.Sprintf(" and (s.%s < t.%[1]s) is not true", spec.QuoteName(s.columns[s.version].Name))
 }
 
 // value is the SQL for a cell, or for otherwise where a line lacks it.
 func (s *staging) value(cell int, otherwise string) string {
-	name := "s." + quoteName(s.columns[cell].Name)
+	name := "s." + spec.QuoteName(s.columns[cell].Name)
 	if s.bit[cell] == always || otherwise == "" { // an absent cell is NULL in the stage
 		return name
 	}
@@ -96,11 +98,11 @@ func (s *staging) inserted() (names, values string) {
 	var n, v []string
 	for cell, c := range s.columns {
 		if s.bit[cell] != never {
-			n, v = append(n, quoteName(c.Name)), append(v, s.value(cell, c.Default))
+			n, v = append(n, spec.QuoteName(c.Name)), append(v, s.value(cell, c.Default))
 		}
 	}
 	if s.Mark != "" {
-		n, v = append(n, quoteName(s.Mark)), append(v, s.unmarked)
+		n, v = append(n, spec.QuoteName(s.Mark)), append(v, s.unmarked)
 	}
 	return strings.Join(n, ", "), strings.Join(v, ", ")
 }
@@ -116,8 +118,8 @@ func (s *staging) matchedAction() string {
 func (s *staging) assignments() string {
 	var sets []string
 	for cell, c := range s.columns {
-		name := quoteName(c.Name)
-		keeps := s.Mode != Replace || c.PrimaryKey // a default would give the row a new identity
+		name := spec.QuoteName(c.Name)
+		keeps := s.Mode != spec.Replace || c.PrimaryKey // a default would give the row a new identity
 		switch {
 		case slices.Contains(s.key, cell), c.alwaysIdentity: // PostgreSQL refuses to update the latter
 		case keeps && s.bit[cell] == never:
@@ -130,14 +132,14 @@ func (s *staging) assignments() string {
 		}
 	}
 	if s.Mark != "" {
-		sets = append(sets, quoteName(s.Mark)+" = "+s.unmarked)
+		sets = append(sets, spec.QuoteName(s.Mark)+" = "+s.unmarked)
 	}
 	if len(sets) == 0 && s.shape.Triggered {
 		// A record of nothing but the key updates the row in a batch with others,
 		// so it must do so alone too.
 		for _, c := range s.columns {
 			if !c.alwaysIdentity && len(sets) == 0 {
-				sets = append(sets, fmt.Sprintf("%s = t.%[1]s", quoteName(c.Name)))
+				sets = append(sets, fmt.Sprintf("%s = t.%[1]s", spec.QuoteName(c.Name)))
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
@@ -34,9 +35,9 @@ func parseOptions(words []string) Options {
 		case "zone":
 			options.Zone = must(time.LoadLocation(value))
 		case "unit":
-			options.Unit = map[string]decode.Unit{"s": decode.Seconds, "ms": decode.Millis, "days": decode.Days}[value]
+			options.Unit = map[string]spec.Unit{"s": spec.Seconds, "ms": spec.Millis, "days": spec.Days}[value]
 		case "encoding":
-			options.Encoding = value
+			options.Encoding = spec.Encoding(value)
 		case "layout":
 			options.Layout = must(ParseLayout(value))
 		case "replace":
@@ -99,7 +100,7 @@ func (g *target) checkValues(file, query string) {
 		}
 		err := g.inTx(func(tx pgx.Tx) error {
 			if g.run("delete from t;" + oddSettings); shape == nil {
-				shape = must(Describe(ctx, tx, must(ParseName("t"))))
+				shape = must(Describe(ctx, tx, must(spec.ParseName("t"))))
 			}
 			var rows Rows
 			rows.Reset([]*Column{&shape.Columns[0]})
@@ -139,7 +140,7 @@ func TestAChangeDeepInsideATypeChangesTheVersion(t *testing.T) {
 	g := newSession(t)
 	g.run(ownTypes + "; create domain baskets as basket[]; create table t(v baskets, w tone[])")
 	version := func() (v Version) {
-		if err := g.inTx(func(tx pgx.Tx) (err error) { v, err = Lock(t.Context(), tx, Name{"t"}, nil); return err }); err != nil {
+		if err := g.inTx(func(tx pgx.Tx) (err error) { v, err = Lock(t.Context(), tx, spec.Name("t"), nil); return err }); err != nil {
 			t.Fatal(err)
 		}
 		return v
@@ -239,15 +240,4 @@ func FuzzConvert(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestANameIsReadAsInSQL(t *testing.T) {
-	for text, want := range map[string]string{
-		`Shop.Orders`: `"shop"."orders"`, `"My Data"."a.""b"`: `"My Data"."a.""b"`, `2031_É`: `"2031_É"`,
-		``: ``, `a.b.c`: ``, `t; drop table t`: ``, `"open`: ``, strings.Repeat("x", 64): ``,
-	} {
-		if got, err := ParseName(text); got.String() != want || (err != nil) != (want == "") {
-			t.Errorf("%s: got %s, %v", text, got, err)
-		}
-	}
 }

@@ -50,7 +50,7 @@ from pg_catalog.pg_class c where c.oid = to_regclass(%[1]s)`
 
 func (s *Shape) readTraits(ctx context.Context, tx pgx.Tx) error {
 	t := &s.Traits
-	err := tx.QueryRow(ctx, fmt.Sprintf(traitsSQL, "$1"), s.Name.sql).
+	err := tx.QueryRow(ctx, fmt.Sprintf(traitsSQL, "$1"), s.Name.String()).
 		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.constrained, &t.hasRules, &t.mayInsert, &t.defers)
 	if err != nil {
 		return fmt.Errorf("read the triggers and constraints of table %s: %w", s.Name, err)
@@ -89,7 +89,7 @@ group by indexrelid, indrelid, indimmediate, indisexclusion
 order by indimmediate desc, indexrelid`
 
 func (s *Shape) readUniqueIndexes(ctx context.Context, tx pgx.Tx) (err error) {
-	rows, _ := tx.Query(ctx, uniqueSQL, s.Name.sql) // CollectRows returns its error
+	rows, _ := tx.Query(ctx, uniqueSQL, s.Name.String()) // CollectRows returns its error
 	if s.unique, err = pgx.CollectRows(rows, pgx.RowToStructByPos[uniqueIndex]); err != nil {
 		return fmt.Errorf("read the indexes of table %s: %w", s.Name, err)
 	}

@@ -12,11 +12,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Imagine returns the shape that a table would have after [AddColumns], or after
 // [Create] if base is nil. It only reads, and the shape is not for writing.
-func Imagine(ctx context.Context, tx pgx.Tx, name Name, base *Shape, columns []NewColumn, key []string) (*Shape, error) {
+func Imagine(ctx context.Context, tx pgx.Tx, name spec.Name, base *Shape, columns []NewColumn, key []string) (*Shape, error) {
 	shape := Shape{Name: name}
 	if base != nil {
 		shape, key = *base, nil
@@ -58,7 +59,7 @@ func (b *Batch) Imagine(ctx context.Context, tx pgx.Tx) (*Shape, error) {
 	for i, c := range b.columns {
 		columns[i] = NewColumn(c)
 	}
-	return Imagine(ctx, tx, Name{"batch"}, nil, columns, nil)
+	return Imagine(ctx, tx, spec.Name("batch"), nil, columns, nil)
 }
 
 // Cell is a column's value as PostgreSQL prints it. Text is nil for NULL.
@@ -138,11 +139,11 @@ func readCells(ctx context.Context, tx pgx.Tx, cells []Cell, zone *time.Location
 // CheckNulls returns a [ValueError] if a NOT NULL column is sure to refuse the
 // row, whatever rows the table has.
 func (w *Writer) CheckNulls(rows *Rows, row int) error {
-	if w.shape.Triggered || w.Mode == Update || rows.deletes[row] { // a trigger may fill it
+	if w.shape.Triggered || w.Mode == spec.Update || rows.deletes[row] { // a trigger may fill it
 		return nil
 	}
 	for i, c := range w.columns {
-		mayKeep := w.Mode == Upsert || w.Mode == Replace && c.PrimaryKey
+		mayKeep := w.Mode == spec.Upsert || w.Mode == spec.Replace && c.PrimaryKey
 		if absent := len(rows.cell(row, i)) == 0; c.notNull && !rows.hasValue(row, i) && (!absent || c.Default == "" && !mayKeep) {
 			return &ValueError{c, errNotNull}
 		}

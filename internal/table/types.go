@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // family groups the types that take a value by the same rules. Those of time
@@ -76,7 +78,7 @@ var builtinTypes = map[uint32]Type{
 	pgtype.JSONOID:        {family: familyJSON, hasEmpty: true},
 	pgtype.JSONBOID:       {family: familyJSON, hasEmpty: true},
 	pgtype.ByteaOID:       {family: familyBytea, hasEmpty: true},
-	pgtype.NameOID:        {family: familyText, hasEmpty: true, maxBytes: maxName},
+	pgtype.NameOID:        {family: familyText, hasEmpty: true, maxBytes: spec.MaxName},
 	pgtype.QCharOID:       {family: familyText, hasEmpty: true, maxBytes: 1},
 	pgtype.DateOID:        {family: familyDate},
 	pgtype.TimestampOID:   {family: familyTimestamp},

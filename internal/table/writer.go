@@ -11,26 +11,13 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
-
-// Mode is how rows are written to a table. The values are the config's.
-type Mode string
-
-// The modes.
-const (
-	Insert       Mode = "insert"
-	InsertIgnore Mode = "insert_ignore"
-	Update       Mode = "update"
-	Upsert       Mode = "upsert"
-	Replace      Mode = "replace"
-)
-
-// Deletes reports whether the mode finds rows by key, and so can delete them.
-func (m Mode) Deletes() bool { return m == Update || m == Upsert || m == Replace }
 
 // Rules say how a [Writer] writes.
 type Rules struct {
-	Mode Mode
+	Mode spec.Mode
 	// Key names the key's columns. The default is the primary key.
 	Key []string
 	// Version, if set, names a column whose stored value a write must not be
@@ -86,8 +73,8 @@ func NewWriter(shape *Shape, columns []*Column, rules Rules) (*Writer, error) {
 			w.required = append(w.required, cell)
 		}
 	}
-	if rules.Mode == Insert || rules.Mode == "" {
-		w.Mode = Insert
+	if rules.Mode == spec.Insert || rules.Mode == "" {
+		w.Mode = spec.Insert
 		return w, w.checkSkipped()
 	}
 	problems := []error{w.findKey(), w.findMark(), w.checkSkipped()}
@@ -112,7 +99,7 @@ func (w *Writer) checkSkipped() error {
 	for i := range w.shape.Columns {
 		if c := &w.shape.Columns[i]; c.notNull && c.Default == "" && !c.Generated && !slices.Contains(w.columns, c) {
 			return unfit("%s is skipped, but is NOT NULL and has no default: fill it, or run ALTER TABLE %s ALTER COLUMN %s SET DEFAULT ...",
-				c, w.shape.Name, quoteName(c.Name))
+				c, w.shape.Name, spec.QuoteName(c.Name))
 		}
 	}
 	return nil
@@ -146,12 +133,12 @@ func (w *Writer) findKey() error {
 		if _, err := w.cellOf("key_columns", name); err != nil {
 			return err
 		}
-		quoted = append(quoted, quoteName(name))
+		quoted = append(quoted, spec.QuoteName(name))
 	}
 	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	for _, index := range w.shape.unique {
 		// ON CONFLICT cannot go by an index that may be deferred.
-		if !slices.Equal(sorted(index.Columns), sorted(names)) || index.Deferrable && w.Mode == InsertIgnore {
+		if !slices.Equal(sorted(index.Columns), sorted(names)) || index.Deferrable && w.Mode == spec.InsertIgnore {
 			continue
 		}
 		for _, name := range index.Columns {
@@ -171,11 +158,11 @@ func (w *Writer) findMark() error {
 	case w.Mark == "":
 	case column == nil || column.Generated:
 		return unfit("deleted_column: table %s has no column %q to write: run ALTER TABLE %[1]s ADD COLUMN %[3]s boolean NOT NULL DEFAULT false",
-			w.shape.Name, w.Mark, quoteName(w.Mark))
+			w.shape.Name, w.Mark, spec.QuoteName(w.Mark))
 	case column.Type.family == familyBool:
 		w.marked, w.unmarked = "true", "false"
 	case (column.Type.family == familyTimestamp || column.Type.family == familyTimestampTZ) && !column.notNull:
-		w.marked, w.unmarked = "coalesce(t."+quoteName(w.Mark)+", now())", "null"
+		w.marked, w.unmarked = "coalesce(t."+spec.QuoteName(w.Mark)+", now())", "null"
 	default:
 		return unfit("deleted_column: %s must be a boolean, or a timestamp that may be NULL", column)
 	}
@@ -215,7 +202,7 @@ type Result struct {
 
 // copiesStraight reports whether rows need no stage. COPY refuses a table with policies.
 func (w *Writer) copiesStraight() bool {
-	return w.Mode == Insert && !w.shape.StagesInserts()
+	return w.Mode == spec.Insert && !w.shape.StagesInserts()
 }
 
 // StagesInserts reports whether even plain inserts pass through a temporary table.

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
@@ -75,7 +76,7 @@ func (g *target) inTx(f func(pgx.Tx) error) error { return pgx.BeginFunc(g.t.Con
 
 func (g *target) use(rules Rules) error {
 	return g.inTx(func(tx pgx.Tx) error {
-		shape, err := Describe(g.t.Context(), tx, Name{"t"})
+		shape, err := Describe(g.t.Context(), tx, spec.Name("t"))
 		if err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func rowsOf(t testing.TB, columns []*Column, objects []string) *Rows {
 		value, err := new(decode.Decoder).JSON([]byte(text))
 		values := make([]*decode.Value, len(columns))
 		for i, c := range columns {
-			if field := value.At([]decode.Step{{Name: c.Name, Index: -1}}); field.Kind != decode.Absent {
+			if field := value.At([]spec.Selector{{Name: c.Name, Index: -1}}); field.Kind != decode.Absent {
 				values[i] = &field
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func TestRulesThatDoNotFitSayHowToMendThem(t *testing.T) {
@@ -21,16 +22,16 @@ func TestRulesThatDoNotFitSayHowToMendThem(t *testing.T) {
 		rules Rules
 		says  string
 	}{
-		{`create table t(a int)`, Rules{Mode: Upsert}, "ADD PRIMARY KEY"},
-		{`create table t(a int, b int, unique (a, b))`, Rules{Mode: Update, Key: []string{"a"}}, `CREATE UNIQUE INDEX ON t ("a")`},
-		{`create table t(a int); create unique index on t (a) where a > 0`, Rules{Mode: Upsert, Key: []string{"a"}}, "no unique index"},
-		{`create table t(a int primary key deferrable)`, Rules{Mode: InsertIgnore}, "no unique index"},
-		{`create table t(a int primary key)`, Rules{Mode: Upsert, Key: []string{"b"}}, `key_columns: table t has no column "b"`},
-		{`create table t(a int, b int generated always as (a) stored primary key)`, Rules{Mode: Upsert}, "generated or skipped"},
-		{`create table t(a int primary key, v jsonb)`, Rules{Mode: Upsert, Version: "v"}, "has no order"},
-		{`create table t(a int primary key)`, Rules{Mode: Upsert, Mark: "gone"}, `ADD COLUMN "gone" boolean`},
-		{`create table t(a int primary key, gone int)`, Rules{Mode: Upsert, Mark: "gone"}, "must be a boolean"},
-		{`create table t(a int primary key); create rule r as on delete to t do instead nothing`, Rules{Mode: Upsert}, "has rules"},
+		{`create table t(a int)`, Rules{Mode: spec.Upsert}, "ADD PRIMARY KEY"},
+		{`create table t(a int, b int, unique (a, b))`, Rules{Mode: spec.Update, Key: []string{"a"}}, `CREATE UNIQUE INDEX ON t ("a")`},
+		{`create table t(a int); create unique index on t (a) where a > 0`, Rules{Mode: spec.Upsert, Key: []string{"a"}}, "no unique index"},
+		{`create table t(a int primary key deferrable)`, Rules{Mode: spec.InsertIgnore}, "no unique index"},
+		{`create table t(a int primary key)`, Rules{Mode: spec.Upsert, Key: []string{"b"}}, `key_columns: table t has no column "b"`},
+		{`create table t(a int, b int generated always as (a) stored primary key)`, Rules{Mode: spec.Upsert}, "generated or skipped"},
+		{`create table t(a int primary key, v jsonb)`, Rules{Mode: spec.Upsert, Version: "v"}, "has no order"},
+		{`create table t(a int primary key)`, Rules{Mode: spec.Upsert, Mark: "gone"}, `ADD COLUMN "gone" boolean`},
+		{`create table t(a int primary key, gone int)`, Rules{Mode: spec.Upsert, Mark: "gone"}, "must be a boolean"},
+		{`create table t(a int primary key); create rule r as on delete to t do instead nothing`, Rules{Mode: spec.Upsert}, "has rules"},
 	} {
 		g.run("drop table if exists t; " + c.sql)
 		err := g.use(c.rules)
@@ -58,7 +59,7 @@ func TestEqualKeysAreKnownInEverySpelling(t *testing.T) {
 		"mood":         {`"ok"`, `"ok"`},
 	} {
 		g.run(`drop table if exists t; create table t(k ` + keyType + ` primary key, n int, id serial)`)
-		if err := g.use(Rules{Mode: Upsert}); err != nil {
+		if err := g.use(Rules{Mode: spec.Upsert}); err != nil {
 			t.Fatal(keyType, err)
 		}
 		for n := range 2 { // as an insert, and as an update
@@ -75,9 +76,9 @@ func TestPartialWritesAndHotKeysTakeFewStatements(t *testing.T) {
 		rules   Rules
 		partial bool
 	}{
-		"partial":     {``, Rules{Mode: Upsert}, true},
-		"constrained": {`alter table t add check (a >= 0)`, Rules{Mode: Upsert}, false},
-		"versioned":   {``, Rules{Mode: Upsert, Version: "v"}, false},
+		"partial":     {``, Rules{Mode: spec.Upsert}, true},
+		"constrained": {`alter table t add check (a >= 0)`, Rules{Mode: spec.Upsert}, false},
+		"versioned":   {``, Rules{Mode: spec.Upsert, Version: "v"}, false},
 	} {
 		g := newTarget(t, `create table t(k int primary key, v int, a int, b int, c int);`+c.sql, c.rules)
 		var objects []string
@@ -105,15 +106,15 @@ func TestPartialWritesAndHotKeysTakeFewStatements(t *testing.T) {
 
 func TestWritesWithNoEffectAreCounted(t *testing.T) {
 	t.Parallel()
-	g := newTarget(t, `create table t(k int primary key, v int, gone timestamptz); insert into t values (1, 5)`, Rules{Mode: InsertIgnore})
+	g := newTarget(t, `create table t(k int primary key, v int, gone timestamptz); insert into t values (1, 5)`, Rules{Mode: spec.InsertIgnore})
 	for _, c := range []struct {
 		rules   Rules
 		objects []string
 		want    Result
 	}{
-		{Rules{Mode: InsertIgnore}, []string{`{"k":1}`, `{"k":2,"v":1}`, `{"k":2}`}, Result{1, 2}},
-		{Rules{Mode: Update}, []string{`{"k":2,"v":2}`, `{"k":3,"v":1}`, `-{"k":4}`}, Result{1, 2}},
-		{Rules{Mode: Upsert, Version: "v", Mark: "gone"}, []string{`{"k":1,"v":4}`, `{"k":2,"v":2}`, `-{"k":2}`}, Result{2, 1}},
+		{Rules{Mode: spec.InsertIgnore}, []string{`{"k":1}`, `{"k":2,"v":1}`, `{"k":2}`}, Result{1, 2}},
+		{Rules{Mode: spec.Update}, []string{`{"k":2,"v":2}`, `{"k":3,"v":1}`, `-{"k":4}`}, Result{1, 2}},
+		{Rules{Mode: spec.Upsert, Version: "v", Mark: "gone"}, []string{`{"k":1,"v":4}`, `{"k":2,"v":2}`, `-{"k":2}`}, Result{2, 1}},
 	} {
 		if err := g.use(c.rules); err != nil {
 			t.Fatal(err)
@@ -127,7 +128,7 @@ func TestWritesWithNoEffectAreCounted(t *testing.T) {
 
 func TestEveryModeWritesUnderRowSecurity(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []Mode{Insert, InsertIgnore, Upsert, Replace} {
+	for _, mode := range []spec.Mode{spec.Insert, spec.InsertIgnore, spec.Upsert, spec.Replace} {
 		g := newTarget(t, `create table t(k int primary key, "_step" text default 'ours', id serial);
 			alter table t enable row level security; create policy ours on t using ("_step" = 'ours');
 			grant all on t, t_id_seq to pg_monitor; set role pg_monitor`, Rules{Mode: mode})
@@ -141,7 +142,7 @@ func TestEveryModeWritesUnderRowSecurity(t *testing.T) {
 
 func TestStagingDoesNotGrowTheCatalog(t *testing.T) {
 	t.Parallel()
-	g := newTarget(t, `create table t(k int primary key, s text); create table sums(n int)`, Rules{Mode: Upsert})
+	g := newTarget(t, `create table t(k int primary key, s text); create table sums(n int)`, Rules{Mode: spec.Upsert})
 	first, second := g.batch(`insert into sums select n from batch`, "n", "int"), g.batch(`select m from batch`, "m", "text")
 	round := func() []string {
 		g.write(`{"k":1,"s":"a"}`, `{"k":2}`)
@@ -223,7 +224,7 @@ func TestSQLThatCannotWorkIsRefusedBeforeItRuns(t *testing.T) {
 
 func TestReplaceKeepsAPrimaryKeyThatTheRecordLacks(t *testing.T) {
 	t.Parallel()
-	g := newTarget(t, `create table t(id serial primary key, code text unique, n int)`, Rules{Mode: Replace, Key: []string{"code"}})
+	g := newTarget(t, `create table t(id serial primary key, code text unique, n int)`, Rules{Mode: spec.Replace, Key: []string{"code"}})
 	g.write(`{"code":"a","n":1}`)
 	g.write(`{"code":"a"}`)
 	g.wantRows("table t", "1 | a | NULL")

@@ -12,7 +12,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // advice finds where the error of a route that does not fit turns to the remedy.
@@ -60,7 +59,7 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 	}
 	// A table in a schema that the role may not use seems not to exist.
 	exists, hidden := true, false
-	if name, err := table.ParseName(fit.Table); err == nil {
+	if name, err := spec.ParseName(fit.Table); err == nil {
 		exists, hidden = c.grantsOnTarget(g, name, fit.Route, fit.Staged)
 	}
 	g.report(r, subject)
@@ -85,7 +84,7 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
 	case !exists:
 		r.ok("%s, which sink run will create", subject)
 	default:
-		r.ok("%s, by %s", subject, cmp.Or(fit.Mode, "insert"))
+		r.ok("%s, by %s", subject, fit.WriteMode())
 	}
 }
 
@@ -106,7 +105,7 @@ left join pg_catalog.pg_class c on relnamespace = n.oid and relname = parts[card
 order by c.oid is null, not usable, place limit 1`
 
 // grantsOnTarget adds what the route's mode needs on its table.
-func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg spec.Route, staged bool) (exists, hidden bool) {
+func (c *checker) grantsOnTarget(g *grants, name spec.Name, cfg spec.Route, staged bool) (exists, hidden bool) {
 	var path *string
 	for setting, value := range c.router.Settings {
 		if strings.EqualFold(setting, "search_path") {
@@ -136,11 +135,11 @@ func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg spec.Route, sta
 	for column, rule := range cfg.Columns {
 		if rule.Skip {
 			skipped = append(skipped, column)
-		} else if rule.From != "" || rule.Const != "" {
+		} else if rule.From != nil || rule.Const != "" {
 			filled = append(filled, column)
 		}
 	}
-	if table.Mode(cfg.Mode) != table.Update {
+	if cfg.Mode != spec.Update {
 		g.onSequences(c.role, schema, bare, filled)
 	}
 	if staged {
@@ -150,17 +149,17 @@ func (c *checker) grantsOnTarget(g *grants, name table.Name, cfg spec.Route, sta
 }
 
 func privilegesFor(cfg spec.Route) (privileges []string) {
-	mode := cmp.Or(table.Mode(cfg.Mode), table.Insert)
-	if mode != table.Insert {
+	mode := cfg.WriteMode()
+	if mode != spec.Insert {
 		privileges = append(privileges, "SELECT")
 	}
-	if mode != table.Update {
+	if mode != spec.Update {
 		privileges = append(privileges, "INSERT")
 	}
 	if mode.Deletes() {
 		privileges = append(privileges, "UPDATE")
 	}
-	if mode.Deletes() && cfg.OnDelete == "" || cfg.OnTruncate == "apply" && cfg.OnDelete != "mark" {
+	if mode.Deletes() && cfg.OnDelete == spec.DeleteRow || cfg.OnTruncate == spec.ApplyTruncate && cfg.OnDelete != spec.MarkDeleted {
 		privileges = append(privileges, "DELETE")
 	}
 	return privileges

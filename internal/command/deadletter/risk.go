@@ -2,13 +2,11 @@
 package deadletter
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // What an old record could do on a route.
@@ -47,7 +45,7 @@ func Risks(routes []spec.Route, topics []string) ([]Risk, error) {
 		}
 		for _, t := range targets {
 			if could := effects(t.Route, neighbours); len(could) > 0 {
-				risks = append(risks, Risk{topic, t.Table, cmp.Or(t.Mode, string(table.Insert)), could})
+				risks = append(risks, Risk{topic, t.Table, string(t.WriteMode()), could})
 			}
 		}
 	}
@@ -55,10 +53,10 @@ func Risks(routes []spec.Route, topics []string) ([]Risk, error) {
 }
 
 func effects(r spec.Route, neighbours []spec.Route) (could []string) {
-	if r.Mode == config.ModeSQL {
+	if r.Mode == spec.SQL {
 		return []string{overwrite, remove, bringBack}
 	}
-	mode := table.Mode(r.Mode)
+	mode := r.Mode
 	if mode.Deletes() && r.VersionColumn == "" {
 		could = append(could, overwrite)
 	}
@@ -69,26 +67,26 @@ func effects(r spec.Route, neighbours []spec.Route) (could []string) {
 	}
 	removed := slices.ContainsFunc(neighbours, func(n spec.Route) bool { return removesRows(n) && sameTable(n.Table, r.Table) })
 	// An update makes no row, but it clears a mark.
-	if removed && mode != table.Update || r.OnDelete == "mark" {
+	if removed && mode != spec.Update || r.OnDelete == spec.MarkDeleted {
 		could = append(could, bringBack)
 	}
 	return could
 }
 
 func removesRows(r spec.Route) bool {
-	return table.Mode(r.Mode).Deletes() && r.OnDelete != "ignore" || r.OnTruncate == "apply"
+	return r.Deletes() || r.OnTruncate == spec.ApplyTruncate
 }
 
 // sameTable takes a name without a schema to be in any.
 func sameTable(a, b string) bool {
-	one, errA := table.ParseName(a)
-	other, errB := table.ParseName(b)
+	one, errA := spec.ParseName(a)
+	other, errB := spec.ParseName(b)
 	return errA == nil && errB == nil && (one == other ||
 		strings.HasSuffix(one.String(), "."+other.String()) || strings.HasSuffix(other.String(), "."+one.String()))
 }
 
 func (r Risk) String() string {
-	if r.Mode == config.ModeSQL {
+	if r.Mode == string(spec.SQL) {
 		return r.Topic + " (sql): its statements would get old records after newer ones"
 	}
 	words := map[string]string{overwrite: "overwrite a newer row", remove: "delete a newer row", bringBack: "bring back a deleted row"}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
@@ -109,7 +110,7 @@ func (m *maker) addValueColumns() {
 	for _, c := range m.contents {
 		switch {
 		case !c.Writes:
-		case m.Route.Split == "" || c.Value.Kind != decode.Array:
+		case m.Route.Split == nil || c.Value.Kind != decode.Array:
 			addRow(&c.Value)
 		default:
 			items := c.Value.Members()
@@ -122,7 +123,7 @@ func (m *maker) addValueColumns() {
 		m.note("Some records hold a NUL or invalid Unicode, which PostgreSQL's text cannot. " +
 			"They become dead letters, unless the route has invalid_text: replace.")
 	}
-	if m.Route.Envelope == "debezium" && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Value.Schema != nil }) {
+	if m.Route.Envelope == spec.Debezium && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Value.Schema != nil }) {
 		m.note("The events have no schema, so dates and decimals are stored as Debezium spells them. " +
 			"To have them read, give the columns the source table's types.")
 	}
@@ -142,13 +143,13 @@ func (m *maker) addValueColumns() {
 
 func (m *maker) addWholeValue(whole *field) {
 	c := &Column{Name: "value", From: "value"}
-	if m.Route.Split != "" {
+	if m.Route.Split != nil {
 		c.From = "item"
 	}
-	switch c.Type, c.Remark = whole.column(m.Route.Envelope == "debezium"); {
-	case m.Route.Format == "bytes":
+	switch c.Type, c.Remark = whole.column(m.Route.Envelope == spec.Debezium); {
+	case m.Route.Format == spec.Bytes:
 		c.Type = "bytea"
-	case m.Route.Format == "text":
+	case m.Route.Format == spec.Text:
 	case len(m.fields.list) > maxFields:
 		m.note("The records have more than %d different fields, so one column takes the whole value.", maxFields)
 	case c.Type == "bytea": // which would take the value with its framing
@@ -159,7 +160,7 @@ func (m *maker) addWholeValue(whole *field) {
 
 func (m *maker) addFields() {
 	root := "value"
-	if m.Route.Split != "" {
+	if m.Route.Split != nil {
 		root = "item"
 	}
 	for _, f := range m.fields.list {
@@ -168,7 +169,7 @@ func (m *maker) addFields() {
 			continue
 		}
 		c := &Column{Name: f.name}
-		c.Type, c.Remark = f.column(m.Route.Envelope == "debezium")
+		c.Type, c.Remark = f.column(m.Route.Envelope == spec.Debezium)
 		// By name, a column would also be filled by a renamed field that is spelled like it.
 		if !namesColumn(f.name) || slices.ContainsFunc(m.fields.list, func(o *field) bool { return !namesColumn(o.name) && alike(o.name, f.name) }) {
 			c.From = root + `."` + strings.ReplaceAll(f.name, `"`, `""`) + `"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // chooseMode keeps one row for each key where the topic says that it is a table,
@@ -16,31 +17,31 @@ func (m *maker) chooseMode() error {
 	m.contents = slices.DeleteFunc(m.contents, func(c content) bool { return !c.Writes && !c.Deletes })
 	var reason string
 	switch {
-	case r.Envelope == "debezium":
+	case r.Envelope == spec.Debezium:
 		reason = "The records are Debezium's events"
 	case m.sample.Compacted:
 		reason = "The topic is compacted"
 	case slices.ContainsFunc(m.contents, func(c content) bool { return c.Deletes }):
 		reason = "The topic has tombstones"
 	}
-	keyed := r.Split == "" && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
+	keyed := r.Split == nil && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
 	switch r.Mode = m.sample.Route.Mode; {
-	case r.Mode != "" && r.Mode != "insert" && !keyed:
+	case r.Mode != "" && r.Mode != spec.Insert && !keyed:
 		return RequestError{fmt.Errorf("mode %s needs a key for each row, and the sample has rows with none of their own: leave the mode out", r.Mode)}
 	case r.Mode != "":
 	case reason != "" && keyed:
-		r.Mode = "upsert"
+		r.Mode = spec.Upsert
 		m.note("%s, so the table keeps one row for each key, and a delete or a tombstone removes it. For a row for each record, add --mode insert.", reason)
 		if writes := m.writes(); r.Envelope == "" && slices.ContainsFunc(m.fields.list, func(f *field) bool { return f.seen < writes }) {
 			m.note("Some records leave fields out, and those columns keep their earlier values. If each record is the whole row, add --mode replace.")
 		}
 	case reason != "":
-		r.Mode = "insert"
+		r.Mode = spec.Insert
 		m.note("%s, but not every row has a key of its own, so rows are only inserted.", reason)
 	default:
-		r.Mode = "insert"
+		r.Mode = spec.Insert
 	}
-	if r.Mode == "insert" {
+	if r.Mode == spec.Insert {
 		m.addLogColumns()
 	} else {
 		m.addPrimaryKey()
@@ -51,7 +52,7 @@ func (m *maker) chooseMode() error {
 
 // addLogColumns stores each record's place, by which sink verify can audit the table.
 func (m *maker) addLogColumns() {
-	if m.Route.Envelope == "debezium" {
+	if m.Route.Envelope == spec.Debezium {
 		m.addSourced("debezium_op", "text", "op")
 	}
 	if slices.ContainsFunc(m.contents, func(c content) bool { return c.record.Key != nil }) {
@@ -59,7 +60,7 @@ func (m *maker) addLogColumns() {
 	}
 	m.addSourced("kafka_partition", "integer", "partition")
 	m.addSourced("kafka_offset", "bigint", "offset")
-	if m.Route.Split != "" {
+	if m.Route.Split != nil {
 		m.addSourced("kafka_index", "integer", "index")
 	}
 	m.addSourced("kafka_timestamp", "timestamptz", "timestamp")
@@ -103,13 +104,13 @@ func (m *maker) addWholeKey() string {
 		key.add(&c.Key)
 		plain = plain && c.Key.Schema == nil && isText(c.record.Key)
 	}
-	typeName, _ := key.column(m.Route.Envelope == "debezium")
+	typeName, _ := key.column(m.Route.Envelope == spec.Debezium)
 	switch {
 	case plain: // under auto, 5 and "5" would be one key
 		m.Route.KeyFormat, typeName = "text", "text"
-	case m.Route.KeyFormat == "bytes":
+	case m.Route.KeyFormat == spec.Bytes:
 		typeName = "bytea"
-	case m.Route.KeyFormat == "int32", m.Route.KeyFormat == "int64":
+	case m.Route.KeyFormat == spec.Int32, m.Route.KeyFormat == spec.Int64:
 		typeName = "bigint"
 	}
 	return m.addSourced("kafka_key", typeName, "key")
@@ -137,7 +138,7 @@ func (m *maker) addKeyFields() (names []string) {
 				return nil
 			}
 		}
-		typeName, _ := f.column(m.Route.Envelope == "debezium")
+		typeName, _ := f.column(m.Route.Envelope == spec.Debezium)
 		if i < 0 {
 			added = append(added, &Column{Name: f.name, Type: typeName, Remark: "from the key"})
 		} else if m.Columns[i].Type != typeName && m.Columns[i].Type != "text" {
@@ -163,7 +164,7 @@ func (m *maker) repeatsKey(column *Column) bool {
 }
 
 func fieldOf(object *decode.Value, name string) decode.Value {
-	return object.At([]decode.Step{{Name: name, Index: -1}})
+	return object.At([]spec.Selector{{Name: name, Index: -1}})
 }
 
 // same reports whether two values are scalars with the same text.

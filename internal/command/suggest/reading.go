@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -25,7 +26,7 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if (r.Format == "avro" || r.Format == "protobuf") && r.SchemaFile == "" && m.sample.Registry == nil {
+	if (r.Format == spec.Avro || r.Format == spec.Protobuf) && r.SchemaFile == "" && m.sample.Registry == nil {
 		return errNoRegistry
 	}
 	failures, err := m.open(ctx)
@@ -33,12 +34,12 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 		return err
 	}
 	if count(failures, route.IsEvent) > m.writes() {
-		r.Envelope = "debezium"
-	} else if r.Format == "json" && holdsSeveralRows(m.sample.Records) {
-		r.Split = "value"
+		r.Envelope = spec.Debezium
+	} else if r.Format == spec.JSON && holdsSeveralRows(m.sample.Records) {
+		r.Split = spec.MustSource("value")
 		m.note("A record holds several objects, and each becomes a row.")
 	}
-	if r.Envelope+r.Split != "" {
+	if r.Envelope != spec.AutoEnvelope || r.Split != nil {
 		if failures, err = m.open(ctx); err != nil {
 			return err
 		}
@@ -67,8 +68,8 @@ func (m *maker) writes() int { return count(m.contents, func(c content) bool { r
 
 // guessFormat goes by most of the values, so that one bad record does not turn a
 // topic of JSON into one of text.
-func (m *maker) guessFormat(ctx context.Context) (string, error) {
-	votes := map[string]int{}
+func (m *maker) guessFormat(ctx context.Context) (spec.Format, error) {
+	votes := map[spec.Format]int{}
 	values, parsed, texts := 0, 0, 0
 	for i := range m.sample.Records {
 		record := &m.sample.Records[i]
@@ -81,7 +82,7 @@ func (m *maker) guessFormat(ctx context.Context) (string, error) {
 		}
 		if v, err := new(decode.Lines).JSONLines(record.Value); err == nil {
 			if parsed++; v.Kind >= decode.Array {
-				votes["json"]++
+				votes[spec.JSON]++
 			}
 			continue
 		}
@@ -91,7 +92,7 @@ func (m *maker) guessFormat(ctx context.Context) (string, error) {
 		}
 		votes[format]++
 	}
-	for _, format := range []string{"json", "avro", "protobuf"} {
+	for _, format := range []spec.Format{spec.JSON, spec.Avro, spec.Protobuf} {
 		if 2*votes[format] > values {
 			return format, nil
 		}
@@ -100,18 +101,18 @@ func (m *maker) guessFormat(ctx context.Context) (string, error) {
 	case 2*votes[unknownFormat] > values:
 		return "", errNoRegistry
 	case parsed == values:
-		return "json", nil
+		return spec.JSON, nil
 	case texts == values:
-		return "text", nil
+		return spec.Text, nil
 	}
-	return "bytes", nil
+	return spec.Bytes, nil
 }
 
 // unknownFormat is that of a record whose schema there is no registry to ask for.
 const unknownFormat = "?"
 
 // framedFormat returns the format of the schema that a record names, or "".
-func (m *maker) framedFormat(ctx context.Context, record *sink.Record) (string, error) {
+func (m *maker) framedFormat(ctx context.Context, record *sink.Record) (spec.Format, error) {
 	id, body, framed := registry.CutID(record.Value)
 	for _, h := range record.Headers {
 		if h.Key == registry.ValueHeader {
@@ -123,7 +124,7 @@ func (m *maker) framedFormat(ctx context.Context, record *sink.Record) (string, 
 	case !framed:
 		return "", nil
 	case m.sample.Registry == nil && decode.IsDocument(body):
-		return "json", nil
+		return spec.JSON, nil
 	case m.sample.Registry == nil:
 		return unknownFormat, nil
 	}
@@ -158,7 +159,7 @@ func holdsSeveralRows(records []sink.Record) (several bool) {
 }
 
 // guessKeyFormat returns "" if auto reads all the keys.
-func (m *maker) guessKeyFormat() string {
+func (m *maker) guessKeyFormat() spec.Format {
 	binary, sizes := false, map[int]bool{}
 	for _, c := range m.contents {
 		if c.record.Key != nil {
@@ -170,11 +171,11 @@ func (m *maker) guessKeyFormat() string {
 	case !binary:
 		return ""
 	case len(sizes) == 1 && sizes[4]:
-		return "int32"
+		return spec.Int32
 	case len(sizes) == 1 && sizes[8]:
-		return "int64"
+		return spec.Int64
 	}
-	return "bytes"
+	return spec.Bytes
 }
 
 // isText reports whether a text column takes the bytes.

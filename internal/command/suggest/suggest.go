@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -70,7 +69,7 @@ func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
 		Format: given.Format, SchemaFile: given.SchemaFile, Message: given.Message,
 		KeyFormat: given.KeyFormat, KeySchemaFile: given.KeySchemaFile, KeyMessage: given.KeyMessage,
 	}
-	if given.Mode == config.ModeSQL {
+	if given.Mode == spec.SQL {
 		return nil, RequestError{errors.New("a route of mode sql has no table to suggest: name its topic with --topic")}
 	}
 	if err := m.chooseReading(ctx); err != nil {
@@ -91,7 +90,7 @@ func (m *maker) note(format string, args ...any) {
 // records that it cannot read.
 func (m *maker) open(ctx context.Context) (failures []error, err error) {
 	cfg := m.Route
-	cfg.TimeZone, cfg.Columns = "UTC", map[string]spec.Column{"value": {From: "value"}}
+	cfg.Columns = map[string]spec.Column{"value": {From: spec.MustSource("value")}}
 	router, err := route.New([]spec.Route{cfg}, nil, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, RequestError{err}

@@ -10,12 +10,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // SQL returns the CREATE TABLE statement.
 func (s *Suggestion) SQL() string {
-	name, _ := table.ParseName(s.Route.Table) // a route has been made with it
+	name, _ := spec.ParseName(s.Route.Table) // a route has been made with it
 	var text strings.Builder
 	fmt.Fprintf(&text, "CREATE TABLE %s (\n", name)
 	for i, c := range s.Columns {
@@ -54,12 +54,15 @@ func (s *Suggestion) Config(c *config.Config, access config.Access) string {
 	line("postgres:\n  url: %s", alone(access.PostgresURL))
 	section("schema_registry", "  ", access.Registry)
 
-	r := s.Route
+	r, split := s.Route, ""
+	if r.Split != nil {
+		split = r.Split.Text
+	}
 	line("routes:\n  - topic: %s", literal(r.Topic))
 	for _, setting := range [][2]string{
-		{"table", r.Table}, {"format", r.Format}, {"schema_file", r.SchemaFile}, {"message", r.Message},
-		{"key_format", r.KeyFormat}, {"key_schema_file", r.KeySchemaFile}, {"key_message", r.KeyMessage},
-		{"envelope", r.Envelope}, {"split", r.Split}, {"mode", r.Mode},
+		{"table", r.Table}, {"format", string(r.Format)}, {"schema_file", r.SchemaFile}, {"message", r.Message},
+		{"key_format", string(r.KeyFormat)}, {"key_schema_file", r.KeySchemaFile}, {"key_message", r.KeyMessage},
+		{"envelope", string(r.Envelope)}, {"split", split}, {"mode", string(r.Mode)},
 	} {
 		if setting[1] != "" {
 			line("    %s: %s", setting[0], literal(setting[1]))

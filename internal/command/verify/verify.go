@@ -18,7 +18,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // Verifier runs once.
@@ -118,7 +117,7 @@ func (v *Verifier) plan(ctx context.Context) ([]*audit, error) {
 			v.leaveOut(topic, "", err)
 		}
 		for _, e := range all {
-			if e.Table == (table.Name{}) {
+			if e.Table == "" {
 				v.leaveOut(topic, "", e.Err)
 			} else {
 				routes[topic], targets[e.Table.String()] = append(routes[topic], e), ""

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // MaxValues is the most values, at all depths, that a [Builder] takes.
@@ -255,17 +257,17 @@ func (b *Builder) Add(value Value) {
 
 // calendar returns no layout for a duration, or for a time that ISO 8601 does
 // not spell.
-func calendar(n int64, unit Unit, kind TimeKind) (at time.Time, layout string) {
+func calendar(n int64, unit spec.Unit, kind TimeKind) (at time.Time, layout string) {
 	switch {
-	case unit == Nanos:
+	case unit == spec.Nanos:
 		at = time.Unix(0, n)
-	case unit == Micros:
+	case unit == spec.Micros:
 		at = time.UnixMicro(n)
-	case unit == Millis:
+	case unit == spec.Millis:
 		at = time.UnixMilli(n)
-	case unit == Seconds && n>>40 == n>>63:
+	case unit == spec.Seconds && n>>40 == n>>63:
 		at = time.Unix(n, 0)
-	case unit == Days && n>>31 == n>>63:
+	case unit == spec.Days && n>>31 == n>>63:
 		at = time.Unix(n*86400, 0)
 	default:
 		return at, ""

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // tree builds what encoding/json would, through the cursor.
@@ -111,7 +113,7 @@ func TestAnObjectOfVeryManyFieldsIsReadInBoundedMemory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first, last := v.At([]Step{{"first", -1}}), v.At([]Step{{"last", -1}})
+	first, last := v.At([]spec.Selector{{Name: "first", Index: -1}}), v.At([]spec.Selector{{Name: "last", Index: -1}})
 	if string(first.Text) != "1" || string(last.Text) != "2" || len(d.members) > maxKept+1 {
 		t.Errorf("got %q and %q with %d members kept", first.Text, last.Text, len(d.members))
 	}
@@ -126,27 +128,9 @@ func TestASourceFindsItsValue(t *testing.T) {
 		`value.a.b`: "2", `value."a.b"`: "3", `value."q"""`: "4", `value.items[0].sku`: "5", `value.items[1][0]`: "6",
 		`value.none.x`: "null", `value.items[2]`: "", `value.a[0]`: "", `value.a.b.c`: "", `value.items.sku`: "",
 	} {
-		source, err := ParseSource(text)
+		source, err := spec.ParseSource(text)
 		if got := v.At(source.Path); err != nil || string(got.Text) != want || (got.Kind == Absent) != (want == "") {
 			t.Errorf("%s: got %v %q (%v), want %q", text, got.Kind, got.Text, err, want)
-		}
-	}
-}
-
-func TestParseSource(t *testing.T) {
-	for text, want := range map[string]Source{
-		"offset":       {Root: RootOffset},
-		"key.id":       {Root: RootKey, Path: []Step{{"id", -1}}},
-		"header.a.b":   {Root: RootHeader, Header: "a.b"},
-		`header."a.b"`: {Root: RootHeader, Header: "a.b"},
-	} {
-		if got, err := ParseSource(text); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v (%v)", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "amount", "value.", "value..a", "value[", "value[-1]", `value."a`, `value."a"b`, "header", "offset.x"} {
-		if _, err := ParseSource(text); err == nil {
-			t.Errorf("%q was taken", text)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package decode
 
-// TimeKind is what a number with a [Unit] stands for.
+import (
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// TimeKind is what a number with a [spec.Unit] stands for.
 type TimeKind uint8
 
 // The kinds of time. The zero TimeKind says that it is not known.
@@ -30,7 +34,7 @@ type Schema struct {
 	// Parameters are Connect's, such as scale.
 	Parameters map[string]string
 	// Unit and Time are set if the format itself says that a number is a time.
-	Unit Unit
+	Unit spec.Unit
 	Time TimeKind
 	// Fields describes the members of an object whose names are fixed.
 	Fields map[string]*Schema
@@ -38,13 +42,13 @@ type Schema struct {
 	Items *Schema
 }
 
-// child returns nil if s is nil or says nothing of the step.
-func (s *Schema) child(step Step) *Schema {
+// child returns nil if s is nil or says nothing of the selector.
+func (s *Schema) child(selector spec.Selector) *Schema {
 	switch {
 	case s == nil:
 		return nil
-	case s.Fields != nil && step.Index < 0:
-		return s.Fields[step.Name]
+	case s.Fields != nil && selector.Index < 0:
+		return s.Fields[selector.Name]
 	}
 	return s.Items
 }

@@ -1,5 +1,5 @@
 // Package decode turns the bytes of a record into values, and finds the value
-// that a [Source] names.
+// that a [spec.Source] names.
 //
 // A [Value] is the same whatever format it came from, and knows nothing of
 // tables. It points into the bytes that it was read from, so decoding copies
@@ -11,6 +11,10 @@
 // that only a column which takes them refuses them, and be strict about all
 // else. FuzzJSON holds it to encoding/json.
 package decode
+
+import (
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
 
 // Kind is the sort of a [Value].
 type Kind uint8
@@ -34,24 +38,11 @@ func (k Kind) String() string {
 	return [...]string{"nothing", "null", "a boolean", "a number", "a string", "bytes", "an array", "an object"}[k]
 }
 
-// Unit is what a number counts, if it stands for a time.
-type Unit uint8
-
-// The units. The zero Unit says that it is not known.
-const (
-	NoUnit Unit = iota
-	Seconds
-	Millis
-	Micros
-	Nanos
-	Days
-)
-
 // Value is a decoded value.
 type Value struct {
 	Kind Kind
 	// Unit is set where the record itself says what a number counts.
-	Unit Unit
+	Unit spec.Unit
 	// Time is set where the record also says what the count stands for.
 	Time TimeKind
 	// Plain promises that Text is ASCII with no control character below a
@@ -125,30 +116,30 @@ func (c *Cursor) scan() *Member {
 
 // At returns the value at path. It is Null if the path leads through a null,
 // and Absent if it leads nowhere. Of two fields with one name, the last counts.
-func (v *Value) At(path []Step) Value {
+func (v *Value) At(path []spec.Selector) Value {
 	at := *v
-	for _, step := range path {
+	for _, selector := range path {
 		if at.Kind == Null {
-			at.Schema = at.Schema.child(step)
+			at.Schema = at.Schema.child(selector)
 		} else {
-			at = at.child(step)
+			at = at.child(selector)
 		}
 	}
 	return at
 }
 
-func (v *Value) child(step Step) (found Value) {
+func (v *Value) child(selector spec.Selector) (found Value) {
 	members := v.Members()
 	switch {
-	case v.Kind == Object && step.Index < 0:
+	case v.Kind == Object && selector.Index < 0:
 		for m := members.Next(); m != nil; m = members.Next() {
-			if string(m.Name) == step.Name {
+			if string(m.Name) == selector.Name {
 				found = m.Value
 			}
 		}
-	case v.Kind == Array && step.Index >= 0:
+	case v.Kind == Array && selector.Index >= 0:
 		for i, m := 0, members.Next(); m != nil; i, m = i+1, members.Next() {
-			if i == step.Index {
+			if i == selector.Index {
 				return m.Value
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Reader applies Connect's schemas to one value at a time, and reuses its memory
@@ -167,7 +168,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 func (r *Reader) addNumber(text []byte, s *decode.Schema) {
 	if s.Time == decode.NoTime {
 		r.builder.Number(s, text)
-	} else if word := Infinity(text, s.Unit == decode.Days); word != "" {
+	} else if word := Infinity(text, s.Unit == spec.Days); word != "" {
 		r.builder.Number(s, []byte(word))
 	} else if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 		r.builder.Int(s, n)
@@ -259,5 +260,5 @@ func Pair(v *decode.Value) (key, value decode.Value) {
 	if v.Kind == decode.Object {
 		return Field(v, "key"), Field(v, "value")
 	}
-	return v.At([]decode.Step{{Index: 0}}), v.At([]decode.Step{{Index: 1}})
+	return v.At([]spec.Selector{{Index: 0}}), v.At([]spec.Selector{{Index: 1}})
 }

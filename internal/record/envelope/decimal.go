@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // The most that PostgreSQL's numeric holds.
@@ -87,5 +88,5 @@ func Binary(v *decode.Value) ([]byte, error) {
 
 // Field returns an object's field, which is absent if there is none.
 func Field(v *decode.Value, name string) decode.Value {
-	return v.At([]decode.Step{{Name: name, Index: -1}})
+	return v.At([]spec.Selector{{Name: name, Index: -1}})
 }

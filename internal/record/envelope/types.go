@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 const (
@@ -25,24 +26,24 @@ const (
 type logical struct {
 	sql  string
 	time decode.TimeKind
-	unit decode.Unit
+	unit spec.Unit
 }
 
 var logicals = map[string]logical{
-	connectPrefix + "Date": {"date", decode.Date, decode.Days},
-	connectPrefix + "Time": {"time", decode.TimeOfDay, decode.Millis},
-	timestampName:          {"timestamptz", decode.Instant, decode.Millis},
+	connectPrefix + "Date": {"date", decode.Date, spec.Days},
+	connectPrefix + "Time": {"time", decode.TimeOfDay, spec.Millis},
+	timestampName:          {"timestamptz", decode.Instant, spec.Millis},
 	decimalName:            {sql: "numeric"},
 
-	debeziumPrefix + "time.Date":           {"date", decode.Date, decode.Days},
-	debeziumPrefix + "time.Time":           {"time", decode.TimeOfDay, decode.Millis},
-	debeziumPrefix + "time.MicroTime":      {"time", decode.TimeOfDay, decode.Micros},
-	debeziumPrefix + "time.NanoTime":       {"time", decode.TimeOfDay, decode.Nanos},
-	debeziumPrefix + "time.Timestamp":      {"timestamp", decode.LocalTimestamp, decode.Millis},
-	debeziumPrefix + "time.MicroTimestamp": {"timestamp", decode.LocalTimestamp, decode.Micros},
-	debeziumPrefix + "time.NanoTimestamp":  {"timestamp", decode.LocalTimestamp, decode.Nanos},
-	debeziumPrefix + "time.MicroDuration":  {"interval", decode.Duration, decode.Micros},
-	debeziumPrefix + "time.NanoDuration":   {"interval", decode.Duration, decode.Nanos},
+	debeziumPrefix + "time.Date":           {"date", decode.Date, spec.Days},
+	debeziumPrefix + "time.Time":           {"time", decode.TimeOfDay, spec.Millis},
+	debeziumPrefix + "time.MicroTime":      {"time", decode.TimeOfDay, spec.Micros},
+	debeziumPrefix + "time.NanoTime":       {"time", decode.TimeOfDay, spec.Nanos},
+	debeziumPrefix + "time.Timestamp":      {"timestamp", decode.LocalTimestamp, spec.Millis},
+	debeziumPrefix + "time.MicroTimestamp": {"timestamp", decode.LocalTimestamp, spec.Micros},
+	debeziumPrefix + "time.NanoTimestamp":  {"timestamp", decode.LocalTimestamp, spec.Nanos},
+	debeziumPrefix + "time.MicroDuration":  {"interval", decode.Duration, spec.Micros},
+	debeziumPrefix + "time.NanoDuration":   {"interval", decode.Duration, spec.Nanos},
 	debeziumPrefix + "time.ZonedTimestamp": {sql: "timestamptz"},
 	debeziumPrefix + "time.ZonedTime":      {sql: "timetz"},
 	debeziumPrefix + "time.Interval":       {sql: "interval"},
@@ -78,7 +79,7 @@ var logicals = map[string]logical{
 
 // wallClock replaces Connect's Timestamp in a Debezium row, where it stands for
 // a column with no zone.
-var wallClock = &decode.Schema{Type: "timestamp", Name: debeziumPrefix + "time.Timestamp", Time: decode.LocalTimestamp, Unit: decode.Millis}
+var wallClock = &decode.Schema{Type: "timestamp", Name: debeziumPrefix + "time.Timestamp", Time: decode.LocalTimestamp, Unit: spec.Millis}
 
 var wallClocks = &decode.Schema{Type: "timestamp[]", Items: wallClock}
 

@@ -91,7 +91,7 @@ func (f *fetcher) compile(ctx context.Context, l Lookup, answer sr.SubjectSchema
 	found := answer.Schema
 	f.size, f.seen, f.byName = len(found.Schema), map[sr.SchemaReference]bool{}, map[string]string{}
 	if found.Type == sr.TypeJSON {
-		return &Schema{Format: "json", JSON: decode.ParseJSONSchema(found.Schema)}, nil
+		return &Schema{Format: spec.JSON, JSON: decode.ParseJSONSchema(found.Schema)}, nil
 	}
 	if len(found.References) > 0 {
 		subject, err := f.client.subjectOf(ctx, l, answer)
@@ -104,10 +104,10 @@ func (f *fetcher) compile(ctx context.Context, l Lookup, answer sr.SubjectSchema
 	}
 	if found.Type == sr.TypeProtobuf {
 		file, err := protobuf.Compile(ctx, found.Schema, f.byName)
-		return &Schema{Format: "protobuf", Protobuf: file}, err
+		return &Schema{Format: spec.Protobuf, Protobuf: file}, err
 	}
 	schema, err := avro.Compile(found.Schema, f.order...)
-	return &Schema{Format: "avro", Avro: schema}, err
+	return &Schema{Format: spec.Avro, Avro: schema}, err
 }
 
 func (f *fetcher) follow(ctx context.Context, parent string, references []sr.SchemaReference) error {

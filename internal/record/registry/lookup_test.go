@@ -34,7 +34,7 @@ func TestOneNumberMeansASchemaInEachContext(t *testing.T) {
 		"/schemas/ids/1": avroAnswer, "/schemas/ids/1 own-value": jsonAnswer, "/schemas/ids/1 denied-value": "",
 	}))})
 	for topic, want := range map[string]string{"own": "json", "named_otherwise": "avro", "denied": "avro"} {
-		if s, err := c.Schema(t.Context(), Lookup{ID: ID{number: 1}, Topic: topic}); err != nil || s.Format != want {
+		if s, err := c.Schema(t.Context(), Lookup{ID: ID{number: 1}, Topic: topic}); err != nil || string(s.Format) != want {
 			t.Errorf("%s: got %v, %v, want %s", topic, s, err, want)
 		}
 	}

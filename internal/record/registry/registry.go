@@ -34,7 +34,7 @@ var ErrUnavailable = errors.New("the schema registry is not available")
 // Schema is a compiled schema. Format says which other field is set.
 type Schema struct {
 	// Format is avro, protobuf or json, as in the config.
-	Format   string
+	Format   spec.Format
 	Avro     *avro.Schema
 	Protobuf *protobuf.File
 	JSON     *decode.Schema

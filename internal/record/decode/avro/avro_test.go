@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/registry/registrytest"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 func compile(t testing.TB, text string) *Schema {
@@ -96,7 +97,7 @@ func TestANullKeepsWhatTheSchemaSaysOfItAndItsFields(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	at := v.At([]decode.Step{{Name: "at", Index: -1}}).Schema
+	at := v.At([]spec.Selector{{Name: "at", Index: -1}}).Schema
 	if v.Schema.Name != "db.Envelope" || at.Name != "io.debezium.time.MicroTime" || at.Parameters["length"] != "3" || at.Type != "bigint" {
 		t.Errorf("got %+v with %+v", v.Schema, at)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // logical is what bytes or a fixed stand for.
@@ -36,18 +37,18 @@ var errLongDecimal = errors.New("a decimal has more digits than PostgreSQL can s
 var times = map[string]struct {
 	base    kind
 	sqlType string
-	unit    decode.Unit
+	unit    spec.Unit
 	time    decode.TimeKind
 }{
-	"date":                   {kindInt, "date", decode.Days, decode.Date},
-	"time-millis":            {kindInt, "time", decode.Millis, decode.TimeOfDay},
-	"time-micros":            {kindLong, "time", decode.Micros, decode.TimeOfDay},
-	"timestamp-millis":       {kindLong, "timestamptz", decode.Millis, decode.Instant},
-	"timestamp-micros":       {kindLong, "timestamptz", decode.Micros, decode.Instant},
-	"timestamp-nanos":        {kindLong, "timestamptz", decode.Nanos, decode.Instant},
-	"local-timestamp-millis": {kindLong, "timestamp", decode.Millis, decode.LocalTimestamp},
-	"local-timestamp-micros": {kindLong, "timestamp", decode.Micros, decode.LocalTimestamp},
-	"local-timestamp-nanos":  {kindLong, "timestamp", decode.Nanos, decode.LocalTimestamp},
+	"date":                   {kindInt, "date", spec.Days, decode.Date},
+	"time-millis":            {kindInt, "time", spec.Millis, decode.TimeOfDay},
+	"time-micros":            {kindLong, "time", spec.Micros, decode.TimeOfDay},
+	"timestamp-millis":       {kindLong, "timestamptz", spec.Millis, decode.Instant},
+	"timestamp-micros":       {kindLong, "timestamptz", spec.Micros, decode.Instant},
+	"timestamp-nanos":        {kindLong, "timestamptz", spec.Nanos, decode.Instant},
+	"local-timestamp-millis": {kindLong, "timestamp", spec.Millis, decode.LocalTimestamp},
+	"local-timestamp-micros": {kindLong, "timestamp", spec.Micros, decode.LocalTimestamp},
+	"local-timestamp-nanos":  {kindLong, "timestamp", spec.Nanos, decode.LocalTimestamp},
 }
 
 // annotate reads Connect's properties and the logical type. One that is unknown,

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // form is how a message is spelled as a value.
@@ -52,7 +53,7 @@ var knownTypes = map[protoreflect.FullName]struct {
 	schema *decode.Schema
 }{
 	"google.protobuf.Timestamp":   {timestamp, "int64 int32", &decode.Schema{Type: "timestamptz"}},
-	"google.protobuf.Duration":    {duration, "int64 int32", &decode.Schema{Type: "interval", Unit: decode.Seconds, Time: decode.Duration}},
+	"google.protobuf.Duration":    {duration, "int64 int32", &decode.Schema{Type: "interval", Unit: spec.Seconds, Time: decode.Duration}},
 	"google.protobuf.BoolValue":   {wrapper, "bool", scalars[protoreflect.BoolKind]},
 	"google.protobuf.BytesValue":  {wrapper, "bytes", scalars[protoreflect.BytesKind]},
 	"google.protobuf.DoubleValue": {wrapper, "double", scalars[protoreflect.DoubleKind]},

@@ -1,4 +1,4 @@
-package decode
+package spec
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ const (
 	// RootItem and RootIndex are an element of a split record, and its place.
 	RootItem
 	RootIndex
-	// RootSource and RootOp are those fields of a Debezium event.
+	// RootSource and RootOp are the metadata of a change event.
 	RootSource
 	RootOp
 )
@@ -36,28 +36,40 @@ var roots = map[string]Root{
 
 // Source names one value of a record, such as value.items[0].sku.
 type Source struct {
+	// Text is how the config spells it.
+	Text string
 	Root Root
 	// Header is the header's name under RootHeader.
 	Header string
 	// Path leads into the value, the key or the item. It is empty for the whole.
-	Path []Step
+	Path []Selector
 }
 
-// Step is one step of a path: an array's element if Index is not negative,
+// Selector is one link of a path: an array's element if Index is not negative,
 // and otherwise the field called Name.
-type Step struct {
+type Selector struct {
 	Name  string
 	Index int
 }
 
 // ParseSource reads a source as a config spells it. A name that holds a dot, a
 // bracket or a quote stands in double quotes, with each quote doubled.
-func ParseSource(text string) (Source, error) {
+func ParseSource(text string) (*Source, error) {
 	source, err := parseSource(text)
 	if err != nil {
-		return Source{}, fmt.Errorf("%q is not a source: %w", text, err)
+		return nil, fmt.Errorf("%q is not a source: %w", text, err)
 	}
-	return source, nil
+	source.Text = text
+	return &source, nil
+}
+
+// MustSource is [ParseSource] for a text that the program itself spells.
+func MustSource(text string) *Source {
+	source, err := ParseSource(text)
+	if err != nil {
+		panic(err)
+	}
+	return source
 }
 
 func parseSource(text string) (Source, error) {
@@ -96,18 +108,18 @@ func parseHeader(rest string) (string, error) {
 	return name, err
 }
 
-func parsePath(rest string) ([]Step, error) {
-	var path []Step
+func parsePath(rest string) ([]Selector, error) {
+	var path []Selector
 	for rest != "" {
-		step := Step{Index: -1}
+		selector := Selector{Index: -1}
 		switch {
 		case strings.HasPrefix(rest, `."`):
 			var err error
-			if step.Name, rest, err = cutQuoted(rest[1:]); err != nil {
+			if selector.Name, rest, err = cutQuoted(rest[1:]); err != nil {
 				return nil, err
 			}
 		case rest[0] == '.':
-			if step.Name, rest = cutName(rest[1:]); step.Name == "" {
+			if selector.Name, rest = cutName(rest[1:]); selector.Name == "" {
 				return nil, errors.New("a name must follow each dot")
 			}
 		case rest[0] == '[':
@@ -116,11 +128,11 @@ func parsePath(rest string) ([]Step, error) {
 			if !closed || err != nil {
 				return nil, errors.New("brackets hold an index from 0, as in value.items[0]")
 			}
-			step.Index, rest = int(index), after
+			selector.Index, rest = int(index), after
 		default:
 			return nil, errors.New(`put a name with a dot, a bracket or a quote in double quotes, as in value."a.b"`)
 		}
-		path = append(path, step)
+		path = append(path, selector)
 	}
 	return path, nil
 }
