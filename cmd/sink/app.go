@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
@@ -44,6 +45,9 @@ func (a *app) setLog(c config.Log) {
 
 // report prints the error that ends a command.
 func (a *app) report(err error) {
+	if command.IsBadInput(err) {
+		err = withoutPasswords(err)
+	}
 	err = pgerr.CauseFirst(err)
 	if a.logsJSON {
 		a.log().Error(err.Error(), "exit_status", exitStatus(err))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,43 +27,25 @@ Each failure comes with its remedy. Nothing is changed. The exit status is 4 if 
 		if err != nil {
 			return err
 		}
-		return a.check(cmd.Context(), c, out)
+		findings, err := check.Run(cmd.Context(), c, a.log())
+		if err != nil {
+			return err
+		}
+		result := checkResult{Checks: findings}
+		for _, f := range findings {
+			switch f.Status {
+			case check.Failed:
+				result.Failed++
+			case check.Warning:
+				result.Warnings++
+			}
+		}
+		if result.Failed > 0 {
+			err = exitError{exitFound, fmt.Errorf("%s failed", count(result.Failed, "check"))}
+		}
+		return errors.Join(err, out.print(result))
 	}
 	return cmd
-}
-
-func (a *app) check(ctx context.Context, c *config.Config, out *reporter[checkResult]) error {
-	pool, closePool, err := openPool(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer closePool()
-	engine, err := a.newEngine(c, pool)
-	if err != nil {
-		return err
-	}
-	kafka, err := a.openKafka(c)
-	if err != nil {
-		return err
-	}
-	defer kafka.Close()
-	findings, err := check.Run(ctx, c, kafka, pool, engine.router)
-	if err != nil {
-		return err
-	}
-	result := checkResult{Checks: findings}
-	for _, f := range findings {
-		switch f.Status {
-		case check.Failed:
-			result.Failed++
-		case check.Warning:
-			result.Warnings++
-		}
-	}
-	if result.Failed > 0 {
-		err = exitError{exitFound, fmt.Errorf("%s failed", count(result.Failed, "check"))}
-	}
-	return errors.Join(err, out.print(result))
 }
 
 type checkResult struct {

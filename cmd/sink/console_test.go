@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
@@ -43,14 +44,14 @@ func TestALogLineGoesAboveTheStatusLine(t *testing.T) {
 }
 
 func TestTheProgressLineFitsAnyWidth(t *testing.T) {
-	for _, p := range []progress{{}, {done: -5, total: 9}, {done: 12, total: 9}, {done: 1, total: 1 << 60}} {
+	for _, p := range []command.Progress{{}, {Done: -5, Total: 9}, {Done: 12, Total: 9}, {Done: 1, Total: 1 << 60}} {
 		for width := 1; width < 120; width++ {
-			if line := p.line(time.Hour, width); len(line) >= width {
+			if line := progressLine(p, time.Hour, width); len(line) >= width {
 				t.Fatalf("%+v at width %d: %q", p, width, line)
 			}
 		}
 	}
-	got := progress{done: 2500, total: 10000}.line(10*time.Second, 58)
+	got := progressLine(command.Progress{Done: 2500, Total: 10000}, 10*time.Second, 58)
 	if want := "[##------]  25%  2,500 of 10,000  30s left"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

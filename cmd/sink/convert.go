@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/convert"
 )
 
@@ -33,7 +34,7 @@ Comments at the top list what is not carried over. The exit status is 4 if any o
 	out := newReporter[convertReport](a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.File, in.Brokers = args[0], brokers.String()
-		result, err := readInput(cmd.Context(), func() (*convert.Result, error) { return convert.Convert(in) })
+		result, err := command.ReadInput(cmd.Context(), func() (*convert.Result, error) { return convert.Convert(in) })
 		if err != nil {
 			return err
 		}

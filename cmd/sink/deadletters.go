@@ -1,14 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
@@ -101,52 +99,11 @@ func parseLetterIDs(args []string) (ids []int64, _ error) {
 	return slices.Compact(ids), nil
 }
 
-// letterStore is the database of a command on dead letters.
-type letterStore struct {
-	*store.Group
-	config *config.Config
-	pool   *pgxpool.Pool
-	close  func()
-}
-
-// openLetters reads the config and checks the schema. With a file, --topic only
-// selects, and may name a topic that no route reads any more.
-func openLetters(ctx context.Context, flags *configFlags, read func(config.Input) (*config.Config, error)) (*letterStore, error) {
-	if len(flags.file.values) > 0 {
-		flags.flags["topic"].values = nil
+// loadForLetters reads the config. With a file, --topic only selects, and may name
+// a topic that no route reads any more.
+func (f *configFlags) loadForLetters(read func(config.Input) (*config.Config, error)) (*config.Config, error) {
+	if len(f.file.values) > 0 {
+		f.flags["topic"].values = nil
 	}
-	c, err := flags.load(read)
-	if err != nil {
-		return nil, err
-	}
-	pool, closePool, err := openMigrated(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	return &letterStore{Group: store.NewGroup(pool, c.Sink.Group), config: c, pool: pool, close: closePool}, nil
-}
-
-// checkIDs fails if an id that was given selects nothing.
-func (s *letterStore) checkIDs(ctx context.Context, filter store.LetterFilter) error {
-	if filter.IDs == nil {
-		return nil
-	}
-	found, err := s.NewestLetters(ctx, filter, len(filter.IDs))
-	if err != nil {
-		return err
-	}
-	there := map[int64]bool{}
-	for _, l := range found {
-		there[l.ID] = true
-	}
-	for _, id := range filter.IDs {
-		if !there[id] {
-			return s.missing(id)
-		}
-	}
-	return nil
-}
-
-func (s *letterStore) missing(id int64) error {
-	return badInput(fmt.Errorf("found no dead letter %d in group %q; `sink dead-letters list` shows those that are there", id, s.config.Sink.Group))
+	return f.load(read)
 }

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
-
-// discardTimeout allows for millions of dead letters in the one transaction.
-const discardTimeout = 15 * time.Minute
 
 func (a *app) newLettersDiscard(flags *configFlags) *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,29 +27,18 @@ Without --yes it only shows what would go.`,
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
-		defer cancel()
-		letters, err := openLetters(ctx, flags, config.LoadGroup)
+		c, err := flags.loadForLetters(config.LoadGroup)
 		if err != nil {
 			return err
 		}
-		defer letters.close()
-		if err := letters.checkIDs(ctx, filter); err != nil {
+		summary, discarded, err := deadletter.Discard(cmd.Context(), c, filter, *yes)
+		if err != nil {
 			return err
 		}
-		ctx, cancel = context.WithTimeout(cmd.Context(), discardTimeout)
-		defer cancel()
-		var result letterDiscard
-		if result.letterSummary, err = letters.summarise(ctx, filter); err != nil {
-			return err
-		}
+		result := letterDiscard{Applied: *yes, Discarded: discarded, letterSummary: newLetterSummary(summary)}
 		if !*yes {
 			return errors.Join(out.print(result), errNeedsYes)
 		}
-		if result.Discarded, err = letters.DiscardLetters(ctx, filter); err != nil {
-			return err
-		}
-		result.Applied = true
 		return out.print(result)
 	}
 	return cmd

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -9,13 +8,13 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 const (
 	maxListedLetters = 10_000
-	maxLetterKinds   = 10
 	// letterErrorWidth is how many characters of an error a table shows.
 	letterErrorWidth = 120
 )
@@ -38,22 +37,15 @@ func (a *app) newLettersList(flags *configFlags) *cobra.Command {
 		if *limit < 0 || *limit > maxListedLetters {
 			return usageError(cmd, fmt.Errorf("--limit takes a number from 0 to %d", maxListedLetters))
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
-		defer cancel()
-		letters, err := openLetters(ctx, flags, config.LoadGroup)
+		c, err := flags.loadForLetters(config.LoadGroup)
 		if err != nil {
 			return err
 		}
-		defer letters.close()
-		newest, err := letters.NewestLetters(ctx, filter, *limit)
+		newest, summary, err := deadletter.List(cmd.Context(), c, filter, *limit)
 		if err != nil {
 			return err
 		}
-		summary, err := letters.summarise(ctx, filter)
-		if err != nil {
-			return err
-		}
-		list := letterList{DeadLetters: []letterEntry{}, letterSummary: summary}
+		list := letterList{DeadLetters: []letterEntry{}, letterSummary: newLetterSummary(summary)}
 		for _, l := range newest {
 			list.DeadLetters = append(list.DeadLetters, newLetterEntry(l))
 		}
@@ -119,13 +111,12 @@ type letterKind struct {
 	Count int64  `json:"count"`
 }
 
-func (s *letterStore) summarise(ctx context.Context, filter store.LetterFilter) (letterSummary, error) {
-	kinds, total, err := s.CommonLetterKinds(ctx, filter, maxLetterKinds)
-	summary := letterSummary{Total: total, Errors: []letterKind{}}
-	for _, k := range kinds {
+func newLetterSummary(s deadletter.Summary) letterSummary {
+	summary := letterSummary{Total: s.Total, Errors: []letterKind{}}
+	for _, k := range s.Kinds {
 		summary.Errors = append(summary.Errors, letterKind(k))
 	}
-	return summary, err
+	return summary
 }
 
 const noLetters = "No dead letters found."

@@ -1,20 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/route"
-	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func (a *app) newLettersReplay(flags *configFlags) *cobra.Command {
@@ -37,31 +33,24 @@ It does not connect to Kafka, and is safe beside running sinks and other replays
 		if err != nil {
 			return err
 		}
-		brief, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
-		defer cancel()
-		letters, err := openLetters(brief, flags, config.Load)
+		c, err := flags.loadForLetters(config.Load)
 		if err != nil {
 			return err
 		}
-		defer letters.close()
-		if err := letters.checkIDs(brief, filter); err != nil {
+		done, err := deadletter.Replay(cmd.Context(), c, filter, deadletter.Allow{Overwrite: *allowOverwrite, Rewound: *allowRewound}, a.log())
+		if done == nil {
 			return err
 		}
-		// A topic whose first dead letter comes later has not been judged, and is left out.
-		if filter.Topics, err = letters.topics(brief, filter); err != nil {
-			return err
+		result := letterReplay{
+			Applied: done.Applied, Risks: done.Risks, Rows: done.Counts.Rows, PassedOver: done.Counts.PassedOver,
+			Replayed: done.Replayed, Failed: done.Failed, Rewound: done.Rewound, OtherTopics: done.OtherTopics,
 		}
-		var result letterReplay
-		if result.Risks, err = deadletter.Risks(letters.config.Routes, filter.Topics); err != nil {
-			return badInput(err)
+		if !done.Applied {
+			return errors.Join(out.print(result), command.BadInput(errors.New("nothing was changed; add --allow-overwrite to replay all the same")))
 		}
-		if len(result.Risks) > 0 && !*allowOverwrite {
-			return errors.Join(out.print(result), badInput(errors.New("nothing was changed; add --allow-overwrite to replay all the same")))
+		if err != nil {
+			result.Error = err.Error()
 		}
-
-		err = a.replayLetters(cmd.Context(), letters, &result, sink.ReplayOptions{
-			IDs: filter.IDs, Topics: filter.Topics, Partitions: filter.Partitions, Since: filter.Since, Until: filter.Until, AllowRewound: *allowRewound,
-		})
 		if left := result.Failed + result.Rewound + result.OtherTopics; err == nil && left > 0 {
 			err = exitError{exitFound, fmt.Errorf("the replay left %s; see `sink dead-letters list`", count(left, "dead letter"))}
 		} else if err != nil && exitStatus(err) == exitUsage && result.Replayed+result.Failed == 0 {
@@ -70,44 +59,6 @@ It does not connect to Kafka, and is safe beside running sinks and other replays
 		return errors.Join(err, out.print(result))
 	}
 	return cmd
-}
-
-// topics returns those that have selected dead letters. It is never nil.
-func (s *letterStore) topics(ctx context.Context, filter store.LetterFilter) ([]string, error) {
-	tallies, err := s.TallyLetters(ctx, filter)
-	topics := []string{}
-	for _, t := range tallies {
-		topics = append(topics, t.Partition.Topic)
-	}
-	return slices.Compact(topics), err
-}
-
-func (a *app) replayLetters(ctx context.Context, letters *letterStore, result *letterReplay, options sink.ReplayOptions) error {
-	c := letters.config
-	router, err := a.newRouter(c, letters.pool)
-	if err != nil {
-		return err
-	}
-	feeds, err := route.NewFeeds(router, c.Sink.Group, c.Routes, letters.pool, a.log())
-	if err != nil {
-		return badInput(err)
-	}
-	c.Sink.Logger, c.Sink.OnStart = a.log(), router.Start
-	engine, err := newSink(letters.pool, sink.HandlerFunc(feeds.HandleReplayed), c.Sink)
-	if err != nil {
-		return badInput(err)
-	}
-	done, err := engine.Replay(ctx, options)
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("stopped by a signal; replay again for the rest")
-	}
-	counts := router.Counts()
-	result.Applied, result.Rows, result.PassedOver = true, counts.Rows, counts.PassedOver
-	result.Replayed, result.Failed, result.Rewound, result.OtherTopics = done.Replayed, done.Failed, done.Rewound, done.OtherTopics
-	if err != nil {
-		result.Error = err.Error()
-	}
-	return err
 }
 
 type letterReplay struct {

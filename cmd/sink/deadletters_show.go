@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/deadletter"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
@@ -32,18 +32,13 @@ func (a *app) newLettersShow(flags *configFlags) *cobra.Command {
 		if err != nil {
 			return usageError(cmd, err)
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), commandTimeout)
-		defer cancel()
-		letters, err := openLetters(ctx, flags, config.LoadGroup)
+		c, err := flags.loadForLetters(config.LoadGroup)
 		if err != nil {
 			return err
 		}
-		defer letters.close()
-		letter, err := letters.Letter(ctx, ids[0])
+		letter, err := deadletter.Show(cmd.Context(), c, ids[0])
 		if err != nil {
 			return err
-		} else if letter == nil {
-			return letters.missing(ids[0])
 		}
 		return out.print(newWholeLetter(*letter))
 	}

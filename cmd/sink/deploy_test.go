@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
@@ -26,7 +27,7 @@ func deploymentFile(t *testing.T, name string) string {
 
 func listensOn(t *testing.T, file string) string {
 	t.Helper()
-	c, err := config.Load(config.Input{File: file})
+	c, err := config.Load(config.Input{File: file, Checks: wiring.Checks})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/migrations"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -34,6 +35,8 @@ func exitStatus(err error) int {
 		return e.status
 	}
 	switch {
+	case command.IsBadInput(err):
+		return exitUsage
 	case errors.Is(err, sink.ErrStopped):
 		return exitStopped
 	case errors.Is(err, sink.ErrConfig), errors.Is(err, route.ErrMismatch),
@@ -48,7 +51,7 @@ var errNeedsYes = exitError{exitUsage, errors.New("nothing was changed; add --ye
 
 // usageError is a mistake in the command line, with what to try next.
 func usageError(cmd *cobra.Command, err error) error {
-	return badInput(fmt.Errorf("%s\nTry '%s --help'", strings.TrimSpace(err.Error()), cmd.CommandPath()))
+	return command.BadInputf("%s\nTry '%s --help'", strings.TrimSpace(err.Error()), cmd.CommandPath())
 }
 
 var (
@@ -56,12 +59,11 @@ var (
 	passwordAsKeyword = regexp.MustCompile(`(?i)(password\s*=).*`)
 )
 
-// badInput is a mistake in the command line or the config. A misplaced argument
-// gets quoted, and may be a connection string, so passwords are masked.
-func badInput(err error) error {
+// withoutPasswords is for the message of bad input. That may quote a misplaced
+// argument, and the argument may be a connection string.
+func withoutPasswords(err error) error {
 	text := passwordInURL.ReplaceAllString(err.Error(), "${1}xxxxx@")
-	text = passwordAsKeyword.ReplaceAllString(text, "${1}xxxxx")
-	return exitError{exitUsage, errors.New(text)}
+	return command.BadInput(errors.New(passwordAsKeyword.ReplaceAllString(text, "${1}xxxxx")))
 }
 
 // noArgs is cobra.NoArgs without the argument's text, which may be part of a

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
+	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
@@ -42,7 +44,7 @@ func selectTopics(cmd *cobra.Command) {
 // load reads the config with config.Load or config.LoadDatabase, and logs as it
 // says from then on.
 func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*config.Config, error) {
-	in := config.Input{File: f.file.String(), Flags: map[string]string{}}
+	in := config.Input{File: f.file.String(), Flags: map[string]string{}, Checks: wiring.Checks}
 	var problems []error
 	if len(f.file.values) > 1 || len(f.file.values) == 1 && in.File == "" {
 		problems = append(problems, errors.New("-c: takes the name of one file"))
@@ -57,11 +59,11 @@ func (f *configFlags) load(read func(config.Input) (*config.Config, error)) (*co
 		}
 	}
 	if len(problems) > 0 {
-		return nil, badInput(errors.Join(problems...))
+		return nil, command.BadInput(errors.Join(problems...))
 	}
 	c, err := read(in)
 	if err != nil {
-		return nil, badInput(err)
+		return nil, command.BadInput(err)
 	}
 	f.app.setLog(c.Log)
 	return c, nil
@@ -84,11 +86,11 @@ func (f *configFlags) loadSelectingBy(read func(config.Input) (*config.Config, e
 	}
 	selection, err := config.NewSelection(c.Routes)
 	if err != nil {
-		return nil, nil, badInput(err)
+		return nil, nil, command.BadInput(err)
 	}
 	for _, topic := range picked {
 		if !selection.Reads(topic) {
-			return nil, nil, badInput(fmt.Errorf("--topic: no route of the config reads %q", topic))
+			return nil, nil, command.BadInputf("--topic: no route of the config reads %q", topic)
 		}
 	}
 	return c, slices.Compact(slices.Sorted(slices.Values(picked))), nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/command/sample"
 	"github.com/lockstep-sink/lockstep/internal/command/suggest"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -57,55 +54,20 @@ schema registry, give a file with those settings after -c.`,
 		if mode := flags.flags["mode"]; len(mode.values) > 0 && c.Routes[0].Mode == "" {
 			c.Routes[0].Mode = "insert" // which the config reads as no choice
 		}
-		result, err := a.suggestConfig(cmd.Context(), c, access, *limit)
-		if _, wrong := errors.AsType[suggest.RequestError](err); wrong {
-			return badInput(err)
-		} else if err != nil {
-			return sampleFailure(err)
+		made, sampled, err := suggest.Run(cmd.Context(), c, *limit, a.log())
+		if err != nil {
+			return err
 		}
-		result.onlySQL = *onlySQL
-		return out.print(result)
+		notes := append([]string{}, made.Notes...)
+		if len(access.Variables) > 0 {
+			notes = append(notes, "Secrets are left out. Set these variables to them: "+strings.Join(access.Variables, ", ")+".")
+		}
+		return out.print(initResult{
+			Topic: c.Routes[0].Topic, Records: int64(sampled), Format: string(made.Route.Format), Mode: string(made.Route.Mode),
+			Config: made.Config(c, access), SQL: made.SQL(), Notes: notes, onlySQL: *onlySQL,
+		})
 	}
 	return cmd
-}
-
-func (a *app) suggestConfig(ctx context.Context, c *config.Config, access config.Access, limit int) (initResult, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*commandTimeout)
-	defer cancel()
-	kafka, err := a.reachKafka(ctx, c)
-	if err != nil {
-		return initResult{}, err
-	}
-	defer kafka.Close()
-	s := suggest.Sample{Route: c.Routes[0]}
-	topic := s.Route.Topic
-	log, err := sample.Open(ctx, kafka, []string{topic}, nil)
-	if err != nil {
-		return initResult{}, err
-	}
-	if s.Records, err = log.Ends(ctx, limit); err != nil {
-		return initResult{}, err
-	} else if len(s.Records) == 0 {
-		return initResult{}, fmt.Errorf("topic %q has no records to sample: produce one first, or let sink run --create-table make the table when one comes", topic)
-	}
-	s.Compacted, _ = kafka.Compacted(ctx, topic) // a client need not have the right to ask
-	if c.Registry.URL != "" {
-		if s.Registry, err = registry.New(c.Registry); err != nil {
-			return initResult{}, badInput(err)
-		}
-	}
-	made, err := suggest.Make(ctx, s)
-	if err != nil {
-		return initResult{}, err
-	}
-	notes := append([]string{}, made.Notes...)
-	if len(access.Variables) > 0 {
-		notes = append(notes, "Secrets are left out. Set these variables to them: "+strings.Join(access.Variables, ", ")+".")
-	}
-	return initResult{
-		Topic: topic, Records: int64(len(s.Records)), Format: string(made.Route.Format), Mode: string(made.Route.Mode),
-		Config: made.Config(c, access), SQL: made.SQL(), Notes: notes,
-	}, nil
 }
 
 type initResult struct {

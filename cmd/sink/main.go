@@ -1,7 +1,7 @@
 // Command sink moves Kafka records into PostgreSQL exactly once.
 //
-// Each command has a file that holds its flags and its printing, and a line in
-// newRoot.
+// This package has only flags, printing and exit statuses. Each command has a file
+// here, a line in newRoot, and a package under internal/command that does its work.
 package main
 
 import (

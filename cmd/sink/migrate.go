@@ -1,19 +1,19 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/migrate"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 func newMigrateCommand(a *app) *cobra.Command {
-	migrate := &cobra.Command{
+	parent := &cobra.Command{
 		Use:   "migrate",
 		Short: "Apply or show the migrations of the lockstep schema",
 		Long: `Apply or show the migrations of the lockstep schema. Alone, this is migrate up.
@@ -24,9 +24,9 @@ sink run applies them itself, unless postgres.migrate is false.`,
   sink migrate print | psql -v ON_ERROR_STOP=1 "$DATABASE_URL"`,
 		Args: noArgs,
 	}
-	flags := a.newConfigFlags(migrate)
+	flags := a.newConfigFlags(parent)
 	for _, flag := range config.Flags { // all are taken, so that one set of flags serves every command
-		migrate.PersistentFlags().Lookup(flag.Name).Hidden = flag.Name != "postgres"
+		parent.PersistentFlags().Lookup(flag.Name).Hidden = flag.Name != "postgres"
 	}
 	reporting := func(cmd *cobra.Command, apply bool) *cobra.Command {
 		out := newReporter[migrateResult](a, cmd)
@@ -35,11 +35,15 @@ sink run applies them itself, unless postgres.migrate is false.`,
 			if err != nil {
 				return err
 			}
-			return runMigrate(cmd.Context(), c, apply, out)
+			list, err := migrate.Run(cmd.Context(), c, apply)
+			if err != nil {
+				return err
+			}
+			return out.print(newMigrateResult(list))
 		}
 		return cmd
 	}
-	reporting(migrate, true).AddCommand(
+	reporting(parent, true).AddCommand(
 		reporting(&cobra.Command{Use: "up", Short: "Apply the pending migrations", Args: noArgs}, true),
 		reporting(&cobra.Command{Use: "status", Short: "List the migrations, applied and pending", Args: noArgs}, false),
 		&cobra.Command{
@@ -52,25 +56,10 @@ sink run applies them itself, unless postgres.migrate is false.`,
 			},
 		},
 	)
-	return migrate
+	return parent
 }
 
-func runMigrate(ctx context.Context, c *config.Config, apply bool, out *reporter[migrateResult]) error {
-	pool, closePool, err := openPool(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer closePool()
-	if apply {
-		if err := migrations.Up(ctx, pool); err != nil {
-			return err
-		}
-	}
-	list, err := migrations.List(ctx, pool)
-	if err != nil {
-		return err
-	}
-	var result migrateResult
+func newMigrateResult(list []migrations.Migration) (result migrateResult) {
 	for _, m := range list {
 		row := migrationRow{Version: m.Version, Name: m.Name}
 		if m.AppliedAt.IsZero() {
@@ -80,7 +69,7 @@ func runMigrate(ctx context.Context, c *config.Config, apply bool, out *reporter
 		}
 		result.Migrations = append(result.Migrations, row)
 	}
-	return out.print(result)
+	return result
 }
 
 type migrateResult struct {

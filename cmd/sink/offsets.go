@@ -1,20 +1,14 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/command/offsets"
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 func newOffsetsCommand(a *app) *cobra.Command {
@@ -33,66 +27,6 @@ func newOffsetsCommand(a *app) *cobra.Command {
 		newOffsetsImportCommand(a, flags),
 	)
 	return parent
-}
-
-// offsetsScope is what a change to the offsets works on.
-type offsetsScope struct {
-	kafka     *cluster.Client
-	group     *store.Group
-	selection *config.Selection
-	// topics are those that were picked, or else all of the config's.
-	topics []string
-}
-
-// changeOffsets shows a plan, and applies it if it is to.
-func (a *app) changeOffsets(ctx context.Context, c *config.Config, picked []string, apply bool, out *reporter[offsetChanges],
-	makePlan func(context.Context, offsetsScope) (*offsets.Plan, error),
-) error {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	pool, closePool, err := openPool(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer closePool()
-	// Migrating is a change too, so it waits for --yes and a plan that holds.
-	err = migrations.Check(ctx, pool)
-	migrate := errors.Is(err, migrations.ErrPending) && !c.Sink.SkipMigrations
-	if err != nil && !migrate {
-		return err
-	}
-	on := offsetsScope{group: store.NewGroup(pool, c.Sink.Group), topics: picked}
-	if on.kafka, err = a.openKafka(c); err != nil {
-		return err
-	}
-	defer on.kafka.Close()
-	if on.selection, err = config.NewSelection(c.Routes); err != nil {
-		return badInput(err)
-	}
-	if len(picked) == 0 {
-		if on.topics, err = allTopics(ctx, on.kafka, c, on.selection); err != nil {
-			return err
-		}
-	}
-
-	plan, err := makePlan(ctx, on)
-	if _, wrong := errors.AsType[offsets.RequestError](err); wrong {
-		return badInput(err)
-	} else if err != nil {
-		return err
-	}
-	if !apply {
-		return errors.Join(out.print(newOffsetChanges(plan, on.selection, false)), errNeedsYes)
-	}
-	if migrate {
-		if err := migrations.Up(ctx, pool); err != nil {
-			return err
-		}
-	}
-	if err := plan.Apply(ctx); err != nil {
-		return err
-	}
-	return out.print(newOffsetChanges(plan, on.selection, true))
 }
 
 type offsetChanges struct {
@@ -126,29 +60,19 @@ type offsetChange struct {
 	Skipped   int64  `json:"skipped"`
 }
 
-func newOffsetChanges(plan *offsets.Plan, selection *config.Selection, applied bool) offsetChanges {
+// printOffsetChanges ends a command that has made a plan, and with --yes applied it.
+func printOffsetChanges(out *reporter[offsetChanges], plan *offsets.Plan, applied bool) error {
 	result := offsetChanges{Applied: applied, AppliedTwice: []repeatedRoute{}, Warnings: append([]string{}, plan.Warnings...)}
 	for _, c := range plan.Changes {
 		result.Changes = append(result.Changes, offsetChange{c.Partition.Topic, c.Partition.Number, c.Before, c.Offset, c.Rewound(), c.Skipped()})
 	}
-	var rewound []string
-	for _, c := range result.Changes {
-		if c.Rewound > 0 && !slices.Contains(rewound, c.Topic) {
-			rewound = append(rewound, c.Topic)
-		}
+	for _, r := range plan.Repeated {
+		result.AppliedTwice = append(result.AppliedTwice, repeatedRoute(r))
 	}
-	for _, topic := range rewound {
-		targets, _ := selection.Targets(topic) // a topic with no usable table has applied nothing
-		for _, route := range targets {
-			switch route.Mode {
-			case "", "insert":
-				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, route.Table, "insert"})
-			case spec.SQL:
-				result.AppliedTwice = append(result.AppliedTwice, repeatedRoute{topic, "", string(spec.SQL)})
-			}
-		}
+	if !applied {
+		return errors.Join(out.print(result), errNeedsYes)
 	}
-	return result
+	return out.print(result)
 }
 
 func (r offsetChanges) String() string {

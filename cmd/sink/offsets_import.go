@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -65,28 +63,12 @@ ZooKeeper's nodes do not say what their numbers mean, so --layout must:
 		if err != nil {
 			return err
 		}
-		var source *offsets.Source
-		if *file != "" { // before the time limit begins, since a pipe may be slow
-			source, err = readInput(cmd.Context(), func() (*offsets.Source, error) { return readOffsetsFile(*file) })
-			if err != nil {
-				return err
-			}
+		request := offsets.Request{Config: c, Picked: picked, Apply: *yes, Log: a.log()}
+		plan, err := request.Import(cmd.Context(), offsets.Origin{File: *file, Group: *group, ZooKeeper: zooKeeper})
+		if err != nil {
+			return err
 		}
-		return a.changeOffsets(cmd.Context(), c, picked, *yes, out, func(ctx context.Context, on offsetsScope) (_ *offsets.Plan, err error) {
-			how := offsets.Import{Wants: on.selection.Reads, Expected: on.topics, SkipGaps: c.Sink.SkipGaps}
-			if len(picked) > 0 {
-				how.Wants = func(topic string) bool { return slices.Contains(picked, topic) }
-			}
-			if *group != "" {
-				source, err = offsets.ReadGroup(ctx, on.kafka, *group)
-			} else if zooKeeper.Connect != "" {
-				source, err = zooKeeper.Read(ctx, how.Wants)
-			}
-			if err != nil {
-				return nil, err
-			}
-			return offsets.PlanImport(ctx, on.kafka, on.group, source, how)
-		})
+		return printOffsetChanges(out, plan, *yes)
 	}
 	return cmd
 }
@@ -96,16 +78,4 @@ func zooKeeperLayouts() (names []string) {
 		names = append(names, layout.Name)
 	}
 	return names
-}
-
-func readOffsetsFile(name string) (*offsets.Source, error) {
-	if name == "-" {
-		return offsets.ReadFile(os.Stdin)
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("--from-file: %w", err)
-	}
-	defer file.Close()
-	return offsets.ReadFile(file)
 }

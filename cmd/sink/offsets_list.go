@@ -2,18 +2,16 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/offsets"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/migrations"
 )
 
 func newOffsetsListCommand(a *app, flags *configFlags) *cobra.Command {
@@ -55,7 +53,7 @@ func newOffsetsExportCommand(a *app, flags *configFlags) *cobra.Command {
 			return err
 		}
 		if len(stored) == 0 {
-			return badInput(fmt.Errorf("group %q has no stored offsets; check the group and the database", group))
+			return command.BadInputf("group %q has no stored offsets; check the group and the database", group)
 		}
 		return out.print(offsets.NewFile(group, stored))
 	}
@@ -70,27 +68,8 @@ func readStoredOffsets(ctx context.Context, flags *configFlags) (group string, s
 	if err != nil {
 		return "", nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	pool, closePool, err := openPool(ctx, c)
-	if err != nil {
-		return "", nil, err
-	}
-	defer closePool()
-	if err := migrations.Check(ctx, pool); err != nil && !errors.Is(err, migrations.ErrPending) {
-		return "", nil, err
-	}
-	if stored, err = store.NewGroup(pool, c.Sink.Group).StoredOffsets(ctx); err != nil {
-		return "", nil, err
-	}
-	for _, topic := range picked {
-		if !slices.ContainsFunc(stored, func(s store.StoredOffset) bool { return s.Partition.Topic == topic }) {
-			return "", nil, badInput(fmt.Errorf("--topic: group %q has no stored offsets for %q", c.Sink.Group, topic))
-		}
-	}
-	return c.Sink.Group, slices.DeleteFunc(stored, func(s store.StoredOffset) bool {
-		return len(picked) > 0 && !slices.Contains(picked, s.Partition.Topic)
-	}), nil
+	stored, err = offsets.Stored(ctx, c, picked)
+	return c.Group, stored, err
 }
 
 type offsetList struct {

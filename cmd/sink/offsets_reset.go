@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -36,13 +35,16 @@ Without --yes it only shows what would change. Running sinks follow by themselve
 		if err != nil {
 			return err
 		}
-		several := len(topics) > 1 || len(topics) == 0 && (len(c.Sink.Topics) > 1 || len(c.Sink.TopicPatterns) > 0)
+		several := len(topics) > 1 || len(topics) == 0 && (len(c.Topics) > 1 || len(c.TopicPatterns) > 0)
 		if several && (len(*numbers) > 0 || place.Offset != nil) {
 			return usageError(cmd, errors.New("--partition, or an offset after --to, needs --topic"))
 		}
-		return a.changeOffsets(cmd.Context(), c, topics, *yes, out, func(ctx context.Context, on offsetsScope) (*offsets.Plan, error) {
-			return offsets.PlanReset(ctx, on.kafka, on.group, on.topics, *numbers, place)
-		})
+		request := offsets.Request{Config: c, Picked: topics, Apply: *yes, Log: a.log()}
+		plan, err := request.Reset(cmd.Context(), *numbers, place)
+		if err != nil {
+			return err
+		}
+		return printOffsetChanges(out, plan, *yes)
 	}
 	return reset
 }

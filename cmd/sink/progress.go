@@ -6,19 +6,15 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/lockstep-sink/lockstep/internal/command"
 )
 
-// progress is how far a long command has come.
-type progress struct {
-	done, total int64
-	// waiting means that it is held up, and the log says why.
-	waiting bool
-}
-
-// showProgress keeps a bar on the console, if that is a terminal, until stop is
-// called.
-func showProgress(c *console, measure func() progress) (stop func()) {
-	if c.width() == 0 {
+// showProgress keeps a bar on standard error until stop is called, if that is a
+// terminal and the log is not JSON.
+func (a *app) showProgress(measure func() command.Progress) (stop func()) {
+	c := a.stderr
+	if a.logsJSON || c.width() == 0 {
 		return func() {}
 	}
 	stopping, stopped := make(chan struct{}), make(chan struct{})
@@ -28,7 +24,7 @@ func showProgress(c *console, measure func() progress) (stop func()) {
 		ticker := time.NewTicker(100 * time.Millisecond)
 		defer ticker.Stop()
 		for began := time.Now(); ; {
-			c.setStatus(measure().line(time.Since(began), c.width()))
+			c.setStatus(progressLine(measure(), time.Since(began), c.width()))
 			select {
 			case <-ticker.C:
 			case <-stopping:
@@ -42,23 +38,23 @@ func showProgress(c *console, measure func() progress) (stop func()) {
 	}
 }
 
-// line stays short of the last column, where a terminal would wrap it.
-func (p progress) line(elapsed time.Duration, width int) string {
+// progressLine stays short of the last column, where a terminal would wrap it.
+func progressLine(p command.Progress, elapsed time.Duration, width int) string {
 	var note string
 	switch {
-	case p.waiting:
+	case p.Waiting:
 		note = "waiting"
-	case p.done <= 0:
+	case p.Done <= 0:
 		note = "starting"
 	default:
-		left := float64(elapsed) * float64(max(0, p.total-p.done)) / float64(p.done)
+		left := float64(elapsed) * float64(max(0, p.Total-p.Done)) / float64(p.Done)
 		note = time.Duration(min(left, float64(999*time.Hour))).Round(time.Second).String() + " left"
 	}
 	line := note
-	if p.total > 0 {
-		done := min(max(p.done, 0), p.total)
-		share := float64(done) / float64(p.total)
-		line = fmt.Sprintf("%3d%%  %s of %s  %s", int(100*share), humanize.Comma(done), humanize.Comma(p.total), note)
+	if p.Total > 0 {
+		done := min(max(p.Done, 0), p.Total)
+		share := float64(done) / float64(p.Total)
+		line = fmt.Sprintf("%3d%%  %s of %s  %s", int(100*share), humanize.Comma(done), humanize.Comma(p.Total), note)
 		if cells := min(30, width-50); cells >= 5 {
 			full := int(share * float64(cells))
 			line = "[" + strings.Repeat("#", full) + strings.Repeat("-", cells-full) + "] " + line

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,12 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command/run"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
-	"github.com/lockstep-sink/lockstep/internal/monitor"
-	"github.com/lockstep-sink/lockstep/internal/record/registry"
-	"github.com/lockstep-sink/lockstep/internal/route"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func newRunCommand(a *app) *cobra.Command {
@@ -46,74 +42,26 @@ a flag replaces its key in the file.`,
 		if err != nil {
 			return err
 		}
-		c.Sink.UntilCaughtUp, c.Sink.GiveUpAfter = *untilCaughtUp, *giveUpAfter
-		c.Registry.Grace = registry.Grace
-		return a.run(cmd.Context(), c, out)
-	}
-	return cmd
-}
-
-func (a *app) run(ctx context.Context, c *config.Config, out *reporter[runResult]) error {
-	defer spareCollections()()
-	pool, closePool, err := openPool(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer closePool()
-	engine, err := a.newEngine(c, pool)
-	if err != nil {
-		return err
-	}
-	if c.Listen != "" {
-		server, err := a.startMonitor(ctx, c, engine.Sink, engine.router)
-		if err != nil {
+		outcome, err := run.Run(cmd.Context(), c, run.Options{
+			UntilCaughtUp: *untilCaughtUp, GiveUpAfter: *giveUpAfter, Version: currentVersion().Version, Log: a.log(), ShowProgress: a.showProgress,
+		})
+		if err != nil && (outcome == nil || exitStatus(err) == exitUsage) {
 			return err
 		}
-		defer server.Close()
-	}
-
-	stopProgress := func() {}
-	if c.Sink.UntilCaughtUp && !c.Log.JSON {
-		stopProgress = showProgress(a.stderr, func() progress {
-			s := engine.Status()
-			return progress{done: s.Backlog - s.Remaining, total: s.Backlog, waiting: len(s.Waits) > 0}
-		})
-	}
-	began := time.Now()
-	err = engine.run(ctx)
-	stopProgress()
-	if err != nil && exitStatus(err) == exitUsage {
-		return err
-	}
-
-	status := engine.Status()
-	result := newRunResult(status, engine.router.Counts(), time.Since(began))
-	if err != nil {
-		result.Error = err.Error()
-		if len(status.Waits) > 0 && exitStatus(err) == exitFailure {
-			err = fmt.Errorf("%w\n`sink check` with this config names the remedies", err)
+		result := newRunResult(outcome)
+		result.short = *untilCaughtUp && !result.CaughtUp
+		if err != nil {
+			result.Error = err.Error()
+			if len(outcome.Status.Waits) > 0 && exitStatus(err) == exitFailure {
+				err = fmt.Errorf("%w\n`sink check` with this config names the remedies", err)
+			}
 		}
+		if result.CaughtUp && result.DeadLetters > 0 {
+			err = exitError{exitFound, fmt.Errorf("%s; `sink dead-letters list` with this config shows why", count(result.DeadLetters, "new dead letter"))}
+		}
+		return errors.Join(err, out.print(result))
 	}
-	if c.Sink.UntilCaughtUp {
-		// Run also returns nil after a signal, with any amount left.
-		result.CaughtUp = err == nil && (ctx.Err() == nil || status.Backlog > 0 && status.Remaining == 0)
-		result.short = !result.CaughtUp
-	}
-	if result.CaughtUp && result.DeadLetters > 0 {
-		err = exitError{exitFound, fmt.Errorf("%s; `sink dead-letters list` with this config shows why", count(result.DeadLetters, "new dead letter"))}
-	}
-	return errors.Join(err, out.print(result))
-}
-
-func (a *app) startMonitor(ctx context.Context, c *config.Config, engine *sink.Sink, router *route.Router) (*monitor.Server, error) {
-	kafka, err := a.openKafka(c)
-	if err != nil {
-		return nil, err
-	}
-	return monitor.Start(ctx, monitor.Options{
-		Listen: c.Listen, Group: c.Sink.Group, Version: currentVersion().Version,
-		Sink: engine, Router: router, Kafka: kafka, Postgres: c.Pool, Log: a.log(),
-	})
+	return cmd
 }
 
 // runResult counts what this process committed.
@@ -130,15 +78,16 @@ type runResult struct {
 	short bool // it was to catch up, and did not
 }
 
-func newRunResult(status sink.Status, counts route.Counts, elapsed time.Duration) runResult {
-	seconds := max(elapsed, time.Millisecond).Seconds()
+func newRunResult(o *run.Outcome) runResult {
+	seconds := max(o.Elapsed, time.Millisecond).Seconds()
 	return runResult{
-		Records:     status.Records,
-		Rows:        counts.Rows,
-		DeadLetters: status.DeadLetters,
-		PassedOver:  counts.PassedOver,
+		CaughtUp:    o.CaughtUp,
+		Records:     o.Status.Records,
+		Rows:        o.Counts.Rows,
+		DeadLetters: o.Status.DeadLetters,
+		PassedOver:  o.Counts.PassedOver,
 		Seconds:     math.Round(seconds*1000) / 1000,
-		Rate:        math.Round(float64(status.Records)/seconds*10) / 10,
+		Rate:        math.Round(float64(o.Status.Records)/seconds*10) / 10,
 	}
 }
 

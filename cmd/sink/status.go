@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-sink/lockstep/internal/command/status"
-	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
 // statusRows is how long a list may be without --all.
@@ -43,11 +42,11 @@ It asks Kafka and the database, so no sink need be running. It writes nothing.`,
 			return err
 		}
 		ctx := cmd.Context()
-		reader, closeReader, err := a.openStatus(ctx, c, picked)
+		reader, err := status.Open(ctx, c, picked, a.log())
 		if err != nil {
 			return err
 		}
-		defer closeReader()
+		defer reader.Close()
 		if *watch {
 			return a.watchStatus(ctx, reader, *interval, *all, out)
 		}
@@ -55,31 +54,6 @@ It asks Kafka and the database, so no sink need be running. It writes nothing.`,
 		return errors.Join(out.print(statusResult{Report: report, all: *all, rows: statusRows, width: a.stdout.width()}), err)
 	}
 	return cmd
-}
-
-func (a *app) openStatus(ctx context.Context, c *config.Config, picked []string) (reader *status.Reader, closeReader func(), err error) {
-	reader = &status.Reader{Group: c.Sink.Group, Topics: picked}
-	if len(picked) == 0 {
-		selection, err := config.NewSelection(c.Routes)
-		if err != nil {
-			return nil, nil, badInput(err)
-		}
-		if reader.Topics = selection.Named(); len(c.Sink.TopicPatterns) > 0 {
-			reader.Matches = selection.Reads
-		}
-	}
-	var closePool func()
-	if reader.Pool, closePool, err = openPool(ctx, c); err != nil {
-		return nil, nil, err
-	}
-	if reader.Kafka, err = a.openKafka(c); err != nil {
-		closePool()
-		return nil, nil, err
-	}
-	return reader, func() {
-		reader.Kafka.Close()
-		closePool()
-	}, nil
 }
 
 // watchStatus goes on through an outage, which each report then names.

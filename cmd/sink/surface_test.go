@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/testing/surface"
 	"github.com/lockstep-sink/lockstep/migrations"
@@ -55,7 +56,7 @@ func TestTheExitStatusesArePinned(t *testing.T) {
 	items := []string{fmt.Sprint(exitDone, " done"), fmt.Sprint(exitFound, " found something")}
 	for meaning, err := range map[string]error{
 		"a failure at run time":              errors.New("failed"),
-		"wrong usage":                        badInput(errors.New("wrong")),
+		"wrong usage":                        command.BadInput(errors.New("wrong")),
 		"a change without --yes":             errNeedsYes,
 		"a config that the engine refuses":   sink.ErrConfig,
 		"a config that does not fit a table": route.ErrMismatch,

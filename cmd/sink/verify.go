@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,9 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/verify"
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 func newVerifyCommand(a *app) *cobra.Command {
@@ -34,14 +32,14 @@ nothing, and is safe while sinks run.`,
 		if err != nil {
 			return err
 		}
-		report, err := a.verifyTables(cmd.Context(), c, picked)
+		report, err := verify.Run(cmd.Context(), c, picked, a.log(), a.showProgress)
 		switch {
 		case err != nil && cmd.Context().Err() != nil:
 			return errors.New("stopped before the end, so nothing is verified")
 		case err != nil:
 			return err
 		case len(report.Tables) == 0:
-			return badInput(errors.New(strings.Join(append([]string{"no route can be verified"}, notVerifiedLines(report)...), "\n")))
+			return command.BadInput(errors.New(strings.Join(append([]string{"no route can be verified"}, notVerifiedLines(report)...), "\n")))
 		}
 		if err := out.print(verifyResult{report}); err != nil || report.Differences == 0 {
 			return err
@@ -49,38 +47,6 @@ nothing, and is safe while sinks run.`,
 		return exitError{exitFound, fmt.Errorf("found %s between the tables and their topics", count(report.Differences, "difference"))}
 	}
 	return cmd
-}
-
-func (a *app) verifyTables(ctx context.Context, c *config.Config, picked []string) (*verify.Report, error) {
-	pool, closePool, err := openMigrated(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	defer closePool()
-	v := &verify.Verifier{Group: store.NewGroup(pool, c.Sink.Group), Picked: picked}
-	if v.Router, err = a.newRouter(c, pool); err != nil {
-		return nil, err
-	}
-	selection, err := config.NewSelection(c.Routes)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	starting, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	if v.Kafka, err = a.openKafka(c); err != nil {
-		return nil, err
-	}
-	defer v.Kafka.Close()
-	if v.Topics, err = allTopics(starting, v.Kafka, c, selection); err != nil {
-		return nil, err
-	}
-	if !c.Log.JSON {
-		defer showProgress(a.stderr, func() progress {
-			done, total := v.Progress()
-			return progress{done: done, total: total}
-		})()
-	}
-	return v.Run(ctx)
 }
 
 type verifyResult struct{ *verify.Report }

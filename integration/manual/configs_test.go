@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
@@ -55,7 +56,7 @@ func TestEveryConfigLoads(t *testing.T) {
 		text := secretFile.ReplaceAllLiteralString(complete(b.text), secret)
 		// The driver reads the authority's file, which only the reader's machine has.
 		text = strings.ReplaceAll(text, "sslrootcert=/etc/sink/ca.crt", "sslrootcert=system")
-		if _, err := config.Load(config.Input{File: writeFile(t, "sink.yaml", text)}); err != nil {
+		if _, err := config.Load(config.Input{File: writeFile(t, "sink.yaml", text), Checks: wiring.Checks}); err != nil {
 			t.Errorf("%s: %v\nThe block was read as:\n%s", b.place, err, text)
 		}
 	}

@@ -1,9 +1,3 @@
-// Package config reads the sink's YAML file and the flags that stand in for it.
-//
-// A key is known because some function here asks for it: adding one is a call
-// of get in the function that reads its section, and a row in
-// docs/configuration.md or docs/routes.md. Reading goes on after a problem, so
-// that all are reported at once. No message repeats a value, since any may be a secret.
 package config
 
 import (
@@ -12,27 +6,36 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-	"go.yaml.in/yaml/v4"
-
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
-// Config is a checked configuration.
+// Config is a checked configuration. An engine setting that the user left out is
+// zero, so that the engine's defaults are the only ones.
 type Config struct {
-	// Sink is the engine's config. What the user left out is zero, so that the
-	// engine's defaults are the only ones.
-	Sink sink.Config
-	// Pool says how to connect to PostgreSQL.
-	Pool     *pgxpool.Config
-	Log      Log
-	Routes   []spec.Route
+	Group    string
+	Kafka    Kafka
+	Postgres Postgres
+	Batch    Batch
+
+	StopOnBadRecord bool
+	// MaxBadInARow is negative for no limit.
+	MaxBadInARow int
+
+	Routes []spec.Route
+	// Topics and TopicPatterns are what the routes read.
+	Topics        []string
+	TopicPatterns []TopicPattern
+
 	Registry spec.Registry
+	Log      Log
 	// Listen is the address of the HTTP server, or empty for none.
 	Listen string
-	// StartGroup is the group that start_from names, if it names one.
-	StartGroup string
+}
+
+// TopicPattern is a route's topic_pattern, with its exclude_topics.
+type TopicPattern struct {
+	Regexp  string
+	Exclude []string
 }
 
 // Log says what is logged, and how.
@@ -48,6 +51,19 @@ type Input struct {
 	// Flags holds, by name, those of [Flags] that were given. Each replaces its
 	// key in the file.
 	Flags map[string]string
+	// Checks are required. Package wiring has them.
+	Checks Checks
+}
+
+// Checks are the checks that only a client library can make. Their errors are
+// reported with all other problems, at the line of the key.
+type Checks struct {
+	// Property checks one of kafka.properties.
+	Property func(name, value string) error
+	// TokenUse checks that the properties fit the presence or absence of kafka.token_command.
+	TokenUse func(properties map[string]string, hasCommand bool) error
+	// URL checks postgres.url.
+	URL func(url string) error
 }
 
 // Flag is a command-line flag that sets one key.
@@ -75,8 +91,7 @@ var Flags = []Flag{
 func Load(in Input) (*Config, error) { return load(in, readAll) }
 
 func readAll(top *section, c *Config) {
-	readEngine(top, &c.Sink)
-	c.StartGroup = readStartGroup(top)
+	readEngine(top, c)
 	c.Registry = readRegistry(top.get("schema_registry").section())
 	c.Listen = readHTTP(top.get("http").section())
 	c.setRoutes(readRoutes(top.get("routes")))
@@ -86,40 +101,16 @@ func (c *Config) setRoutes(routes []spec.Route) {
 	c.Routes = routes
 	for _, route := range routes {
 		if route.TopicPattern != "" {
-			c.Sink.TopicPatterns = append(c.Sink.TopicPatterns, sink.TopicPattern{Regexp: route.TopicPattern, Exclude: route.ExcludeTopics})
-		} else if !slices.Contains(c.Sink.Topics, route.Topic) {
-			c.Sink.Topics = append(c.Sink.Topics, route.Topic)
+			c.TopicPatterns = append(c.TopicPatterns, TopicPattern{Regexp: route.TopicPattern, Exclude: route.ExcludeTopics})
+		} else if !slices.Contains(c.Topics, route.Topic) {
+			c.Topics = append(c.Topics, route.Topic)
 		}
 	}
 }
 
-// readStartGroup takes a second look at start_from, since [sink.Start] does not
-// show its group.
-func readStartGroup(top *section) string {
-	start := top.peek("kafka").get("start_from")
-	if !start.is(yaml.MappingNode) {
-		return ""
-	}
-	name, _ := top.peek("kafka").peek("start_from").get("group").word()
-	return name
-}
-
-// peek returns a section whose unknown keys are for another reading to report.
-func (s *section) peek(name string) *section {
-	sub := s.get(name).section()
-	s.r.sections = s.r.sections[:len(s.r.sections)-1]
-	return sub
-}
-
-// LoadDatabase reads only the sections postgres and log, so that a job which
-// never meets Kafka needs neither its keys nor its secrets.
-func LoadDatabase(in Input) (*Config, error) {
-	return load(in, func(top *section, _ *Config) { top.partial = true })
-}
-
 func load(in Input, readRest func(top *section, c *Config)) (*Config, error) {
 	return loadSections(in, func(top *section, c *Config) {
-		readPostgres(top.get("postgres").section(), c)
+		c.Postgres = readPostgres(top.get("postgres").section())
 		readRest(top, c)
 	})
 }

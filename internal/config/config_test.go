@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 const (
@@ -40,9 +39,17 @@ func file(t *testing.T, text string) string {
 	return "c.yaml"
 }
 
+// ChecksUnderTest is set in checks_test.go.
+var ChecksUnderTest Checks
+
+func checked(in Input) Input {
+	in.Checks = ChecksUnderTest
+	return in
+}
+
 func mustLoad(t *testing.T, in Input) *Config {
 	t.Helper()
-	c, err := Load(in)
+	c, err := Load(checked(in))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +63,7 @@ func loadText(t *testing.T, text string) *Config {
 
 func problems(t *testing.T, in Input) string {
 	t.Helper()
-	_, err := Load(in)
+	_, err := Load(checked(in))
 	if err == nil {
 		t.Fatal("the config was accepted")
 	}
@@ -103,13 +110,15 @@ routes:
       region: {const: eu}
       notes: skip
 `)
-	equal(t, c.Sink, sink.Config{
-		Brokers: []string{"a:1", "b:2"}, Group: "shop", Topics: []string{"Shop.Order-Lines", "b"},
-		StartFrom: sink.FromLatest(), SkipGaps: true, SkipMigrations: true, Writers: 7, StopOnBadRecord: true, MaxBadInARow: 9,
+	equal(t, c.Kafka, Kafka{
+		Brokers: []string{"a:1", "b:2"}, StartFrom: Start{Latest: true}, SkipGaps: true,
 		Properties: map[string]string{"fetch.min.bytes": "010", "socket.keepalive.enable": "true"},
-		Settings:   map[string]string{"synchronous_commit": "off", "app.rate": "1.10"},
-		Batch:      sink.Batch{MaxRecords: 5000, MaxBytes: 2 << 20, MaxWait: 5 * time.Millisecond, TargetTime: 2 * time.Second, Timeout: time.Minute},
 	})
+	equal(t, c.Postgres, Postgres{
+		URL: "postgres://u@h/d", SkipMigrations: true, Writers: 7, Settings: map[string]string{"synchronous_commit": "off", "app.rate": "1.10"},
+	})
+	equal(t, c.Batch, Batch{MaxRecords: 5000, MaxBytes: 2 << 20, MaxWait: 5 * time.Millisecond, TargetTime: 2 * time.Second, Timeout: time.Minute})
+	equal(t, []any{c.Group, c.Topics, c.StopOnBadRecord, c.MaxBadInARow}, []any{"shop", []string{"Shop.Order-Lines", "b"}, true, 9})
 	equal(t, c.Log, Log{Level: slog.LevelWarn, JSON: true})
 	equal(t, c.Routes, []spec.Route{
 		{Topic: "Shop.Order-Lines", Table: "shop_order_lines", TimeZone: time.UTC},
@@ -122,8 +131,8 @@ routes:
 
 func TestZeroMeansNoneAndNotTheDefault(t *testing.T) {
 	c := loadText(t, with("max_bad_in_a_row: 0\nbatch: {max_wait: 0}"))
-	if c.Sink.MaxBadInARow >= 0 || c.Sink.Batch.MaxWait >= 0 {
-		t.Errorf("MaxBadInARow is %d and MaxWait is %v, want both negative", c.Sink.MaxBadInARow, c.Sink.Batch.MaxWait)
+	if c.MaxBadInARow >= 0 || c.Batch.MaxWait >= 0 {
+		t.Errorf("MaxBadInARow is %d and MaxWait is %v, want both negative", c.MaxBadInARow, c.Batch.MaxWait)
 	}
 }
 
@@ -147,29 +156,29 @@ func TestSpellingsOfOneConfigAgree(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := loadText(t, text)
-			equal(t, c.Sink, sink.Config{Brokers: []string{"b:1"}, Group: "g", Topics: []string{"t"}})
 			equal(t, c.Routes, []spec.Route{{Topic: "t", Table: "t", TimeZone: time.UTC}})
-			equal(t, c.Log, Log{})
+			c.Routes, c.Postgres.URL = nil, strings.TrimSuffix(c.Postgres.URL, "?sslmode=disable")
+			equal(t, *c, Config{Group: "g", Kafka: Kafka{Brokers: []string{"b:1"}}, Postgres: Postgres{URL: "postgres://h/d"}, Topics: []string{"t"}})
 		})
 	}
 }
 
 func TestStartFromInAllItsForms(t *testing.T) {
 	at := time.Date(2031, 3, 9, 4, 5, 6, 0, time.UTC)
-	for text, want := range map[string]sink.Start{
+	for text, want := range map[string]Start{
 		"earliest":                   {},
-		"none":                       sink.FromStored(),
-		"{group: connect-a}":         sink.FromGroup("connect-a"),
-		"2031-03-09T04:05:06Z":       sink.FromTime(at),
-		"2031-03-09T06:05:06+02:00":  sink.FromTime(at),
-		"2031-03-09 06:05:06.5+02":   sink.FromTime(at.Add(time.Second / 2)),
-		"2031-03-09 03:05:06 -01:00": sink.FromTime(at),
-		"2031-03-09 04:05":           sink.FromTime(at.Truncate(time.Minute)),
-		"2031-03-09":                 sink.FromTime(at.Truncate(24 * time.Hour)),
-		"1930795506000":              sink.FromTime(at),
+		"none":                       {StoredOnly: true},
+		"{group: connect-a}":         {Group: "connect-a"},
+		"2031-03-09T04:05:06Z":       {Time: at},
+		"2031-03-09T06:05:06+02:00":  {Time: at},
+		"2031-03-09 06:05:06.5+02":   {Time: at.Add(time.Second / 2)},
+		"2031-03-09 03:05:06 -01:00": {Time: at},
+		"2031-03-09 04:05":           {Time: at.Truncate(time.Minute)},
+		"2031-03-09":                 {Time: at.Truncate(24 * time.Hour)},
+		"1930795506000":              {Time: at},
 	} {
 		t.Run(text, func(t *testing.T) {
-			equal(t, loadText(t, with("kafka: {brokers: b, start_from: "+text+"}")).Sink.StartFrom, want)
+			equal(t, loadText(t, with("kafka: {brokers: b, start_from: "+text+"}")).Kafka.StartFrom, want)
 		})
 	}
 }
@@ -205,8 +214,10 @@ func TestFlagsReplaceKeysOfTheFile(t *testing.T) {
 				in.File = file(t, c.file)
 			}
 			got := mustLoad(t, in)
-			equal(t, got.Sink, sink.Config{Brokers: []string{"x:1", "y:2"}, Group: "${G}", Topics: []string{"a.b"}})
-			equal(t, got.Pool.ConnConfig.Host, "other")
+			equal(t, got.Kafka, Kafka{Brokers: []string{"x:1", "y:2"}})
+			equal(t, got.Group, "${G}")
+			equal(t, got.Topics, []string{"a.b"})
+			equal(t, got.Postgres.URL, "postgres://other/d")
 			c.want.Topic, c.want.TimeZone = "a.b", time.UTC
 			equal(t, got.Routes, []spec.Route{c.want})
 		})
@@ -215,10 +226,10 @@ func TestFlagsReplaceKeysOfTheFile(t *testing.T) {
 
 func TestTheDatabaseAloneNeedsNothingOfKafka(t *testing.T) {
 	path := file(t, postgresLine+"kafka: {brokers: '${UNSET_HERE}'}")
-	if _, err := LoadDatabase(Input{File: path}); err != nil {
+	if _, err := LoadDatabase(checked(Input{File: path})); err != nil {
 		t.Error(err)
 	}
-	if _, err := LoadDatabase(Input{File: file(t, "postgres: {url: postgres://h/d, writer: 1}")}); err == nil {
+	if _, err := LoadDatabase(checked(Input{File: file(t, "postgres: {url: postgres://h/d, writer: 1}")})); err == nil {
 		t.Error("an unknown key under postgres was accepted")
 	}
 }
@@ -230,7 +241,7 @@ func TestExampleConfigsLoad(t *testing.T) {
 		t.Fatal("no examples found")
 	}
 	for _, path := range paths {
-		if _, err := Load(Input{File: path}); err != nil {
+		if _, err := Load(checked(Input{File: path})); err != nil {
 			t.Error(err)
 		}
 	}
@@ -251,9 +262,9 @@ func TestTheManualHasEveryKeyAndNoOther(t *testing.T) {
 		documented = append(documented, row[1])
 	}
 	var r *reader
-	_, err := load(Input{File: file(t, with("routes: [{topic: t, columns: {c: {from: key}}}]"))}, func(top *section, c *Config) {
+	_, err := load(checked(Input{File: file(t, with("routes: [{topic: t, columns: {c: {from: key}}}]"))}), func(top *section, c *Config) {
 		r = top.r
-		readEngine(top, &c.Sink)
+		readEngine(top, c)
 		readRegistry(top.get("schema_registry").section())
 		readHTTP(top.get("http").section())
 		readRoutes(top.get("routes"))

@@ -51,8 +51,8 @@ postgres:
   writers: ${WRITERS}
   migrate: ${UNSET_HERE:-false}
 `)
-	equal(t, c.Sink.Brokers, []string{"a:1", "b:2", "c:3", "d:4"})
-	equal(t, c.Sink.Properties["sasl.password"], password)
-	equal(t, c.Sink.Writers, 3)
-	equal(t, c.Sink.SkipMigrations, true)
+	equal(t, c.Kafka.Brokers, []string{"a:1", "b:2", "c:3", "d:4"})
+	equal(t, c.Kafka.Properties["sasl.password"], password)
+	equal(t, c.Postgres.Writers, 3)
+	equal(t, c.Postgres.SkipMigrations, true)
 }

@@ -40,7 +40,7 @@ func TestFormatsThatCannotWorkAreRefusedWithoutTheirSecrets(t *testing.T) {
 		"schema_registry: {url: 'http://r', username: u, token: s3cret}": "cannot stand beside",
 		"schema_registry: {url: 'https://r', ca_file: c.yaml}":           "PEM",
 	} {
-		_, err := Load(Input{File: file(t, with(text))})
+		_, err := Load(checked(Input{File: file(t, with(text))}))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}

@@ -27,7 +27,7 @@ func TestDamageFromPastingIsNamedWithItsLine(t *testing.T) {
 		"\r\n~~~\r\n" + strings.ReplaceAll(with("")+"\n~~~\n", "\n", "\r\n"): "2" + fence,
 		with("log: {}\n```"):                                                 "2" + fence,
 	} {
-		_, err := Load(Input{File: file(t, text)})
+		_, err := Load(checked(Input{File: file(t, text)}))
 		if err == nil || !strings.Contains(err.Error(), "c.yaml:"+want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q gives %v, want only %q", text, err, want)
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 func TestEveryKeyOfARouteReachesItsField(t *testing.T) {
@@ -22,8 +21,8 @@ func TestEveryKeyOfARouteReachesItsField(t *testing.T) {
     split: value.lines
     match: {value.type: [paid, 1.0, true, null], header.h: '7', key: ~}
   - {topic: t, format: text, mode: sql, columns: {n: {from: value, type: int}}, sql: [select 1, select 2]}`))
-	equal(t, c.Sink.Topics, []string{"t"})
-	equal(t, c.Sink.TopicPatterns, []sink.TopicPattern{{Regexp: `shop\.(.+)`, Exclude: []string{"shop.tmp"}}})
+	equal(t, c.Topics, []string{"t"})
+	equal(t, c.TopicPatterns, []TopicPattern{{Regexp: `shop\.(.+)`, Exclude: []string{"shop.tmp"}}})
 	equal(t, c.Routes, []spec.Route{
 		{TopicPattern: `shop\.(.+)`, ExcludeTopics: []string{"shop.tmp"}, Table: "shop.{1}", CreateTable: true, AddColumns: true, TimeZone: time.UTC},
 		{

@@ -28,7 +28,7 @@ type schemaNode struct {
 // complaint is what the loader says of a config that has text in it.
 func complaint(t *testing.T, text string) string {
 	t.Helper()
-	if _, err := Load(Input{File: file(t, with(text))}); err != nil {
+	if _, err := Load(checked(Input{File: file(t, with(text))})); err != nil {
 		return err.Error()
 	}
 	return ""

@@ -1,11 +1,14 @@
 // Package check finds what would stop a sink or keep it waiting, without changing
 // anything. A failure hides only the checks that depend on it, and those are
 // reported as skipped.
+//
+// A new check is a method of checker, and an entry in one of the lists in [Run].
 package check
 
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -15,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -28,8 +32,8 @@ const (
 	Skipped = "skipped"
 )
 
-// stepTimeout bounds each step, so that a silent server leaves the others their time.
-const stepTimeout = time.Minute
+// checkTimeout bounds each check, so that a silent server leaves the others their time.
+const checkTimeout = time.Minute
 
 // Finding is the result of one check. A warning or a failure has a remedy.
 type Finding struct {
@@ -88,42 +92,56 @@ type checker struct {
 	registryDown bool
 }
 
-type step struct {
+type namedCheck struct {
 	name string
 	run  func(context.Context, *report)
 }
 
 // Run returns the findings in the order of the checks. It fails only if ctx ends,
-// or for a config that [config.Load] refuses.
-func Run(ctx context.Context, cfg *config.Config, kafka *cluster.Client, pool *pgxpool.Pool, router *route.Router) ([]Finding, error) {
+// or for a config that sink run would refuse before it connects to anything.
+func Run(ctx context.Context, cfg *config.Config, log *slog.Logger) ([]Finding, error) {
+	pool, closePool, err := wiring.OpenPool(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer closePool()
+	engine, err := wiring.NewEngine(cfg, wiring.SinkConfig(cfg), pool, log)
+	if err != nil {
+		return nil, err
+	}
+	kafka, err := wiring.OpenKafka(cfg, log)
+	if err != nil {
+		return nil, err
+	}
+	defer kafka.Close()
 	selection, err := config.NewSelection(cfg.Routes)
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{config: cfg, selection: selection, kafka: kafka, pool: pool, router: router}
-	servers := [][]step{
+	c := &checker{config: cfg, selection: selection, kafka: kafka, pool: pool, router: engine.Router}
+	servers := [][]namedCheck{
 		{{"kafka", c.checkBrokers}, {"topics", c.checkTopics}, {"group", c.checkGroup}},
 		{{"registry", c.checkRegistry}},
 		{{"postgres", c.checkPostgres}, {"settings", c.checkSettings}, {"schema", c.checkSchema}},
 	}
 	findings := make([][]Finding, len(servers))
 	var running sync.WaitGroup
-	for i, steps := range servers {
-		running.Go(func() { findings[i] = runSteps(ctx, steps) })
+	for i, checks := range servers {
+		running.Go(func() { findings[i] = runChecks(ctx, checks) })
 	}
 	running.Wait()
-	rest := runSteps(ctx, []step{
+	rest := runChecks(ctx, []namedCheck{
 		{"tables", c.checkTables}, {"offsets", c.checkOffsets}, {"records", c.checkRecords}, {"http", c.checkListen},
 	})
 	return append(slices.Concat(findings...), rest...), ctx.Err()
 }
 
-func runSteps(ctx context.Context, steps []step) (findings []Finding) {
-	for _, s := range steps {
+func runChecks(ctx context.Context, checks []namedCheck) (findings []Finding) {
+	for _, s := range checks {
 		if ctx.Err() != nil {
 			break
 		}
-		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		r := &report{check: s.name}
 		s.run(ctx, r)
 		cancel()

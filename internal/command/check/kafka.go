@@ -44,11 +44,11 @@ func (c *checker) checkBrokers(ctx context.Context, r *report) {
 
 func (c *checker) kafkaRemedy(err error) string {
 	refusal, fromClient := errors.AsType[kafka.Error](err)
-	given := slices.ContainsFunc(c.config.Sink.Brokers, func(address string) bool { return strings.Contains(err.Error(), address) })
+	given := slices.ContainsFunc(c.config.Kafka.Brokers, func(address string) bool { return strings.Contains(err.Error(), address) })
 	switch code := refusal.Code(); {
 	case errors.Is(err, cluster.ErrNoListener):
 		return "check kafka.brokers, and that Kafka runs"
-	case !fromClient && c.config.Sink.Token != nil:
+	case !fromClient && c.config.Kafka.TokenCommand != nil:
 		return "run kafka.token_command yourself, to see why it fails"
 	case code == kafka.ErrAuthentication:
 		return "check sasl.mechanism and the credentials in kafka.properties"
@@ -97,7 +97,7 @@ func (c *checker) checkTopics(ctx context.Context, r *report) {
 }
 
 func (c *checker) matchPatterns(ctx context.Context, r *report) {
-	if len(c.config.Sink.TopicPatterns) == 0 {
+	if len(c.config.TopicPatterns) == 0 {
 		return
 	}
 	existing, err := c.kafka.Topics(ctx)
@@ -112,7 +112,7 @@ func (c *checker) matchPatterns(ctx context.Context, r *report) {
 	if len(named)+len(c.matched) == 0 {
 		status = Failed
 	}
-	for _, p := range c.config.Sink.TopicPatterns {
+	for _, p := range c.config.TopicPatterns {
 		pattern, err := address.NewPattern(p.Regexp, p.Exclude)
 		if err == nil && !slices.ContainsFunc(c.matched, func(topic string) bool { return pattern.Match(topic) != nil }) {
 			r.add(status, "a pattern must match a whole name, of a topic that the client may describe: mend it, or create a topic",
@@ -126,7 +126,7 @@ func (c *checker) checkGroup(ctx context.Context, r *report) {
 		r.skip("needs Kafka")
 		return
 	}
-	group := c.config.Sink.Group
+	group := c.config.Group
 	switch may, err := c.kafka.MayJoin(ctx, group); {
 	case !may:
 		r.fail(allowRead("--group "+group), "the client may not join group %q", group)

@@ -12,11 +12,11 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/defaults"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 const (
@@ -36,7 +36,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	var migrated bool
 	err := c.pool.QueryRow(ctx, `select exists (select from pg_catalog.pg_tables where schemaname = 'lockstep' and tablename = 'offsets')`).Scan(&migrated)
 	if err == nil && migrated {
-		rows, err = store.NewGroup(c.pool, c.config.Sink.Group).Read(ctx, c.topicNames())
+		rows, err = store.NewGroup(c.pool, c.config.Group).Read(ctx, c.topicNames())
 	}
 	if pgerr.Code(err) == pgerr.Denied {
 		r.skip("needs the grants on the schema lockstep")
@@ -60,7 +60,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 			continue
 		}
 		// What holds for a whole topic is told of its first partition only.
-		if v := resume.OtherCluster(id, rows[id], *c.clusterID, c.config.Sink.Group); v != nil {
+		if v := resume.OtherCluster(id, rows[id], *c.clusterID, c.config.Group); v != nil {
 			r.stop(v)
 			told[id.Topic] = true
 		} else if b, answered := bounds[id]; !answered {
@@ -87,7 +87,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 }
 
 func (c *checker) checkBadRun(r *report, id address.Partition, row store.Row) {
-	if limit := cmp.Or(c.config.Sink.MaxBadInARow, defaults.MaxBadInARow); limit > 0 && row.BadInARow >= int64(limit) {
+	if limit := cmp.Or(c.config.MaxBadInARow, defaults.MaxBadInARow); limit > 0 && row.BadInARow >= int64(limit) {
 		r.warn(fmt.Sprintf("`sink preview --topic %s --partition %d --offset %d` with this config shows why", id.Topic, id.Number, row.Offset),
 			"%s: the last %d records became dead letters, so it waits at the next bad one", id, row.BadInARow)
 	}
@@ -102,7 +102,7 @@ func (r *report) stop(v *resume.Stop) {
 
 // gap reports what on_gap: skip would go past.
 func (c *checker) gap(r *report, v *resume.Stop) {
-	if c.config.Sink.SkipGaps {
+	if c.config.Kafka.SkipGaps {
 		r.warn("none is needed: under on_gap: skip the sink goes on from the earliest record", "%s", v.Problem)
 	} else {
 		r.stop(v)
@@ -142,7 +142,7 @@ func (c *checker) compareHistory(ctx context.Context, r *report, ids []address.P
 
 // checkStart is for the partitions of a topic that have no stored offset.
 func (c *checker) checkStart(ctx context.Context, r *report, topic string, rows store.Rows, bounds map[address.Partition]cluster.Bounds) {
-	partitions, cfg := c.topics[topic].Partitions, &c.config.Sink
+	partitions, cfg := c.topics[topic].Partitions, c.config
 	missing := rows.Lacking(partitions)
 	if len(missing) == 0 {
 		return
@@ -153,7 +153,7 @@ func (c *checker) checkStart(ctx context.Context, r *report, topic string, rows 
 		case err != nil:
 			r.broke(err)
 		case marked < 0:
-		case cfg.StartFrom == sink.Start{}:
+		case cfg.Kafka.StartFrom == config.Start{}:
 			r.warn("it is read again from its start: if the tables are not empty, restore lockstep.offsets together with them",
 				"group %q has read topic %q before, but the database has lost its offsets", cfg.Group, topic)
 		default:
@@ -165,15 +165,15 @@ func (c *checker) checkStart(ctx context.Context, r *report, topic string, rows 
 	if len(missing) < len(partitions) || c.appearedLater(ctx, topic) {
 		return
 	}
-	if cfg.StartFrom == sink.FromStored() {
+	if cfg.Kafka.StartFrom.StoredOnly {
 		r.stop(resume.NoneStored(topic, cfg.Group))
-	} else if c.config.StartGroup != "" {
+	} else if c.config.Kafka.StartFrom.Group != "" {
 		c.checkStartGroup(ctx, r, partitions, bounds)
 	}
 }
 
 func (c *checker) checkStartGroup(ctx context.Context, r *report, ids []address.Partition, bounds map[address.Partition]cluster.Bounds) {
-	group := c.config.StartGroup
+	group := c.config.Kafka.StartFrom.Group
 	committed, err := c.kafka.Committed(ctx, group, ids)
 	switch {
 	case cluster.Forbidden(err):
@@ -206,13 +206,13 @@ func (c *checker) appearedLater(ctx context.Context, topic string) bool {
 	if !slices.Contains(c.matched, topic) {
 		return false
 	}
-	return !slices.ContainsFunc(c.config.Sink.TopicPatterns, func(p sink.TopicPattern) bool {
+	return !slices.ContainsFunc(c.config.TopicPatterns, func(p config.TopicPattern) bool {
 		if pattern, err := address.NewPattern(p.Regexp, p.Exclude); err != nil || pattern.Match(topic) == nil {
 			return false
 		}
 		var first bool
 		err := c.pool.QueryRow(ctx, `select $3::text = any (first_topics) from lockstep.patterns where consumer_group = $1 and pattern = $2`,
-			c.config.Sink.Group, p.Regexp, topic).Scan(&first)
+			c.config.Group, p.Regexp, topic).Scan(&first)
 		return err != nil || first // with no row or no table, the first run is yet to come
 	})
 }

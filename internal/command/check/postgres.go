@@ -49,7 +49,7 @@ func (c *checker) checkPostgres(ctx context.Context, r *report) {
 }
 
 func (c *checker) postgresRemedy(err error) string {
-	conn := c.config.Pool.ConnConfig
+	conn := c.pool.Config().ConnConfig
 	switch pgerr.Code(err) {
 	case "28P01":
 		return "check the user and the password in postgres.url, postgres.password_file or PGPASSWORD"
@@ -74,14 +74,14 @@ func databaseOf(conn *pgx.ConnConfig) string {
 
 // checkSettings tries each setting alone, and leaves the later checks those that work.
 func (c *checker) checkSettings(ctx context.Context, r *report) {
-	settings := maps.Clone(c.config.Sink.Settings)
+	settings := maps.Clone(c.config.Postgres.Settings)
 	if len(settings) == 0 {
 		return
 	} else if c.user == "" {
 		r.skip("needs PostgreSQL")
 		return
 	}
-	group := store.NewGroup(c.pool, c.config.Sink.Group)
+	group := store.NewGroup(c.pool, c.config.Group)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		value := settings[name]
 		isRole := strings.EqualFold(name, "role") || strings.EqualFold(name, "session_authorization")
@@ -111,7 +111,7 @@ func (c *checker) checkSchema(ctx context.Context, r *report) {
 		r.skip("needs PostgreSQL")
 		return
 	}
-	// The keeper's statements run as the user, and a batch's under its settings.
+	// Claims are made as the user, while a batch runs under postgres.settings.
 	g := &grants{ctx: ctx, pool: c.pool}
 	for _, role := range []string{c.user, c.role} {
 		g.onSchema(role, "lockstep", "USAGE")
@@ -122,7 +122,7 @@ func (c *checker) checkSchema(ctx context.Context, r *report) {
 	g.onTable(c.user, "lockstep", "gaps", "INSERT")
 	g.onTable(c.role, "lockstep", "feeds", "SELECT", "INSERT", "UPDATE")
 	g.onTable(c.role, "lockstep", "dead_letters", "INSERT")
-	if len(c.config.Sink.TopicPatterns) > 0 {
+	if len(c.config.TopicPatterns) > 0 {
 		g.onTable(c.user, "lockstep", "patterns", "SELECT", "INSERT")
 		g.onTable(c.role, "lockstep", "table_names", "SELECT", "INSERT", "UPDATE")
 	}
@@ -146,7 +146,7 @@ func (c *checker) checkSchema(ctx context.Context, r *report) {
 
 func (c *checker) checkMigration(ctx context.Context, r *report, pending string) {
 	const migrate = "run sink migrate up as a role that may"
-	if c.config.Sink.SkipMigrations {
+	if c.config.Postgres.SkipMigrations {
 		r.fail(migrate, "the schema lockstep lacks %s, and postgres.migrate is false", pending)
 		return
 	}

@@ -63,7 +63,7 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 	seeWhy := fmt.Sprintf("`sink preview --topic %s` with this config shows why", topic)
 	// A sampled record may lie behind the group's place, so even this is no failure.
 	consequence := ""
-	if c.config.Sink.StopOnBadRecord {
+	if c.config.StopOnBadRecord {
 		consequence = "; under on_bad_record: stop, the sink exits at the first that it reads"
 	}
 	if unread > 0 {

@@ -22,7 +22,7 @@ func (c *checker) checkTables(ctx context.Context, r *report) {
 		r.skip("needs PostgreSQL")
 		return
 	}
-	if c.clusterID == nil && len(c.config.Sink.TopicPatterns) > 0 {
+	if c.clusterID == nil && len(c.config.TopicPatterns) > 0 {
 		r.skip("the tables that are named after topics need Kafka")
 	}
 	c.tablesFit = true
@@ -40,7 +40,7 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 	for _, topic := range slices.Concat(c.selection.Named(), c.matched) {
 		partitions[topic] = len(c.topics[topic].Partitions)
 	}
-	hazards, err := c.router.Hazards(ctx, c.config.Sink.Group, partitions)
+	hazards, err := c.router.Hazards(ctx, c.config.Group, partitions)
 	for _, h := range hazards {
 		r.warn(h.Remedy, "%s", h.Problem)
 	}

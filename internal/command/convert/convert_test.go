@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
@@ -31,7 +32,7 @@ func load(t *testing.T, r *Result) *config.Config {
 			t.Setenv(v.Name, values[v.Name])
 		}
 	}
-	c, err := config.Load(config.Input{File: write(t, r.Config)})
+	c, err := config.Load(config.Input{File: write(t, r.Config), Checks: wiring.Checks})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, r.Config)
 	}
@@ -82,8 +83,8 @@ func TestConnectorsBecomeConfigsThatLoad(t *testing.T) {
 			}
 
 			c := load(t, r)
-			if strings.Contains(r.Config, "${DATABASE_PASSWORD}") && c.Pool.ConnConfig.Password != awkward {
-				t.Errorf("the password became %q", c.Pool.ConnConfig.Password)
+			if strings.Contains(r.Config, "${DATABASE_PASSWORD}") && c.Postgres.Password != awkward {
+				t.Errorf("the password became %q", c.Postgres.Password)
 			}
 			listed := slices.Concat(r.Carried, r.Irrelevant)
 			for _, note := range slices.Concat(r.Notes, r.Unconverted) {

@@ -1,4 +1,3 @@
-// Package deadletter judges what a replay of old records could do to newer rows.
 package deadletter
 
 import (

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -43,15 +45,15 @@ func (f File) String() string {
 	return string(text)
 }
 
-// ReadFile reads a [File]. Any flaw in it is a [RequestError].
-func ReadFile(r io.Reader) (*Source, error) {
+// readFile reads a [File]. Any flaw in it is bad input.
+func readFile(r io.Reader) (*Source, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if err != nil {
-		return nil, refuse("cannot read the file of offsets: %w", err)
+		return nil, command.BadInputf("cannot read the file of offsets: %w", err)
 	}
 	s := &Source{name: "the file"}
 	if s.offsets, err = parseFile(data); err != nil {
-		return nil, refuse("the file is not as sink offsets export writes it: %w", err)
+		return nil, command.BadInputf("the file is not as sink offsets export writes it: %w", err)
 	}
 	return s, nil
 }
@@ -96,4 +98,16 @@ func parseFile(data []byte) (map[address.Partition]position, error) {
 		offsets[id] = position{*e.NextOffset, store.Log{ClusterID: e.ClusterID, TopicID: e.TopicID}}
 	}
 	return offsets, nil
+}
+
+func readNamedFile(name string) (*Source, error) {
+	if name == "-" {
+		return readFile(os.Stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("--from-file: %w", err)
+	}
+	defer file.Close()
+	return readFile(file)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -34,15 +35,15 @@ type position struct {
 	log    store.Log
 }
 
-// ReadGroup returns the offsets that a group has in Kafka, and leaves the group
+// readGroup returns the offsets that a group has in Kafka, and leaves the group
 // as it is.
-func ReadGroup(ctx context.Context, kafka *cluster.Client, group string) (*Source, error) {
+func readGroup(ctx context.Context, kafka *cluster.Client, group string) (*Source, error) {
 	committed, err := kafka.Committed(ctx, group, nil)
 	if err != nil {
 		return nil, err
 	}
 	if len(committed) == 0 {
-		return nil, refuse("group %q has no offsets in Kafka; check its name. That of a Kafka Connect sink is connect-NAME", group)
+		return nil, command.BadInputf("group %q has no offsets in Kafka; check its name. That of a Kafka Connect sink is connect-NAME", group)
 	}
 	s := &Source{name: fmt.Sprintf("group %q", group), offsets: map[address.Partition]position{}}
 	copied := false
@@ -70,14 +71,14 @@ type Import struct {
 	SkipGaps bool
 }
 
-// PlanImport works out what it means to store a source's offsets. If one of them
+// planImport works out what it means to store a source's offsets. If one of them
 // does not fit the log, it refuses all.
-func PlanImport(ctx context.Context, kafka *cluster.Client, group *store.Group, source *Source, how Import) (*Plan, error) {
+func planImport(ctx context.Context, kafka *cluster.Client, group *store.Group, source *Source, how Import) (*Plan, error) {
 	plan := &Plan{group: group, Warnings: slices.Clone(source.warnings)}
 	ids := address.Sorted(maps.Keys(source.offsets))
 	others := slices.Concat(slices.DeleteFunc(address.Topics(ids), how.Wants), source.unread)
 	if ids = slices.DeleteFunc(ids, func(id address.Partition) bool { return !how.Wants(id.Topic) }); len(ids) == 0 {
-		return nil, refuse("%s has no offsets for %s, only for %s", source.name, listNames(how.Expected), listNames(others))
+		return nil, command.BadInputf("%s has no offsets for %s, only for %s", source.name, listNames(how.Expected), listNames(others))
 	}
 	if len(others) > 0 {
 		plan.warn("the offsets of %s are left out, since the config or --topic does not name them", listNames(others))
@@ -114,7 +115,7 @@ func PlanImport(ctx context.Context, kafka *cluster.Client, group *store.Group, 
 		problems = append(problems[:maxProblems], fmt.Errorf("and %d more", more))
 	}
 	if len(problems) > 0 {
-		return nil, RequestError{errors.Join(problems...)}
+		return nil, command.BadInput(errors.Join(problems...))
 	}
 
 	for _, id := range existing {

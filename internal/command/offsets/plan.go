@@ -3,16 +3,14 @@ package offsets
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
-
-// RequestError is a change that cannot be made as it was asked for.
-type RequestError struct{ error }
-
-func refuse(format string, args ...any) error { return RequestError{fmt.Errorf(format, args...)} }
 
 // Change is one partition's part of a [Plan].
 type Change struct {
@@ -43,7 +41,9 @@ func (c Change) Skipped() int64 {
 
 // Plan is a change to stored offsets that is yet to be made.
 type Plan struct {
-	Changes []Change
+	// Repeated are the routes on which rewound records have their effect again.
+	Repeated []RepeatedRoute
+	Changes  []Change
 	// Warnings are sentences on what the change leaves out, or puts at risk.
 	Warnings []string
 	group    *store.Group
@@ -107,4 +107,33 @@ func (p *Plan) Apply(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// RepeatedRoute is a route that does not recognise a record that it has already applied.
+type RepeatedRoute struct {
+	Topic string
+	// Table is empty under mode sql.
+	Table string
+	Mode  string
+}
+
+func repeatedRoutes(changes []Change, selection *config.Selection) (repeated []RepeatedRoute) {
+	var rewound []string
+	for _, c := range changes {
+		if c.Rewound() > 0 && !slices.Contains(rewound, c.Partition.Topic) {
+			rewound = append(rewound, c.Partition.Topic)
+		}
+	}
+	for _, topic := range rewound {
+		targets, _ := selection.Targets(topic) // a topic with no usable table has applied nothing
+		for _, route := range targets {
+			switch route.Mode {
+			case "", spec.Insert:
+				repeated = append(repeated, RepeatedRoute{topic, route.Table, string(spec.Insert)})
+			case spec.SQL:
+				repeated = append(repeated, RepeatedRoute{topic, "", string(spec.SQL)})
+			}
+		}
+	}
+	return repeated
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -49,7 +50,7 @@ func PlanReset(ctx context.Context, kafka *cluster.Client, group *store.Group, t
 		c := found.change(id, b)
 		switch {
 		case to.Offset != nil && (*to.Offset < b.Earliest || *to.Offset > b.High):
-			return nil, refuse("%s: offset %d is not in the log, which goes from %d to %d", id, *to.Offset, b.Earliest, b.High)
+			return nil, command.BadInputf("%s: offset %d is not in the log, which goes from %d to %d", id, *to.Offset, b.Earliest, b.High)
 		case to.Offset != nil:
 			c.Offset = *to.Offset
 		case to.Latest, atTime[id] < 0:
@@ -84,12 +85,12 @@ func choose(topics map[string]cluster.Topic, numbers []int32) ([]address.Partiti
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		topic := topics[name]
 		if topic.Err != nil {
-			return nil, RequestError{topic.Err}
+			return nil, command.BadInput(topic.Err)
 		}
 		all := slices.Concat(topic.Partitions, topic.Leaderless)
 		for _, n := range numbers {
 			if !slices.Contains(all, address.Partition{Topic: name, Number: n}) {
-				return nil, refuse("topic %q has no partition %d, but %d from 0", name, n, len(all))
+				return nil, command.BadInputf("topic %q has no partition %d, but %d from 0", name, n, len(all))
 			}
 		}
 		for _, id := range all {

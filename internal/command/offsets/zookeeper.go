@@ -14,6 +14,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/command"
 )
 
 const (
@@ -37,7 +38,7 @@ func (z ZooKeeper) Read(ctx context.Context, wants func(topic string) bool) (*So
 	if slices.ContainsFunc(servers, func(s string) bool {
 		return s == "" || s[0] == ':' || strings.HasSuffix(s, ":") || strings.Contains(s, "@")
 	}) {
-		return nil, refuse("ZooKeeper's address must be like zk1:2181,zk2:2181 or zk1:2181/chroot")
+		return nil, command.BadInputf("ZooKeeper's address must be like zk1:2181,zk2:2181 or zk1:2181/chroot")
 	}
 	conn, events, err := zk.Connect(servers, zooKeeperTimeout, zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithMaxBufferSize(maxZooKeeperData))
 	if err != nil {
@@ -77,7 +78,7 @@ func (t zooKeeperTree) read(wants func(topic string) bool) (*Source, error) {
 	}
 	top, _, err := t.conn.Children(t.root)
 	if errors.Is(err, zk.ErrNoNode) {
-		return nil, refuse("ZooKeeper has no node %q; check the path, and the chroot after the address", t.root)
+		return nil, command.BadInputf("ZooKeeper has no node %q; check the path, and the chroot after the address", t.root)
 	} else if err != nil {
 		return nil, nodeError(t.root, err)
 	}
@@ -93,7 +94,7 @@ func (t zooKeeperTree) read(wants func(topic string) bool) (*Source, error) {
 	}
 	if len(s.offsets) == 0 && len(s.unread) == 0 {
 		slices.Sort(top)
-		return nil, refuse("the node %q has no offsets in the layout %s; check the path and the layout. Below it: %s",
+		return nil, command.BadInputf("the node %q has no offsets in the layout %s; check the path and the layout. Below it: %s",
 			t.root, t.layout.Name, listNames(top[:min(len(top), maxProblems)]))
 	}
 
@@ -125,7 +126,7 @@ func (t zooKeeperTree) readTopic(s *Source, topic string, wanted bool) error {
 		case !wanted, t.layout.json && name == "processed":
 			continue
 		case !ok:
-			return refuse("the node %q does not name a partition in the layout %s", node, t.layout.Name)
+			return command.BadInputf("the node %q does not name a partition in the layout %s", node, t.layout.Name)
 		}
 		data, _, err := t.conn.Get(node)
 		if err != nil {
@@ -133,7 +134,7 @@ func (t zooKeeperTree) readTopic(s *Source, topic string, wanted bool) error {
 		}
 		offset, err := t.layout.nextOffset(data)
 		if err != nil {
-			return refuse("the node %q %w; check the layout", node, err)
+			return command.BadInputf("the node %q %w; check the layout", node, err)
 		}
 		s.offsets[address.Partition{Topic: topic, Number: number}] = position{offset: offset}
 	}
@@ -153,7 +154,7 @@ func (t zooKeeperTree) children(node string) ([]string, error) {
 func nodeError(node string, err error) error {
 	switch {
 	case errors.Is(err, zk.ErrInvalidPath):
-		return refuse("%q is not a path in ZooKeeper", node)
+		return command.BadInputf("%q is not a path in ZooKeeper", node)
 	case errors.Is(err, zk.ErrNoAuth):
 		return fmt.Errorf("ZooKeeper lets only clients that log in read %q; copy the offsets into a file, and import that", node)
 	}

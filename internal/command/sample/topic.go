@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -26,11 +27,6 @@ const (
 	// readTimeout is how long one reading waits for records.
 	readTimeout = 20 * time.Second
 )
-
-// RequestError says that what was asked for does not exist.
-type RequestError struct{ error }
-
-func wrongRequest(format string, args ...any) error { return RequestError{fmt.Errorf(format, args...)} }
 
 // Log is some partitions that can be sampled.
 type Log struct {
@@ -49,15 +45,15 @@ func Open(ctx context.Context, client *cluster.Client, topics []string, number *
 		switch topic := described[name]; {
 		case topic.Missing():
 			if nearest := client.Nearest(ctx, name); nearest != "" {
-				return nil, wrongRequest("topic %q does not exist; did you mean %q?", name, nearest)
+				return nil, command.BadInputf("topic %q does not exist; did you mean %q?", name, nearest)
 			}
-			return nil, RequestError{topic.Err}
+			return nil, command.BadInput(topic.Err)
 		case topic.Err != nil:
 			return nil, topic.Err
 		case number == nil:
 			ids = append(ids, topic.Partitions...)
 		case *number < 0 || int(*number) >= len(topic.Partitions)+len(topic.Leaderless):
-			return nil, wrongRequest("topic %q has no partition %d", name, *number)
+			return nil, command.BadInputf("topic %q has no partition %d", name, *number)
 		default:
 			ids = append(ids, address.Partition{Topic: name, Number: *number})
 		}
@@ -84,13 +80,13 @@ func (l *Log) Newest(ctx context.Context, limit int) ([]sink.Record, error) {
 // From returns up to limit records from the offset on. The log must be of one partition.
 func (l *Log) From(ctx context.Context, offset int64, limit int) ([]sink.Record, error) {
 	if len(l.bounds) != 1 {
-		return nil, wrongRequest("an offset needs one topic and one partition: add --topic and --partition")
+		return nil, command.BadInputf("an offset needs one topic and one partition: add --topic and --partition")
 	}
 	for id, b := range l.bounds {
 		if b.Earliest == b.Stable {
-			return nil, wrongRequest("%s has no records", id)
+			return nil, command.BadInputf("%s has no records", id)
 		} else if offset < b.Earliest || offset >= b.Stable {
-			return nil, wrongRequest("%s has no offset %d: its records are at %d to %d", id, offset, b.Earliest, b.Stable-1)
+			return nil, command.BadInputf("%s has no offset %d: its records are at %d to %d", id, offset, b.Earliest, b.Stable-1)
 		}
 	}
 	return l.read(ctx, limit, false, func(cluster.Bounds, int) int64 { return offset })

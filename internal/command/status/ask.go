@@ -33,6 +33,8 @@ type Reader struct {
 	Topics []string
 	// Matches, if set, selects further topics among those that either server knows.
 	Matches func(topic string) bool
+
+	closePool func()
 }
 
 // answers is what the servers said. What they did not say is nil.

@@ -2,9 +2,9 @@ package suggest
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -27,7 +27,7 @@ func (m *maker) chooseMode() error {
 	keyed := r.Split == nil && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
 	switch r.Mode = m.sample.Route.Mode; {
 	case r.Mode != "" && r.Mode != spec.Insert && !keyed:
-		return RequestError{fmt.Errorf("mode %s needs a key for each row, and the sample has rows with none of their own: leave the mode out", r.Mode)}
+		return command.BadInputf("mode %s needs a key for each row, and the sample has rows with none of their own: leave the mode out", r.Mode)
 	case r.Mode != "":
 	case reason != "" && keyed:
 		r.Mode = spec.Upsert

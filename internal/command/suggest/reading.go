@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-var errNoRegistry = RequestError{errors.New("the records name their schemas in a schema registry: " +
-	"put schema_registry: {url: ...} in a file and add -c FILE, or add --format bytes to store them as they are")}
+var errNoRegistry = command.BadInput(errors.New("the records name their schemas in a schema registry: " +
+	"put schema_registry: {url: ...} in a file and add -c FILE, or add --format bytes to store them as they are"))
 
 // chooseReading settles the formats, the envelope and the split, and opens the records by them.
 func (m *maker) chooseReading(ctx context.Context) (err error) {
@@ -52,7 +52,7 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 	}
 	switch {
 	case m.writes() == 0 && len(failures) > 0:
-		return RequestError{fmt.Errorf("no sampled record can be read as %s: %w", r.Format, failures[0])}
+		return command.BadInputf("no sampled record can be read as %s: %w", r.Format, failures[0])
 	case m.writes() == 0:
 		return errors.New("no sampled record has a row to make a table for, only tombstones or deletes: raise --limit")
 	case len(failures) > 0:

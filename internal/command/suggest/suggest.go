@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -43,9 +44,6 @@ type Column struct {
 	Remark string
 }
 
-// RequestError says that the sample cannot be loaded with the settings given.
-type RequestError struct{ error }
-
 // maker builds a suggestion step by step.
 type maker struct {
 	Suggestion
@@ -70,7 +68,7 @@ func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
 		KeyFormat: given.KeyFormat, KeySchemaFile: given.KeySchemaFile, KeyMessage: given.KeyMessage,
 	}
 	if given.Mode == spec.SQL {
-		return nil, RequestError{errors.New("a route of mode sql has no table to suggest: name its topic with --topic")}
+		return nil, command.BadInput(errors.New("a route of mode sql has no table to suggest: name its topic with --topic"))
 	}
 	if err := m.chooseReading(ctx); err != nil {
 		return nil, err
@@ -93,7 +91,7 @@ func (m *maker) open(ctx context.Context) (failures []error, err error) {
 	cfg.Columns = map[string]spec.Column{"value": {From: spec.MustSource("value")}}
 	router, err := route.New([]spec.Route{cfg}, nil, slog.New(slog.DiscardHandler))
 	if err != nil {
-		return nil, RequestError{err}
+		return nil, command.BadInput(err)
 	}
 	router.UseRegistry(m.sample.Registry)
 	m.contents = nil

@@ -38,7 +38,7 @@ func (s *Suggestion) SQL() string {
 func (s *Suggestion) Config(c *config.Config, access config.Access) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	line("group: %s\nkafka:\n  brokers: [%s]", literal(c.Sink.Group), join(c.Sink.Brokers, literal))
+	line("group: %s\nkafka:\n  brokers: [%s]", literal(c.Group), join(c.Kafka.Brokers, literal))
 	if len(access.TokenCommand) > 0 {
 		line("  token_command: [%s]", join(access.TokenCommand, scalar))
 	}

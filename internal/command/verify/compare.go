@@ -18,7 +18,7 @@ import (
 
 // locate sets the span of each ledger, and drops the topics whose stored offsets
 // do not point into the log that the brokers have.
-func (v *Verifier) locate(ctx context.Context, a *audit) error {
+func (v *verifier) locate(ctx context.Context, a *audit) error {
 	if len(a.routes) == 0 {
 		return nil
 	}
@@ -80,7 +80,7 @@ func checkLog(a *audit, ids []address.Partition, clusterID, topicID string, boun
 }
 
 // compare reads the audit's topics, and judges every record and every tally.
-func (v *Verifier) compare(ctx context.Context, a *audit) error {
+func (v *verifier) compare(ctx context.Context, a *audit) error {
 	var record sink.Record
 	scan := cluster.Scan{
 		Spans: map[address.Partition]cluster.Span{},

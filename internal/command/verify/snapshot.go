@@ -26,7 +26,7 @@ var (
 )
 
 // snapshot gives the audit its ledgers, as of one moment.
-func (v *Verifier) snapshot(ctx context.Context, a *audit) error {
+func (v *verifier) snapshot(ctx context.Context, a *audit) error {
 	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
 	defer cancel()
 	var unfit error

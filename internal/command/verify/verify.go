@@ -20,14 +20,15 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-// Verifier runs once.
-type Verifier struct {
+// verifier runs once.
+type verifier struct {
 	Kafka  *cluster.Client
 	Group  *store.Group
 	Router *route.Router
 	// Topics are all that the config reads, and Picked those to verify. None means all.
 	Topics, Picked []string
 
+	// done and total count offsets, for the progress bar.
 	done, total atomic.Int64
 	spool       spool
 	report      Report
@@ -47,12 +48,8 @@ type audit struct {
 
 func (a *audit) topics() []string { return slices.Sorted(maps.Keys(a.routes)) }
 
-// Progress returns how many offsets have been read, of how many. It may be called
-// during Run.
-func (v *Verifier) Progress() (done, total int64) { return v.done.Load(), v.total.Load() }
-
-// Run verifies what it can, and names the rest in the report.
-func (v *Verifier) Run(ctx context.Context) (*Report, error) {
+// run verifies what it can, and names the rest in the report.
+func (v *verifier) run(ctx context.Context) (*Report, error) {
 	defer v.spool.close()
 	v.report = Report{Tables: []Table{}, NotVerified: []NotVerified{}}
 	audits, err := v.plan(ctx)
@@ -85,18 +82,18 @@ func (v *Verifier) Run(ctx context.Context) (*Report, error) {
 	return &v.report, nil
 }
 
-func (v *Verifier) picks(topic string) bool {
+func (v *verifier) picks(topic string) bool {
 	return len(v.Picked) == 0 || slices.Contains(v.Picked, topic)
 }
 
-func (v *Verifier) leaveOut(topic, target string, why error) {
+func (v *verifier) leaveOut(topic, target string, why error) {
 	if v.picks(topic) {
 		v.report.NotVerified = append(v.report.NotVerified, NotVerified{topic, target, why.Error()})
 	}
 }
 
 // drop takes a topic out of an audit.
-func (v *Verifier) drop(a *audit, topic string, why error) {
+func (v *verifier) drop(a *audit, topic string, why error) {
 	v.leaveOut(topic, a.table.Name, why)
 	delete(a.routes, topic)
 	for id, l := range a.ledgers {
@@ -109,7 +106,7 @@ func (v *Verifier) drop(a *audit, topic string, why error) {
 }
 
 // plan groups the routes by their tables, whose names the database resolves.
-func (v *Verifier) plan(ctx context.Context) ([]*audit, error) {
+func (v *verifier) plan(ctx context.Context) ([]*audit, error) {
 	routes, targets := map[string][]*route.Expectation{}, map[string]string{}
 	for _, topic := range v.Topics {
 		all, err := v.Router.Expectations(topic)

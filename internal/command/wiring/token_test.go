@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
 func TestATokenIsReadInTheUsualSpellings(t *testing.T) {
@@ -65,13 +67,13 @@ func TestATokenCommandMustFitTheProperties(t *testing.T) {
 	t.Parallel()
 	const oauth = "properties: {security.protocol: SASL_SSL, sasl.mechanism: OAUTHBEARER}"
 	dir := t.TempDir()
-	load := func(keys string) (*Config, error) {
+	loadWith := func(keys string) (*config.Config, error) {
 		file := filepath.Join(dir, "sink.yaml")
 		text := "{group: g, postgres: {url: 'postgres://127.0.0.1/db'}, routes: [{topic: t}], kafka: {brokers: '127.0.0.1:1', " + keys + "}}"
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		return Load(Input{File: file})
+		return load(file)
 	}
 	for keys, want := range map[string]string{
 		"token_command: [x]":               "needs the Kafka properties",
@@ -80,7 +82,7 @@ func TestATokenCommandMustFitTheProperties(t *testing.T) {
 		oauth + ", token_command: get now": "must be a list",
 		oauth + ", token_command: ['']":    "is empty",
 	} {
-		if _, err := load(keys); err == nil || !strings.Contains(err.Error(), "kafka.token_command") || !strings.Contains(err.Error(), want) {
+		if _, err := loadWith(keys); err == nil || !strings.Contains(err.Error(), "kafka.token_command") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", keys, err, want)
 		}
 	}
@@ -88,11 +90,11 @@ func TestATokenCommandMustFitTheProperties(t *testing.T) {
 	if err := os.Symlink("/bin/sh", filepath.Join(dir, "sh")); err != nil {
 		t.Fatal(err)
 	}
-	c, err := load(oauth + `, token_command: [./sh, -c, 'echo "{\"token\": \"t\", \"expires_in\": 60}"']`)
+	c, err := loadWith(oauth + `, token_command: [./sh, -c, 'echo "{\"token\": \"t\", \"expires_in\": 60}"']`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if token, _, err := c.Sink.Token(t.Context()); token != "t" || err != nil {
+	if token, _, err := SinkConfig(c).Token(t.Context()); token != "t" || err != nil {
 		t.Errorf("a program beside the file: got %q, %v", token, err)
 	}
 }

@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"bytes"
@@ -10,46 +10,15 @@ import (
 	"io/fs"
 	"maps"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
-
-	"go.yaml.in/yaml/v4"
-
-	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
 // maxTokenOutput is many times the longest token in use.
 const maxTokenOutput = 256 << 10
-
-// readTokenCommand returns nil if there is no command.
-func readTokenCommand(v value, properties map[string]string) cluster.TokenSource {
-	if v.isSet() && !v.is(yaml.SequenceNode) {
-		v.fail("must be a list of the program and its arguments; for a shell, write [sh, -c, '...']")
-		return nil
-	}
-	var command tokenCommand
-	for i, item := range v.list() {
-		text, ok := item.required().text()
-		if i == 0 && ok && text == "" {
-			item.fail("is empty")
-		}
-		command = append(command, text)
-	}
-	if err := cluster.CheckTokenUse(properties, len(command) > 0); err != nil {
-		v.fail("%v", err)
-	}
-	if len(command) == 0 {
-		return nil
-	}
-	if program := command[0]; strings.Contains(program, "/") && !filepath.IsAbs(program) {
-		command[0] = filepath.Dir(v.r.in.File) + "/" + program // Join could drop the last slash
-	}
-	return command.run
-}
 
 // tokenCommand is a program and its arguments. Any of them may be a secret, and
 // so may all that it prints: no error repeats them, and its standard error,

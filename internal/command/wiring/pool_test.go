@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"os"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/config"
 )
 
 func TestThePoolHasDefaultsThatTheURLCanChange(t *testing.T) {
@@ -31,10 +33,7 @@ func TestThePoolHasDefaultsThatTheURLCanChange(t *testing.T) {
 		"postgres://a,b/d?target_session_attrs=any":              {252, exec, 5 * time.Second, false},
 	} {
 		t.Run(url, func(t *testing.T) {
-			pool, err := poolConfig(url, writers)
-			if err != nil {
-				t.Fatal(err)
-			}
+			pool := mustPool(t, config.Postgres{URL: url, Writers: writers})
 			conn := pool.ConnConfig
 			equal(t, facts{pool.MaxConns, conn.DefaultQueryExecMode, conn.ConnectTimeout, conn.ValidateConnect != nil}, want)
 			equal(t, conn.RuntimeParams["client_encoding"], "UTF8")
@@ -43,10 +42,7 @@ func TestThePoolHasDefaultsThatTheURLCanChange(t *testing.T) {
 }
 
 func TestThePasswordFileIsReadForEachConnection(t *testing.T) {
-	path, err := filepath.Abs(file(t, with("postgres: {url: 'postgres://u:other@h/d', password_file: secret}")))
-	if err != nil {
-		t.Fatal(err)
-	}
+	path := file(t, "postgres: {url: 'postgres://u:other@h/d', password_file: secret}\nkafka: {brokers: b}")
 	t.Chdir(t.TempDir()) // the path starts at the config's folder
 	write := func(text string) {
 		if err := os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte(text), 0o600); err != nil {
@@ -54,12 +50,12 @@ func TestThePasswordFileIsReadForEachConnection(t *testing.T) {
 		}
 	}
 	const refusal = ":1: postgres.password_file: must name a file that holds the password: "
-	equal(t, problems(t, Input{File: path}), path+refusal+"no such file or directory")
+	equal(t, problems(t, path), path+refusal+"no such file or directory")
 	write("\n")
-	equal(t, problems(t, Input{File: path}), path+refusal+"the file is empty")
+	equal(t, problems(t, path), path+refusal+"the file is empty")
 
 	write("first")
-	pool := mustLoad(t, Input{File: path}).Pool
+	pool := mustPool(t, mustLoad(t, path).Postgres)
 	for text, want := range map[string]string{"a": "a", "b\n": "b", "\uFEFF c d \r\n": " c d "} {
 		write(text)
 		conn := pool.ConnConfig.Copy()
@@ -73,8 +69,8 @@ func TestThePasswordFileIsReadForEachConnection(t *testing.T) {
 func TestAPasswordOfItsOwnNeedsNoEscaping(t *testing.T) {
 	const password = ` a@b/c%d'e"\ ${x} `
 	t.Setenv("P", password)
-	c := mustLoad(t, Input{File: file(t, with("postgres: {url: 'postgres://u:old@h/d', password: '${P}'}"))})
-	equal(t, c.Pool.ConnConfig.Password, password)
-	said := complaint(t, "postgres: {url: postgres://h/d, password: '${P}', password_file: c.yaml}")
-	equal(t, said, "c.yaml:1: postgres.password: cannot stand beside password_file")
+	c := mustLoad(t, file(t, "postgres: {url: 'postgres://u:old@h/d', password: '${P}'}\nkafka: {brokers: b}"))
+	equal(t, mustPool(t, c.Postgres).ConnConfig.Password, password)
+	path := file(t, "postgres: {url: postgres://h/d, password: '${P}', password_file: c.yaml}\nkafka: {brokers: b}")
+	equal(t, problems(t, path), path+":1: postgres.password: cannot stand beside password_file")
 }

@@ -1,0 +1,98 @@
+package wiring
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/command"
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// NewRouter returns the handler for the config's routes. It connects to nothing.
+func NewRouter(c *config.Config, pool *pgxpool.Pool, log *slog.Logger) (*route.Router, error) {
+	router, err := route.New(c.Routes, pool, log)
+	if err != nil {
+		return nil, command.BadInput(err)
+	}
+	router.Settings = c.Postgres.Settings
+	if c.Registry.URL != "" {
+		client, err := registry.New(c.Registry)
+		if err != nil {
+			return nil, command.BadInput(err)
+		}
+		router.UseRegistry(client)
+	}
+	return router, nil
+}
+
+// Engine is a sink whose handler is the config's routes.
+type Engine struct {
+	Sink   *sink.Sink
+	Router *route.Router
+	upkeep *route.Upkeep
+}
+
+// Run is [sink.Sink.Run] with the upkeep beside it.
+func (e *Engine) Run(ctx context.Context) error {
+	var following sync.WaitGroup
+	defer following.Wait()
+	done := make(chan struct{})
+	defer close(done)
+	following.Go(func() { e.upkeep.Follow(ctx, done, e.Sink.Status) })
+	return e.Sink.Run(ctx)
+}
+
+// NewEngine returns the sink that the config describes. The settings are those of
+// [SinkConfig], with any that the command's flags add. It connects to nothing.
+func NewEngine(c *config.Config, settings sink.Config, pool *pgxpool.Pool, log *slog.Logger) (*Engine, error) {
+	router, err := NewRouter(c, pool, log)
+	if err != nil {
+		return nil, err
+	}
+	feeds, err := route.NewFeeds(router, c.Group, c.Routes, pool, log)
+	if err != nil {
+		return nil, command.BadInput(err)
+	}
+	upkeep := route.NewUpkeep(router, feeds, c.Group)
+	settings.Logger = log
+	settings.OnStart = func(ctx context.Context) error {
+		if err := router.Start(ctx); err != nil {
+			return err
+		}
+		if err := feeds.Start(ctx); err != nil {
+			return err
+		}
+		upkeep.Look(ctx)
+		return nil
+	}
+	s, err := sink.New(pool, feeds, settings)
+	if err != nil {
+		return nil, command.BadInput(err)
+	}
+	return &Engine{s, router, upkeep}, nil
+}
+
+// NewReplayer returns a sink for [sink.Sink.Replay], and its router. It connects to nothing.
+func NewReplayer(c *config.Config, pool *pgxpool.Pool, log *slog.Logger) (*sink.Sink, *route.Router, error) {
+	router, err := NewRouter(c, pool, log)
+	if err != nil {
+		return nil, nil, err
+	}
+	feeds, err := route.NewFeeds(router, c.Group, c.Routes, pool, log)
+	if err != nil {
+		return nil, nil, command.BadInput(err)
+	}
+	settings := SinkConfig(c)
+	settings.Logger, settings.OnStart = log, router.Start
+	s, err := sink.New(pool, sink.HandlerFunc(feeds.HandleReplayed), settings)
+	if err != nil {
+		return nil, nil, command.BadInput(err)
+	}
+	return s, router, nil
+}
