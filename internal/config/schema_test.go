@@ -88,7 +88,7 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 	}
 }
 
-func TestTheSchemaJudgesAsTheLoaderDoes(t *testing.T) {
+func TestTheSchemaAcceptsWhatTheLoaderAccepts(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
 	if err != nil {
 		t.Fatal(err)

@@ -20,7 +20,7 @@ const (
 	Truncated = "truncated"
 )
 
-// Stop is why a sink must not go on. Both parts begin in lower case.
+// Stop is why a sink must not go on. Both texts begin in lower case.
 type Stop struct{ Problem, Remedy string }
 
 // Gap returns what lies between a partition's row and its log, or nil.
@@ -100,7 +100,7 @@ func NoneStored(topic, group string) *Stop {
 	}
 }
 
-// StartGroup judges the group that start_from names, which has offsets for so many
+// StartGroup checks the group that start_from names, which has offsets for so many
 // of a topic's partitions. It returns nil if that gives a place to start.
 func StartGroup(group string, committed int, ids []address.Partition, bounds map[address.Partition]cluster.Bounds) *Stop {
 	if committed > 0 || !slices.ContainsFunc(ids, func(id address.Partition) bool { return bounds[id].High > bounds[id].Earliest }) {

@@ -32,7 +32,7 @@ func (r *route) fillKey() {
 		}
 	case "record_header":
 		for _, name := range r.keyNames {
-			r.columns[name] = field{from: "header" + step(name)}
+			r.columns[name] = field{from: "header" + pathSegment(name)}
 		}
 		if r.keyNames == nil {
 			r.unconverted(modeKey, "without %s the headers are not known: name them in columns and key_columns", fieldsKey)
@@ -174,7 +174,7 @@ func (r *route) spellColumns() (m mapping) {
 		switch {
 		case f.from == "":
 			how = append(how, entry{"const", scalar(literal(f.constant))})
-		case f.from != "value"+step(name) || len(name) > maxName:
+		case f.from != "value"+pathSegment(name) || len(name) > maxName:
 			how.set("from", literal(f.from))
 		}
 		how.set("unit", f.unit)

@@ -55,8 +55,8 @@ func newPart(root, format string) part {
 
 func closedPart(fields map[string]field) part { return part{fields: fields} }
 
-// step is a field's name as a source spells it.
-func step(name string) string {
+// pathSegment is a field's name as a source spells it.
+func pathSegment(name string) string {
 	if name == "" || strings.ContainsAny(name, `.[]" `) {
 		return `."` + strings.ReplaceAll(name, `"`, `""`) + `"`
 	}
@@ -72,7 +72,7 @@ func (p *part) find(name string) (field, bool) {
 		return field{}, false
 	}
 	if p.delimiter == "" || !strings.Contains(name, p.delimiter) {
-		return field{from: p.rest + step(name)}, true
+		return field{from: p.rest + pathSegment(name)}, true
 	}
 	// The outer field may have been renamed or dropped before it was flattened.
 	path := strings.Split(name, p.delimiter)
@@ -81,7 +81,7 @@ func (p *part) find(name string) (field, bool) {
 		return field{}, false
 	}
 	for _, name := range path[1:] {
-		f = field{from: f.from + step(name)}
+		f = field{from: f.from + pathSegment(name)}
 	}
 	return f, true
 }
@@ -101,7 +101,7 @@ func (p *part) names() []string { return slices.Sorted(maps.Keys(p.fields)) }
 func (p *part) drop(names []string) {
 	for _, name := range names {
 		// A field that a transform made is in no record, so no column needs to skip it.
-		if f, named := p.fields[name]; !named || f.from == "value"+step(name) {
+		if f, named := p.fields[name]; !named || f.from == "value"+pathSegment(name) {
 			p.dropped = append(p.dropped, name)
 		}
 		delete(p.fields, name)
@@ -130,7 +130,7 @@ func (p *part) rename(pairs [][2]string) {
 		}
 	}
 	for _, pair := range pairs {
-		if f, ok := p.find(pair[0]); ok && f.from == "value"+step(pair[0]) {
+		if f, ok := p.find(pair[0]); ok && f.from == "value"+pathSegment(pair[0]) {
 			p.moved = append(p.moved, pair[0])
 		}
 		delete(p.fields, pair[0])

@@ -115,7 +115,7 @@ func (r *route) spell(f formats) (m mapping) {
 
 	var match mapping
 	for _, header := range slices.Compact(slices.Sorted(slices.Values(r.without))) {
-		match = append(match, entry{"header" + step(header), verbatim("null")})
+		match = append(match, entry{"header" + pathSegment(header), verbatim("null")})
 	}
 	for _, column := range r.columns {
 		if column.from == "op" && r.mode == "insert" { // else a delete would be a row

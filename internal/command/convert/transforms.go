@@ -71,18 +71,18 @@ func (c *conversion) applyTransforms(r *record) bool {
 	return true
 }
 
-// reach says which of a topic's records a transform applies to.
-type reach int
+// recordKind says which of a topic's records a transform applies to.
+type recordKind int
 
 const (
-	allRecords reach = iota
+	allRecords recordKind = iota
 	onlyTombstones
 	noTombstones
 )
 
 // predicate reports whether the transform applies to the topic, and to which of
 // its records: header is one that they must have.
-func (t transform) predicate() (applies bool, _ reach, header string) {
+func (t transform) predicate() (applies bool, _ recordKind, header string) {
 	name := t.option("predicate")
 	negate := t.enabled(t.key + ".negate")
 	if name == "" {
@@ -152,7 +152,7 @@ func (t transform) unwrap() {
 			slices.Contains([]string{"ts_ms", "ts_us", "ts_ns", "id", "total_order", "data_collection_order"}, from)):
 			t.fail("a route reads only op and source.* of an event, so nothing fills %s", name)
 		default:
-			r.value.fields[name] = field{from: "source" + step(inSource)}
+			r.value.fields[name] = field{from: "source" + pathSegment(inSource)}
 		}
 	}
 	t.option("add.headers", "add.headers.prefix", "replace.null.with.default")

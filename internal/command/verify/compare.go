@@ -79,7 +79,7 @@ func checkLog(a *audit, ids []address.Partition, clusterID, topicID string, boun
 	return nil
 }
 
-// compare reads the audit's topics, and judges every record and every tally.
+// compare reads the audit's topics, and classifies every record and every tally.
 func (v *verifier) compare(ctx context.Context, a *audit) error {
 	var record sink.Record
 	scan := cluster.Scan{
@@ -106,7 +106,7 @@ func (v *verifier) compare(ctx context.Context, a *audit) error {
 	}
 	for _, id := range address.Sorted(maps.Keys(a.ledgers)) {
 		l := a.ledgers[id]
-		if err := l.judgeThrough(math.MaxInt64); err != nil {
+		if err := l.countThrough(math.MaxInt64); err != nil {
 			return err
 		}
 		v.done.Add(l.span.To - l.span.From)
@@ -120,9 +120,9 @@ func (v *verifier) compare(ctx context.Context, a *audit) error {
 	return err
 }
 
-// take judges a record, and the tallies before it.
+// take classifies a record, and the tallies before it.
 func (l *ledger) take(ctx context.Context, record *sink.Record) error {
-	if err := l.judgeThrough(record.Offset - 1); err != nil {
+	if err := l.countThrough(record.Offset - 1); err != nil {
 		return err
 	}
 	_, t, _, err := l.runs.next(record.Offset)
@@ -137,18 +137,18 @@ func (l *ledger) take(ctx context.Context, record *sink.Record) error {
 		}
 		gives, readable = gives+rows, readable && ok
 	}
-	l.judgeRecord(record.Offset, t, gives, readable)
+	l.countRecord(record.Offset, t, gives, readable)
 	l.span.From = record.Offset + 1
 	return nil
 }
 
-// judgeThrough judges the tallies up to and with last, which have no records.
-func (l *ledger) judgeThrough(last int64) error {
+// countThrough counts the tallies up to and with last, which have no records.
+func (l *ledger) countThrough(last int64) error {
 	for {
 		offset, t, ok, err := l.runs.next(last)
 		if !ok {
 			return err
 		}
-		l.judgeAlone(offset, t)
+		l.countWithoutRecord(offset, t)
 	}
 }

@@ -2,8 +2,8 @@
 //
 // It first copies from one snapshot how many rows, dead letters and discards each
 // offset has (snapshot.go, spool.go), so that no transaction stays open while
-// Kafka is read. It then reads the topics (compare.go), and judges each offset
-// (judge.go) by how the stored offset has moved over it (history.go).
+// Kafka is read. It then reads the topics (compare.go), and classifies each offset
+// (ledger.go) by how the stored offset has moved over it (history.go).
 package verify
 
 import (

@@ -54,13 +54,13 @@ func (l *ledger) differ(kind string, offset int64, t tally, expected int64, note
 	l.result.differ(Example{kind, l.id.Topic, l.id.Number, offset, t.rows, expected, note})
 }
 
-// judgeRecord takes the rows that a record gives, if the routes can read it.
-func (l *ledger) judgeRecord(offset int64, t tally, gives int64, readable bool) {
+// countRecord takes the rows that a record gives, if the routes can read it.
+func (l *ledger) countRecord(offset int64, t tally, gives int64, readable bool) {
 	r, p := l.result, l.at(offset)
 	r.Records++
 	switch {
 	case t.rows > 0:
-		l.judgeRows(offset, t, p, gives, readable)
+		l.countRows(offset, t, p, gives, readable)
 	case t.rewound > 0 && t.rewound == t.deadLetters+t.discards && p.due && readable && gives > 0:
 		l.differ(missing, offset, t, gives, "the record was read again after its dead letter")
 	case t.deadLetters > 0:
@@ -78,7 +78,7 @@ func (l *ledger) judgeRecord(offset int64, t tally, gives int64, readable bool) 
 	}
 }
 
-func (l *ledger) judgeRows(offset int64, t tally, p passes, gives int64, readable bool) {
+func (l *ledger) countRows(offset int64, t tally, p passes, gives int64, readable bool) {
 	// Each pass leaves rows, or a dead letter, which may since have been discarded.
 	applied := max(0, p.times-t.deadLetters-t.discards)
 	switch {
@@ -102,8 +102,8 @@ func (l *ledger) judgeRows(offset int64, t tally, p passes, gives int64, readabl
 	}
 }
 
-// judgeAlone takes an offset for which no record was read.
-func (l *ledger) judgeAlone(offset int64, t tally) {
+// countWithoutRecord takes an offset for which no record was read.
+func (l *ledger) countWithoutRecord(offset int64, t tally) {
 	p, most := l.at(offset), int64(len(l.routes))
 	switch {
 	case t.rows == 0:

@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-func TestAStoredOffsetIsJudgedAgainstItsLog(t *testing.T) {
+func TestAStoredOffsetIsComparedWithItsLog(t *testing.T) {
 	id := func(n int32) address.Partition { return address.Partition{Topic: "t", Number: n} }
 	here := store.Log{ClusterID: "c", TopicID: "t1"}
 	for name, c := range map[string]struct {
