@@ -63,7 +63,7 @@ func (l *letters) read(ctx context.Context, group *store.Group) {
 	defer cancel()
 	list, err := group.OverviewErrors(ctx, shownLetters)
 	for i, letter := range list {
-		list[i].Error = oneLine(withoutValues(letter.Error, letter.Cut))
+		list[i].Error = oneLine(pgerr.WithoutValues(letter.Error, letter.Cut))
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

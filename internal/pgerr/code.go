@@ -12,17 +12,24 @@ import (
 
 // The SQLSTATEs that other packages act on.
 const (
-	NotSupported     = "0A000"
-	InvalidParameter = "22023"
-	NotNull          = "23502"
-	Duplicate        = "23505"
-	TooLateToSet     = "25001" // a setting that must come before the transaction's first query
-	ReadOnly         = "25006"
-	NoSavepoint      = "3B001"
-	Deadlock         = "40P01"
-	Denied           = "42501"
-	TypeMismatch     = "42804"
-	LockTimeout      = "55P03"
+	NotSupported       = "0A000"
+	InvalidParameter   = "22023"
+	NotNull            = "23502"
+	Duplicate          = "23505"
+	TooLateToSet       = "25001" // a setting that must come before the transaction's first query
+	ReadOnly           = "25006"
+	LoginRefused       = "28000"
+	WrongPassword      = "28P01"
+	GuardedCommit      = "2D000" // a COMMIT that is not the sink's own
+	NoSavepoint        = "3B001"
+	NoDatabase         = "3D000"
+	Serialization      = "40001"
+	Deadlock           = "40P01"
+	Denied             = "42501"
+	TypeMismatch       = "42804"
+	TooManyConnections = "53300"
+	LockTimeout        = "55P03"
+	StaleClaim         = "LS001" // ours: an offset row no longer has the claim and offset that a batch began from
 )
 
 // Code returns the SQLSTATE in err, or "".
@@ -35,6 +42,13 @@ func Code(err error) string {
 
 // NoTable reports whether err is about a table or a schema that does not exist.
 func NoTable(err error) bool { return Code(err) == "42P01" || Code(err) == "3F000" }
+
+// BadData reports whether err is about a value that PostgreSQL cannot read or hold.
+func BadData(err error) bool { return strings.HasPrefix(Code(err), "22") }
+
+// BadStatement reports whether err is about a statement's syntax, the names in it,
+// or the right to run it.
+func BadStatement(err error) bool { return strings.HasPrefix(Code(err), "42") }
 
 // Disconnected reports whether err is a failure to reach the server or to hear
 // back from it.
@@ -57,5 +71,5 @@ func Passing(err error) bool {
 // WrongSQL reports whether PostgreSQL refuses a statement for its own text.
 func WrongSQL(err error) bool {
 	code := Code(err)
-	return code != Denied && (strings.HasPrefix(code, "42") || strings.HasPrefix(code, "22") || code == NotSupported || code == "3F000")
+	return code != Denied && (BadStatement(err) || BadData(err) || code == NotSupported || code == "3F000")
 }

@@ -58,7 +58,7 @@ func (r Rows) scan(rows pgx.Rows) error {
 func (g *Group) Read(ctx context.Context, topics []string) (Rows, error) {
 	rows := Rows{}
 	err := g.exchange(ctx, func(b *pgx.Batch) {
-		b.Queue(`SELECT lockstep.fail('25006', 'the server is read-only') WHERE current_setting('transaction_read_only')::bool`)
+		b.Queue(`SELECT lockstep.fail('` + pgerr.ReadOnly + `', 'the server is read-only') WHERE current_setting('transaction_read_only')::bool`)
 		b.Queue(`SELECT `+rowColumns+` FROM lockstep.offsets o WHERE consumer_group = $1 AND topic = ANY($2::text[])`,
 			g.name, topics).Query(rows.scan)
 	})

@@ -17,8 +17,6 @@ import (
 // that this process knew, or that another transaction holds it.
 var ErrUnsettled = errors.New("an offset row has changed or is held")
 
-const staleCode = "LS001"
-
 // Move takes an offset row forward.
 type Move struct {
 	Partition address.Partition
@@ -88,14 +86,14 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	// COMMIT runs a held cursor to its end, so this one makes every COMMIT fail
 	// until Finish closes it. The offsets have already moved: a handler's own
 	// COMMIT would store them with only part of the rows.
-	b.Queue(`DECLARE lockstep_guard CURSOR WITH HOLD FOR SELECT lockstep.fail('2D000', 'only the sink may commit this transaction')`)
+	b.Queue(`DECLARE lockstep_guard CURSOR WITH HOLD FOR SELECT lockstep.fail('` + pgerr.GuardedCommit + `', 'only the sink may commit this transaction')`)
 	b.Queue(`SAVEPOINT lockstep_attempt`)
 
 	results := conn.SendBatch(ctx, &b)
 	t := &Tx{group: g, conn: conn, Tx: results.Tx(), mayBeStale: options.Isolation != pgx.ReadCommitted}
 	if err := results.Close(); err != nil {
 		t.Close()
-		if code := pgerr.Code(err); code == staleCode || code == pgerr.LockTimeout || pgerr.FaultOf(err) == pgerr.Conflict {
+		if code := pgerr.Code(err); code == pgerr.StaleClaim || code == pgerr.LockTimeout || pgerr.FaultOf(err) == pgerr.Conflict {
 			return nil, errors.Join(ErrUnsettled, err)
 		}
 		return nil, g.noting(err)
@@ -122,7 +120,7 @@ func (g *Group) queueMoves(b *pgx.Batch, moves []Move) {
 			WHERE o.consumer_group = $1 AND o.topic = m.topic AND o.partition = m.partition
 				AND o.claim_token = m.token::uuid AND o.next_offset = m.old
 			RETURNING 1)
-		SELECT lockstep.fail('`+staleCode+`', 'this sink no longer holds the claim') FROM moved HAVING count(*) <> cardinality($3::int[])`,
+		SELECT lockstep.fail('`+pgerr.StaleClaim+`', 'this sink no longer holds the claim') FROM moved HAVING count(*) <> cardinality($3::int[])`,
 		g.name, k.topics, k.numbers, tokens, from, to, epochs, bad)
 }
 
@@ -151,7 +149,7 @@ func (t *Tx) Finish(ctx context.Context, corrections []Move, dead []DeadLetter) 
 // staleSnapshotSQL fails if the transaction has used a table whose file is newer than
 // its snapshot. ALTER TABLE and TRUNCATE make such a file, and PostgreSQL then shows
 // the table as empty, without an error: deletes and updates would do nothing.
-const staleSnapshotSQL = `SELECT lockstep.fail('40001', 'a table was rewritten after this transaction took its snapshot')
+const staleSnapshotSQL = `SELECT lockstep.fail('` + pgerr.Serialization + `', 'a table was rewritten after this transaction took its snapshot')
 	FROM pg_catalog.pg_locks l
 	WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
 		AND l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384

@@ -51,15 +51,15 @@ func (c *checker) checkPostgres(ctx context.Context, r *report) {
 func (c *checker) postgresRemedy(err error) string {
 	conn := c.pool.Config().ConnConfig
 	switch pgerr.Code(err) {
-	case "28P01":
+	case pgerr.WrongPassword:
 		return "check the user and the password in postgres.url, postgres.password_file or PGPASSWORD"
-	case "28000":
+	case pgerr.LoginRefused:
 		return "check the user and the sslmode in postgres.url, and the server's pg_hba.conf"
-	case "3D000":
+	case pgerr.NoDatabase:
 		return fmt.Sprintf("mend the database's name in postgres.url, or run CREATE DATABASE %s;", quote(databaseOf(conn)))
 	case pgerr.Denied:
 		return fmt.Sprintf("GRANT CONNECT ON DATABASE %s TO %s;", quote(databaseOf(conn)), quote(conn.User))
-	case "53300":
+	case pgerr.TooManyConnections:
 		return "close other connections, or raise the limit of the server, the database or the role"
 	}
 	return "check the host, the port and the ssl parameters in postgres.url, and that PostgreSQL runs and takes writes"

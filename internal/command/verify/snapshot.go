@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -94,9 +93,9 @@ func whyUnfit(err error) error {
 		return nil
 	case pgErr.Code == pgerr.Denied:
 		return fmt.Errorf("%s: use a role that has SELECT, and that no row policy applies to, such as one with BYPASSRLS", pgErr.Message)
-	case strings.HasPrefix(pgErr.Code, "22"): // whose message would quote the row
+	case pgerr.BadData(err): // its message would quote the row
 		return errors.New("the columns for partition and offset hold something other than partitions and offsets")
-	case strings.HasPrefix(pgErr.Code, "42"):
+	case pgerr.BadStatement(err):
 		return fmt.Errorf("%s: check the route's table and columns", pgErr.Message)
 	}
 	return nil

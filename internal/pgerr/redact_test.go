@@ -1,4 +1,4 @@
-package monitor
+package pgerr
 
 import "testing"
 
@@ -27,7 +27,7 @@ func TestADeadLettersErrorIsShownWithoutValues(t *testing.T) {
 		{stored: `column "ip": ERROR: invalid input syntax for type inet: "SECRET...`, cut: true, want: `column "ip": ` + hidden},
 		{stored: `ERROR: constraint "SECRET" (SQLSTATE 23505) and so on...`, cut: true, want: hidden},
 	} {
-		if got := withoutValues(c.stored, c.cut); got != c.want {
+		if got := WithoutValues(c.stored, c.cut); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.stored, got, c.want)
 		}
 	}

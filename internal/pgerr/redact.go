@@ -1,4 +1,4 @@
-package monitor
+package pgerr
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ var (
 	constraint    = regexp.MustCompile(` constraint ("[^"]{1,63}")(?: on table "[^"]{1,63}")? \(SQLSTATE 23`)
 )
 
-var refusals = map[string]string{
+var refusalTexts = map[string]string{
 	"22001": "a value is too long",
 	"22003": "a number is out of range",
 	"22007": "a date or time is malformed",
@@ -28,13 +28,13 @@ var refusals = map[string]string{
 	"P0001": "a trigger or function raises an exception",
 }
 
-// withoutValues returns a dead letter's error without the record's values.
+// WithoutValues returns a dead letter's error without the record's values.
 //
 // The sink's own errors name fields and quote no values. PostgreSQL's do, in any
 // language, and a trigger may say anything. So such an error is not cleaned but
-// told anew, from its code and the names of its column and constraint. One that
+// written anew, from its code and the names of its column and constraint. One that
 // was cut may have lost its code, and is taken for PostgreSQL's.
-func withoutValues(text string, cut bool) string {
+func WithoutValues(text string, cut bool) string {
 	codes := sqlState.FindAllStringSubmatch(text, 2)
 	if len(codes) == 0 && !cut {
 		return text
@@ -44,7 +44,7 @@ func withoutValues(text string, cut bool) string {
 		return column + "the error is not shown, since it may quote the record"
 	}
 	code := codes[0][1]
-	says := cmp.Or(refusals[code], "PostgreSQL refuses the record")
+	says := cmp.Or(refusalTexts[code], "PostgreSQL refuses the record")
 	if match := nullColumn.FindStringSubmatch(text); match != nil {
 		column = match[1] + ": "
 	} else if match := constraint.FindStringSubmatch(text); match != nil {
