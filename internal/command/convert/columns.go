@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 // fillKey works out the key's columns, and where they come from.
@@ -160,7 +162,7 @@ func (r *route) ofTopic(key string) (names []string) {
 	return names
 }
 
-func (r *route) spellColumns() (m mapping) {
+func (r *route) spellColumns() (m yamltext.Map) {
 	grows := r.creates || r.adds
 	taken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(r.columns)) {
@@ -170,22 +172,22 @@ func (r *route) spellColumns() (m mapping) {
 			continue
 		}
 		taken[column] = true
-		var how mapping
+		var how yamltext.Map
 		switch {
 		case f.from == "":
-			how = append(how, entry{"const", scalar(literal(f.constant))})
+			how.Add("const", yamltext.Scalar(yamltext.Literal(f.constant)))
 		case f.from != "value"+pathSegment(name) || len(name) > maxName:
-			how.set("from", literal(f.from))
+			how.Set("from", yamltext.Literal(f.from))
 		}
-		how.set("unit", f.unit)
-		how.set("layout", literal(f.layout))
+		how.Set("unit", f.unit)
+		how.Set("layout", yamltext.Literal(f.layout))
 		if grows {
-			how.set("type", f.typeName)
+			how.Set("type", f.typeName)
 		}
-		if len(how) == 1 && how[0].key == "from" {
-			m = append(m, entry{column, how[0].value})
+		if len(how) == 1 && how[0].Key() == "from" {
+			m.Add(column, how[0].Value())
 		} else {
-			m.nest(column, how)
+			m.Nest(column, how)
 		}
 	}
 
@@ -195,7 +197,7 @@ func (r *route) spellColumns() (m mapping) {
 			return false
 		}
 		taken[column] = true
-		m.set(column, "skip")
+		m.Set(column, "skip")
 		return true
 	}
 	droppedBy := "transforms"

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 // Input names the files to convert.
@@ -102,25 +104,26 @@ func Convert(in Input) (*Result, error) {
 	}
 
 	group, kafka := c.kafka(in.Brokers)
-	doc := mapping{{"group", scalar(group)}}
+	var doc yamltext.Map
+	doc.Add("group", yamltext.Scalar(group))
 	if c.choice("errors.tolerance", "none", "all") == "none" {
-		doc.set("on_bad_record", "stop")
+		doc.Set("on_bad_record", "stop")
 	}
 	if c.connector.get("errors.deadletterqueue.topic.name") != "" {
 		c.note("errors.deadletterqueue.topic.name", "dead letters go to the table lockstep.dead_letters, and to no topic")
 	}
-	doc.nest("kafka", kafka)
-	doc.nest("postgres", c.postgres())
+	doc.Nest("kafka", kafka)
+	doc.Nest("postgres", c.postgres())
 	formats := c.formats()
-	doc.nest("schema_registry", formats.registry)
+	doc.Nest("schema_registry", formats.registry)
 	routes, err := c.routes(formats)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.File, err)
 	}
-	doc = append(doc, entry{"routes", routes})
+	doc.Add("routes", routes)
 	c.account(c.connector)
 	c.account(c.worker)
-	c.Config = c.comments() + doc.String()
+	c.Config = c.comments() + doc.Text(yamltext.Names)
 	return &c.Result, nil
 }
 
@@ -165,7 +168,7 @@ func (c *conversion) textOr(text, name, meaning string) string {
 	if text == "" || reference.MatchString(text) {
 		return c.variable(name, meaning)
 	}
-	return literal(text)
+	return yamltext.Literal(text)
 }
 
 func (c *conversion) note(key, format string, args ...any) {
@@ -177,7 +180,7 @@ func (c *conversion) unconverted(key, format string, args ...any) {
 }
 
 func addNote(notes []Note, key, text string) []Note {
-	if note := (Note{oneLine(key), oneLine(text)}); !slices.Contains(notes, note) {
+	if note := (Note{yamltext.OneLine(key), yamltext.OneLine(text)}); !slices.Contains(notes, note) {
 		return append(notes, note)
 	}
 	return notes

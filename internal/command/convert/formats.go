@@ -5,12 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 // formats is what the converters say. A key's format is empty for auto.
 type formats struct {
 	value, key string
-	registry   mapping
+	registry   yamltext.Map
 }
 
 // converters gives the format for a converter's class, or for Confluent Cloud's word.
@@ -95,7 +97,7 @@ func (c *conversion) formats() formats {
 var registryURL = regexp.MustCompile(`^(https?://)(?:.*@)?(` + hostPattern + `(?:/[\w./:-]*)?)(?:\s*,[^@]*)?$`)
 
 // registry returns the section schema_registry, which serves both converters.
-func (c *conversion) registry(value, key converter) (section mapping) {
+func (c *conversion) registry(value, key converter) (section yamltext.Map) {
 	option := func(names ...string) string { return cmp.Or(value.option(names...), key.option(names...)) }
 	address := option("schema.registry.url")
 	user := option("basic.auth.user.info", "schema.registry.basic.auth.user.info")
@@ -114,17 +116,17 @@ func (c *conversion) registry(value, key converter) (section mapping) {
 	if known != "" && strings.Contains(address, ",") {
 		c.note(value.prefix+"schema.registry.url", "Lockstep takes one address, where the converter takes several")
 	}
-	section.set("url", c.textOr(known, "SCHEMA_REGISTRY_URL", "the schema registry's address"))
+	section.Set("url", c.textOr(known, "SCHEMA_REGISTRY_URL", "the schema registry's address"))
 	inherits := strings.EqualFold(option("basic.auth.credentials.source"), "SASL_INHERIT")
 	switch {
 	case user != "" || inherits || strings.Contains(address, "@") || c.dialect == cloud:
-		section.set("username", c.variable("SCHEMA_REGISTRY_USERNAME", "the registry's user or API key"))
-		section.set("password", c.variable("SCHEMA_REGISTRY_PASSWORD", "its password or secret"))
+		section.Set("username", c.variable("SCHEMA_REGISTRY_USERNAME", "the registry's user or API key"))
+		section.Set("password", c.variable("SCHEMA_REGISTRY_PASSWORD", "its password or secret"))
 	case token != "":
-		section.set("token", c.variable("SCHEMA_REGISTRY_TOKEN", "the registry's bearer token"))
+		section.Set("token", c.variable("SCHEMA_REGISTRY_TOKEN", "the registry's bearer token"))
 	}
 	if !strings.HasPrefix(known, "http://") && option("schema.registry.ssl.truststore.location") != "" {
-		section.set("ca_file", c.variable("SCHEMA_REGISTRY_CA_FILE", "a PEM file of the registry truststore's certificates"))
+		section.Set("ca_file", c.variable("SCHEMA_REGISTRY_CA_FILE", "a PEM file of the registry truststore's certificates"))
 	}
 	return section
 }

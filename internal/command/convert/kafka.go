@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 const overridePrefix = "consumer.override."
@@ -23,7 +25,7 @@ var (
 )
 
 // kafka returns Lockstep's own group, and the section kafka.
-func (c *conversion) kafka(brokers string) (group string, section mapping) {
+func (c *conversion) kafka(brokers string) (group string, section yamltext.Map) {
 	name := c.get("name")
 	from, _ := c.consumer("group.id")
 	meaning := "the connector's consumer group, which is connect-NAME unless it was overridden"
@@ -32,7 +34,7 @@ func (c *conversion) kafka(brokers string) (group string, section mapping) {
 	} else if from == "" && name != "" {
 		from = "connect-" + name
 	}
-	if len(from) > 255 || oneLine(from) != from {
+	if len(from) > 255 || yamltext.OneLine(from) != from {
 		from = ""
 	}
 	group = "lockstep-" + notInGroup.ReplaceAllString(cmp.Or(name, "sink"), "-")
@@ -48,9 +50,11 @@ func (c *conversion) kafka(brokers string) (group string, section mapping) {
 	if strings.ContainsAny(brokers, "@$") || len(splitList(brokers)) == 0 {
 		brokers = ""
 	}
-	section.set("brokers", c.textOr(brokers, "KAFKA_BROKERS", "the brokers, as host:port; --worker or --brokers would fill them in"))
-	section.nest("start_from", mapping{{"group", scalar(c.textOr(from, "CONNECT_GROUP", meaning))}})
-	section.nest("properties", c.security())
+	section.Set("brokers", c.textOr(brokers, "KAFKA_BROKERS", "the brokers, as host:port; --worker or --brokers would fill them in"))
+	var start yamltext.Map
+	start.Add("group", yamltext.Scalar(c.textOr(from, "CONNECT_GROUP", meaning)))
+	section.Nest("start_from", start)
+	section.Nest("properties", c.security())
 
 	if reset, key := c.consumer("auto.offset.reset"); reset != "" && !strings.EqualFold(reset, "earliest") {
 		c.note(key, "a partition for which the connector's group has no offset begins at its earliest record")
@@ -62,15 +66,15 @@ func (c *conversion) kafka(brokers string) (group string, section mapping) {
 }
 
 // security translates the Java client's settings to librdkafka's.
-func (c *conversion) security() (properties mapping) {
+func (c *conversion) security() (properties yamltext.Map) {
 	if c.dialect == cloud {
 		for _, key := range []string{"kafka.auth.mode", "kafka.api.key", "kafka.api.secret", "kafka.service.account.id"} {
 			c.connector.get(key)
 		}
-		properties.set("security.protocol", "SASL_SSL")
-		properties.set("sasl.mechanism", "PLAIN")
-		properties.set("sasl.username", c.variable("KAFKA_USERNAME", "an API key for the cluster"))
-		properties.set("sasl.password", c.variable("KAFKA_PASSWORD", "that key's secret"))
+		properties.Set("security.protocol", "SASL_SSL")
+		properties.Set("sasl.mechanism", "PLAIN")
+		properties.Set("sasl.username", c.variable("KAFKA_USERNAME", "an API key for the cluster"))
+		properties.Set("sasl.password", c.variable("KAFKA_PASSWORD", "that key's secret"))
 		return properties
 	}
 	value := func(name string) string { text, _ := c.consumer(name); return text }
@@ -78,9 +82,9 @@ func (c *conversion) security() (properties mapping) {
 	switch protocol {
 	case "", "PLAINTEXT":
 	case "SSL", "SASL_SSL", "SASL_PLAINTEXT":
-		properties.set("security.protocol", protocol)
+		properties.Set("security.protocol", protocol)
 	default:
-		properties.set("security.protocol", c.variable("KAFKA_SECURITY_PROTOCOL", "the consumer's security.protocol"))
+		properties.Set("security.protocol", c.variable("KAFKA_SECURITY_PROTOCOL", "the consumer's security.protocol"))
 	}
 	if len(c.worker.values) == 0 && protocol == "" {
 		c.note(overridePrefix+"security.protocol", "if the worker's config sets TLS or SASL, convert again with --worker")
@@ -89,9 +93,9 @@ func (c *conversion) security() (properties mapping) {
 	jaas, jaasKey := c.consumer("sasl.jaas.config")
 	switch mechanism, key := c.consumer("sasl.mechanism"); {
 	case mechanism == "PLAIN", mechanism == "SCRAM-SHA-256", mechanism == "SCRAM-SHA-512":
-		properties.set("sasl.mechanism", mechanism)
-		properties.set("sasl.username", c.textOr(jaasUser(jaas), "KAFKA_USERNAME", "the user in sasl.jaas.config"))
-		properties.set("sasl.password", c.variable("KAFKA_PASSWORD", "the password in sasl.jaas.config"))
+		properties.Set("sasl.mechanism", mechanism)
+		properties.Set("sasl.username", c.textOr(jaasUser(jaas), "KAFKA_USERNAME", "the user in sasl.jaas.config"))
+		properties.Set("sasl.password", c.variable("KAFKA_PASSWORD", "the password in sasl.jaas.config"))
 	case mechanism+jaas != "" || strings.HasPrefix(protocol, "SASL"):
 		c.note(key, "is not set to PLAIN or SCRAM: set the login under kafka.properties; OAUTHBEARER takes kafka.token_command")
 		if jaas != "" {
@@ -103,18 +107,18 @@ func (c *conversion) security() (properties mapping) {
 		if !strings.EqualFold(value("ssl.truststore.type"), "PEM") {
 			store = ""
 		}
-		properties.set("ssl.ca.location", c.textOr(store, "KAFKA_CA_FILE", "a PEM file of the truststore's certificates"))
+		properties.Set("ssl.ca.location", c.textOr(store, "KAFKA_CA_FILE", "a PEM file of the truststore's certificates"))
 	}
 	if value("ssl.keystore.location")+value("ssl.keystore.key")+value("ssl.keystore.certificate.chain") != "" {
-		properties.set("ssl.certificate.location", c.variable("KAFKA_CERTIFICATE_FILE", "a PEM file of the keystore's certificate"))
-		properties.set("ssl.key.location", c.variable("KAFKA_KEY_FILE", "a PEM file of the keystore's key"))
+		properties.Set("ssl.certificate.location", c.variable("KAFKA_CERTIFICATE_FILE", "a PEM file of the keystore's certificate"))
+		properties.Set("ssl.key.location", c.variable("KAFKA_KEY_FILE", "a PEM file of the keystore's key"))
 		if value("ssl.key.password")+value("ssl.keystore.password") != "" {
-			properties.set("ssl.key.password", c.variable("KAFKA_KEY_PASSWORD", "the password of that key, or nothing"))
+			properties.Set("ssl.key.password", c.variable("KAFKA_KEY_PASSWORD", "the password of that key, or nothing"))
 		}
 	}
 	const check = "ssl.endpoint.identification.algorithm"
 	if value(check) == "" && (c.connector.has(overridePrefix+check) || c.worker.has("consumer."+check)) {
-		properties.set(check, "none")
+		properties.Set(check, "none")
 	}
 	return properties
 }

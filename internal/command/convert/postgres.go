@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 const hostPattern = `(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?`
@@ -24,7 +26,7 @@ var (
 
 // postgres returns the section postgres. The password has a key of its own,
 // since in the URL it would need escaping.
-func (c *conversion) postgres() (section mapping) {
+func (c *conversion) postgres() (section yamltext.Map) {
 	s := c.connector
 	text, userKey := s.get("connection.url"), "connection.user"
 	if c.dialect == debezium {
@@ -40,10 +42,10 @@ func (c *conversion) postgres() (section mapping) {
 	hasPassword := s.get("connection.password") != ""
 	beside := c.parametersBesideURL()
 	if address, inURL, ok := c.postgresURL(text, s.get(userKey), beside); ok {
-		section.set("url", literal(address))
+		section.Set("url", yamltext.Literal(address))
 		hasPassword = hasPassword || inURL
 	} else {
-		section.set("url", c.variable("DATABASE_URL", "the database, as postgres://USER@HOST:5432/DATABASE"))
+		section.Set("url", c.variable("DATABASE_URL", "the database, as postgres://USER@HOST:5432/DATABASE"))
 		c.note("connection.url", "is not a plain jdbc:postgresql: URL, so its user and parameters, such as a schema, belong in DATABASE_URL")
 		for _, parameter := range beside {
 			name, _, _ := strings.Cut(parameter, "=")
@@ -52,7 +54,7 @@ func (c *conversion) postgres() (section mapping) {
 		hasPassword = hasPassword || strings.Contains(text, "@") || strings.Contains(strings.ToLower(text), "password=")
 	}
 	if hasPassword {
-		section.set("password", c.variable("DATABASE_PASSWORD", "the database user's password, as it is"))
+		section.Set("password", c.variable("DATABASE_PASSWORD", "the database user's password, as it is"))
 	}
 	return section
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 // route is a route in the making.
@@ -22,7 +24,7 @@ type route struct {
 	readsKey bool
 }
 
-func (c *conversion) routes(f formats) (routes sequence, err error) {
+func (c *conversion) routes(f formats) (routes yamltext.Sequence, err error) {
 	subscriptions, err := c.subscriptions()
 	if err != nil {
 		return nil, err
@@ -77,30 +79,30 @@ func (r *route) growthKey() string {
 	return "auto.evolve"
 }
 
-func (r *route) spell(f formats) (m mapping) {
-	m.set("topic", r.topic)
-	m.set("topic_pattern", literal(r.pattern))
-	m.set("table", literal(r.table(r.record, r.creates)))
+func (r *route) spell(f formats) (m yamltext.Map) {
+	m.Set("topic", r.topic)
+	m.Set("topic_pattern", yamltext.Literal(r.pattern))
+	m.Set("table", yamltext.Literal(r.table(r.record, r.creates)))
 	if r.events && isFlat(f.value) {
 		r.events = false
 		r.unconverted("value.converter", "gives no fields, so there is no event to unwrap")
 	}
 	if f.value != "json" {
-		m.set("format", f.value)
+		m.Set("format", f.value)
 	}
 	r.noteValues(f.value)
 	if r.readsKey {
-		m.set("key_format", f.key)
+		m.Set("key_format", f.key)
 	}
 	if r.events {
-		m.set("envelope", "debezium")
+		m.Set("envelope", "debezium")
 		onTruncate := "ignore"
 		if r.dialect == debezium && r.enabled("truncate.enabled") && !r.unwrapped {
 			onTruncate = "apply"
 		}
-		m.set("on_truncate", onTruncate)
+		m.Set("on_truncate", onTruncate)
 	}
-	m.set("mode", r.mode)
+	m.Set("mode", r.mode)
 	// Under insert the key serves only to create the table, and to be filled from Kafka's.
 	if len(r.keyNames) > 0 && (r.mode != "insert" || r.creates || r.keyMode == "record_key") {
 		var names []string
@@ -109,27 +111,27 @@ func (r *route) spell(f formats) (m mapping) {
 				names = append(names, name)
 			}
 		}
-		m = append(m, entry{"key_columns", list(names)})
+		m.Add("key_columns", yamltext.Literals(names))
 	}
 	m = append(m, r.deletes()...)
 
-	var match mapping
+	var match yamltext.Map
 	for _, header := range slices.Compact(slices.Sorted(slices.Values(r.without))) {
-		match = append(match, entry{"header" + pathSegment(header), verbatim("null")})
+		match.Add("header"+pathSegment(header), yamltext.Verbatim("null"))
 	}
 	for _, column := range r.columns {
 		if column.from == "op" && r.mode == "insert" { // else a delete would be a row
-			match = append(match, entry{"op", list([]string{"r", "c", "u"})})
+			match.Add("op", yamltext.Literals([]string{"r", "c", "u"}))
 			break
 		}
 	}
-	m.nest("match", match)
-	m.nest("columns", r.spellColumns())
+	m.Nest("match", match)
+	m.Nest("columns", r.spellColumns())
 	if r.creates {
-		m = append(m, entry{"create_table", verbatim("true")})
+		m.Add("create_table", yamltext.Verbatim("true"))
 	}
-	m.set("unknown_fields", r.unknownFields())
-	m.set("time_zone", r.timeZone())
+	m.Set("unknown_fields", r.unknownFields())
+	m.Set("time_zone", r.timeZone())
 	return m
 }
 
@@ -169,7 +171,7 @@ func (r *route) unknownFields() string {
 }
 
 // deletes returns the keys that say what a delete does.
-func (r *route) deletes() (m mapping) {
+func (r *route) deletes() (m yamltext.Map) {
 	deletes := r.enabled("delete.enabled") && (r.tombstones || r.events && !r.unwrapped)
 	flag := ""
 	for name, column := range r.columns {
@@ -186,11 +188,11 @@ func (r *route) deletes() (m mapping) {
 	case r.mode == "insert", deletes:
 	case flag != "":
 		delete(r.columns, flag)
-		m.set("on_delete", "mark")
-		m.set("deleted_column", literal(r.stored(flag)))
+		m.Set("on_delete", "mark")
+		m.Set("deleted_column", yamltext.Literal(r.stored(flag)))
 		r.note("transforms", "%s must be a boolean column, where the connector made it text; a delete sets it and changes no other column", flag)
 	default:
-		m.set("on_delete", "ignore")
+		m.Set("on_delete", "ignore")
 	}
 	return m
 }

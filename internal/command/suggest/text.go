@@ -2,13 +2,11 @@ package suggest
 
 import (
 	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -29,99 +27,70 @@ func (s *Suggestion) SQL() string {
 		text.WriteString("\n")
 	}
 	if key := s.Route.KeyColumns; len(key) > 0 {
-		fmt.Fprintf(&text, "    PRIMARY KEY (%s)\n", join(key, func(name string) string { return pgx.Identifier{name}.Sanitize() }))
+		var names []string
+		for _, name := range key {
+			names = append(names, pgx.Identifier{name}.Sanitize())
+		}
+		fmt.Fprintf(&text, "    PRIMARY KEY (%s)\n", strings.Join(names, ", "))
 	}
 	return text.String() + ");\n"
 }
 
 // Config returns a config file for the route, which reaches the servers as c does.
 func (s *Suggestion) Config(c *config.Config, access config.Access) string {
-	var text strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	line("group: %s\nkafka:\n  brokers: [%s]", literal(c.Group), join(c.Kafka.Brokers, literal))
+	var doc, kafka, postgres yamltext.Map
+	kafka.Add("brokers", yamltext.Literals(c.Kafka.Brokers))
 	if len(access.TokenCommand) > 0 {
-		line("  token_command: [%s]", join(access.TokenCommand, scalar))
+		kafka.Add("token_command", yamltext.List(access.TokenCommand))
 	}
-	section := func(head, indent string, settings []config.Setting) {
-		if len(settings) > 0 {
-			line("%s:", head)
-		}
-		for _, setting := range settings {
-			line("%s%s: %s", indent, scalar(setting.Name), alone(setting.Value))
-		}
-	}
-	section("  properties", "    ", access.Properties)
-	line("postgres:\n  url: %s", alone(access.PostgresURL))
-	section("schema_registry", "  ", access.Registry)
+	kafka.Nest("properties", settingsMap(access.Properties))
+	postgres.Set("url", access.PostgresURL)
+	doc.Set("group", yamltext.Literal(c.Group))
+	doc.Nest("kafka", kafka)
+	doc.Nest("postgres", postgres)
+	doc.Nest("schema_registry", settingsMap(access.Registry))
+	doc.Add("routes", yamltext.Sequence{s.routeMap()})
+	return doc.Text(yamltext.Words)
+}
 
+func settingsMap(settings []config.Setting) (m yamltext.Map) {
+	for _, setting := range settings {
+		m.Add(setting.Name, yamltext.Scalar(setting.Value))
+	}
+	return m
+}
+
+func (s *Suggestion) routeMap() (m yamltext.Map) {
 	r, split := s.Route, ""
 	if r.Split != nil {
 		split = r.Split.Text
 	}
-	line("routes:\n  - topic: %s", literal(r.Topic))
+	m.Set("topic", yamltext.Literal(r.Topic))
 	for _, setting := range [][2]string{
 		{"table", r.Table}, {"format", string(r.Format)}, {"schema_file", r.SchemaFile}, {"message", r.Message},
 		{"key_format", string(r.KeyFormat)}, {"key_schema_file", r.KeySchemaFile}, {"key_message", r.KeyMessage},
 		{"envelope", string(r.Envelope)}, {"split", split}, {"mode", string(r.Mode)},
 	} {
-		if setting[1] != "" {
-			line("    %s: %s", setting[0], literal(setting[1]))
-		}
+		m.Set(setting[0], yamltext.Literal(setting[1]))
 	}
 	if len(r.KeyColumns) > 0 {
-		line("    key_columns: [%s]", join(r.KeyColumns, literal))
+		m.Add("key_columns", yamltext.Literals(r.KeyColumns))
 	}
 	if r.CreateTable {
-		line("    create_table: true")
+		m.Add("create_table", yamltext.Verbatim("true"))
 	}
-	var columns strings.Builder
+	var columns yamltext.Map
 	for _, c := range s.Columns {
-		switch {
-		case r.CreateTable && c.From != "":
-			fmt.Fprintf(&columns, "      %s: {from: %s, type: %s}\n", scalar(c.Name), literal(c.From), literal(c.Type))
-		case r.CreateTable: // or the first record alone would decide
-			fmt.Fprintf(&columns, "      %s: {type: %s}\n", scalar(c.Name), literal(c.Type))
-		case c.From != "":
-			fmt.Fprintf(&columns, "      %s: %s\n", scalar(c.Name), literal(c.From))
+		if !r.CreateTable {
+			columns.Set(c.Name, yamltext.Literal(c.From))
+			continue
 		}
+		// Each column gets its type, or the first record alone would decide it.
+		var how yamltext.Map
+		how.Set("from", yamltext.Literal(c.From))
+		how.Set("type", yamltext.Literal(c.Type))
+		columns.Add(c.Name, yamltext.Inline(how))
 	}
-	if columns.Len() > 0 {
-		text.WriteString("    columns:\n" + columns.String())
-	}
-	return text.String()
-}
-
-var (
-	plainScalar = regexp.MustCompile(`^\w([\w./:-]*\w)?$`)
-	variable    = regexp.MustCompile(`^\$\{\w+\}$`)
-)
-
-// scalar spells text for YAML, on one line and with only printable characters.
-func scalar(text string) string {
-	switch {
-	case plainScalar.MatchString(text) && !strings.EqualFold(text, "null"):
-		return text
-	case slices.ContainsFunc([]rune(text), func(r rune) bool { return !strconv.IsPrint(r) }):
-		return strconv.Quote(text) // YAML has all of Go's escapes
-	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-}
-
-// alone is scalar for a value that is outside brackets, where a variable needs no quotes.
-func alone(text string) string {
-	if variable.MatchString(text) {
-		return text
-	}
-	return scalar(text)
-}
-
-// literal is scalar for a value in which nothing is to be taken for a reference.
-func literal(text string) string { return scalar(strings.ReplaceAll(text, "${", "$${")) }
-
-func join(items []string, spell func(string) string) string {
-	spelled := make([]string, len(items))
-	for i, item := range items {
-		spelled[i] = spell(item)
-	}
-	return strings.Join(spelled, ", ")
+	m.Nest("columns", columns)
+	return m
 }
