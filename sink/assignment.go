@@ -16,11 +16,12 @@ import (
 // errClaiming tells the listener that the offsets come later, by a seek.
 var errClaiming = errors.New("the claim is under way")
 
-// Claim hands the partitions to the keeper, so that the poller never waits for
+// Claim hands the partitions to the claimer, so that the poller never waits for
 // the database. With Commit and Drop it makes a member a [rebalance.Store].
 func (m *member) Claim(_ context.Context, partitions []kafka.TopicPartition) ([]kafka.TopicPartition, error) {
 	m.waits.end(subjectGroup)
-	if added := m.board.assign(partitionsOf(partitions)); len(added) > 0 {
+	added := ask(m.board, func(b *recordBoard) []address.Partition { return b.Assign(partitionsOf(partitions)) })
+	if len(added) > 0 {
 		m.config.Logger.Info("assigned", "partitions", summary(added))
 	}
 	return nil, errClaiming
@@ -47,14 +48,15 @@ func (m *member) Drop(lost []kafka.TopicPartition) {
 
 // flush waits until the partitions' records are committed, or cannot be.
 func (m *member) flush(ids []address.Partition) {
-	ctx, cancel := context.WithTimeout(m.flushing, min(flushTimeout, m.pollInterval()/2))
+	ctx, cancel := context.WithTimeout(m.flushing, min(flushTimeout, m.config.pollInterval()/2))
 	defer cancel()
-	for !m.board.flush(ids) && m.board.room.wait(ctx, 10*time.Millisecond) {
+	flushed := func(b *recordBoard) bool { return b.Flush(ids) }
+	for !ask(m.board, flushed) && m.board.fetching.wait(ctx, 10*time.Millisecond) {
 	}
 }
 
 func (m *member) letGo(ids []address.Partition) {
-	m.board.drop(ids)
+	m.board.do(func(b *recordBoard) { b.Revoke(ids) })
 	m.waits.keepOnly(m.board.assigned())
 }
 

@@ -23,7 +23,7 @@ const (
 // answer to a heartbeat, and the client does not ask again if that timed out.
 // It then keeps the partitions that it should give up, and a new member stands idle.
 func (s *Sink) watchAssignment(ctx context.Context) {
-	if !s.kafkaSettings().ConsumerProtocol() {
+	if !s.config.kafkaSettings().ConsumerProtocol() {
 		return
 	}
 	var id *cluster.Identity

@@ -18,11 +18,11 @@ func (s *Sink) catchUp(ctx context.Context) {
 	deadline := time.Now().Add(s.config.GiveUpAfter)
 	for sleep(ctx, 50*time.Millisecond) {
 		now := last
-		now.claimed = now.claimed || len(s.board.views(owned)) > 0
+		now.claimed = now.claimed || len(s.board.owned()) > 0
 		if now.prepared = s.isPrepared(); now.prepared {
-			aimed := s.aimed.Load()
+			goalsSet := s.goalsSet.Load()
 			if remaining, err := s.measure(ctx, deadline); err == nil {
-				if now.remaining = remaining; aimed && remaining == 0 {
+				if now.remaining = remaining; goalsSet && remaining == 0 {
 					s.end()
 					return
 				}
@@ -43,10 +43,10 @@ func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
 	defer cancel()
 	rows, err := s.group.Read(ctx, s.subscription.topics())
 	if err != nil {
-		sleep(ctx, time.Second) // the keeper says why
+		sleep(ctx, time.Second) // the claimer says why
 		return 0, err
 	}
-	remaining := s.board.distance(rows)
+	remaining := ask(s.board, func(b *recordBoard) int64 { return b.Remaining(boardRows(rows)) })
 	s.backlog.Store(max(s.backlog.Load(), remaining))
 	s.remaining.Store(remaining)
 	return remaining, nil
@@ -64,7 +64,7 @@ func (s *Sink) whyStuck() string {
 		return strings.Join(waits, "; ")
 	case trouble != nil:
 		return "cannot reach Kafka: " + trouble.Error()
-	case !s.aimed.Load():
+	case !s.goalsSet.Load():
 		return fmt.Sprintf("PostgreSQL or Kafka (%s) has not answered, or a partition has no leader", strings.Join(s.config.Brokers, ","))
 	}
 	return "the partitions that are behind may belong to another member of the group, which is stuck"

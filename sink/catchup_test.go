@@ -12,7 +12,7 @@ import (
 func TestGivingUpNamesWhatWaits(t *testing.T) {
 	config := Config{GiveUpAfter: time.Millisecond, Logger: slog.New(slog.DiscardHandler)}.withDefaults()
 	s := &Sink{
-		config: config, board: newBoard(1, config.Batch), waits: newWaits(config.Logger),
+		config: config, board: newSharedBoard(config), waits: newWaits(config.Logger),
 		cluster: &cluster.Client{}, end: func() {},
 	}
 	s.waits.begin(subjectDatabase, errors.New("a wrong password"))

@@ -145,6 +145,15 @@ type Batch struct {
 	Timeout time.Duration
 }
 
+func (c Config) kafkaSettings() cluster.Settings {
+	return cluster.Settings{Brokers: c.Brokers, Group: c.Group, Properties: c.Properties}
+}
+
+// pollInterval is how long a member may go without polling before it loses its place.
+func (c Config) pollInterval() time.Duration {
+	return time.Duration(c.kafkaSettings().Number("max.poll.interval.ms", 300_000)) * time.Millisecond
+}
+
 func (c Config) withDefaults() Config {
 	c.Brokers = slices.Clone(c.Brokers)
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))

@@ -38,17 +38,17 @@ func (c *copier) finish() {
 }
 
 func (m *member) copyOffsets() {
-	views := m.board.uncopied()
+	views := ask(m.board, (*recordBoard).Uncopied)
 	if len(views) == 0 {
 		return
 	}
 	offsets := make(map[address.Partition]int64, len(views))
 	for _, v := range views {
-		offsets[v.id] = v.row.Offset
+		offsets[v.ID] = v.Row.Offset
 	}
 	if err := cluster.Copy(m.consumer, offsets); err != nil {
 		m.config.Logger.Debug("cannot copy the offsets to Kafka yet", "cause", err) // as in any rebalance
 		return
 	}
-	m.board.copied(views)
+	m.board.do(func(b *recordBoard) { b.Copied(views) })
 }

@@ -23,7 +23,7 @@ func stoppedBy(v *resume.Stop) error {
 }
 
 // gap returns what lies between a partition's row and its log, or nil.
-func (sc *scene) gap(id address.Partition) *store.Gap {
+func (sc *survey) gap(id address.Partition) *store.Gap {
 	bounds, ok := sc.bounds[id]
 	if !ok {
 		return nil
@@ -33,22 +33,22 @@ func (sc *scene) gap(id address.Partition) *store.Gap {
 
 // cross skips a gap if that is allowed, and otherwise returns [ErrStopped]. It
 // reports false if the row is on the move, and must be looked at again.
-func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, error) {
+func (c *claimer) cross(ctx context.Context, sc *survey, gap *store.Gap) (bool, error) {
 	id, from := gap.Partition, gap.From.Offset
-	if k.config.SkipGaps && resume.Skippable(gap) {
-		skipped, err := k.group.Skip(ctx, *gap)
+	if c.config.SkipGaps && resume.Skippable(gap) {
+		skipped, err := c.group.Skip(ctx, *gap)
 		if skipped {
-			k.config.Logger.Warn("skipped a gap; see lockstep.gaps", "partition", id.String(), "from", from, "to", gap.To, "reason", gap.Reason)
+			c.config.Logger.Warn("skipped a gap; see lockstep.gaps", "partition", id.String(), "from", from, "to", gap.To, "reason", gap.Reason)
 		}
 		return skipped, err
 	}
 	// An earlier owner may have committed since the row was read, and a broker
 	// may have answered for a topic that was being replaced.
-	rows, err := k.group.Read(ctx, []string{id.Topic})
+	rows, err := c.group.Read(ctx, []string{id.Topic})
 	if err != nil || rows[id].Offset != from || rows[id].TopicID != gap.From.TopicID {
 		return false, err
 	}
-	if topics, err := k.cluster.Describe(ctx, []string{id.Topic}); err != nil || !topics[id.Topic].Is(gap.TopicID) {
+	if topics, err := c.cluster.Describe(ctx, []string{id.Topic}); err != nil || !topics[id.Topic].Is(gap.TopicID) {
 		return false, err
 	}
 	if resume.Skippable(gap) {
@@ -56,7 +56,7 @@ func (k *keeper) cross(ctx context.Context, sc *scene, gap *store.Gap) (bool, er
 	}
 	// The log may have grown again, so its end need not be where it was cut. And
 	// the end may have come from a leader that was already replaced.
-	intact, err := k.cluster.Divergence(ctx, id, gap.From.Position)
+	intact, err := c.cluster.Divergence(ctx, id, gap.From.Position)
 	if err != nil || intact >= from {
 		return false, err
 	}
@@ -74,23 +74,23 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	views := s.board.views(owned)
+	views := s.board.owned()
 	rand.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] }) // should time run out
 	for _, v := range views {
-		if !strings.Contains(cause.Error(), fmt.Sprintf("offset %d (leader epoch %d):", v.row.Offset, v.row.Epoch)) {
+		if !strings.Contains(cause.Error(), fmt.Sprintf("offset %d (leader epoch %d):", v.Row.Offset, v.Row.Epoch)) {
 			continue
 		}
-		intact, err := s.cluster.Divergence(ctx, v.id, v.row.Position)
-		if err != nil || intact >= v.row.Offset {
+		intact, err := s.cluster.Divergence(ctx, v.ID, v.Row.Position)
+		if err != nil || intact >= v.Row.Offset {
 			continue
 		}
-		bounds, err := s.cluster.Bounds(ctx, []address.Partition{v.id})
+		bounds, err := s.cluster.Bounds(ctx, []address.Partition{v.ID})
 		if err != nil {
 			continue
 		}
 		// A topic that was created again looks the same, and is the next claim's to judge.
-		if topics, err := s.cluster.Describe(ctx, []string{v.id.Topic}); err == nil && topics[v.id.Topic].Is(v.row.TopicID) {
-			return stoppedBy(resume.Truncation(v.id, v.row.Offset, intact, bounds[v.id]))
+		if topics, err := s.cluster.Describe(ctx, []string{v.ID.Topic}); err == nil && topics[v.ID.Topic].Is(v.Row.TopicID) {
+			return stoppedBy(resume.Truncation(v.ID, v.Row.Offset, intact, bounds[v.ID]))
 		}
 	}
 	return nil

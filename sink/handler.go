@@ -25,7 +25,6 @@ type Record struct {
 	Value   []byte
 	Headers []Header
 
-	epoch int32 // the leader epoch, or address.NoEpoch
 	index int32 // the place in its batch, which survives a handler that sorts its records
 }
 

@@ -16,11 +16,11 @@ import (
 // dialect of their own, and the group protocol decides which applies.
 type subscription struct {
 	patterns []address.Pattern
-	// current is sorted, and replaced when it changes. The keeper sets it before
+	// current is sorted, and replaced when it changes. The claimer sets it before
 	// the sink is prepared, and the watcher after.
 	current atomic.Pointer[[]string]
 
-	// first is the keeper's: the matched topics to which StartFrom applies. It is
+	// first is the claimer's: the matched topics to which StartFrom applies. It is
 	// nil until the database has said.
 	first map[string]bool
 
@@ -63,19 +63,19 @@ func matching(pattern address.Pattern, topics []string) []string {
 
 // matchAtStart subscribes to what the patterns match, and learns to which topics
 // StartFrom applies. It does so once.
-func (k *keeper) matchAtStart(ctx context.Context) error {
-	sub := k.subscription
+func (c *claimer) matchAtStart(ctx context.Context) error {
+	sub := c.subscription
 	if len(sub.patterns) == 0 || sub.first != nil {
 		return nil
 	}
-	existing, err := k.cluster.Topics(ctx)
+	existing, err := c.cluster.Topics(ctx)
 	if err != nil {
 		return err
 	}
 	first := map[string]bool{}
 	for i, pattern := range sub.patterns {
-		text, matches := k.config.TopicPatterns[i].Regexp, matching(pattern, existing)
-		stored, err := k.group.FirstMatches(ctx, text, matches)
+		text, matches := c.config.TopicPatterns[i].Regexp, matching(pattern, existing)
+		stored, err := c.group.FirstMatches(ctx, text, matches)
 		if err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (k *keeper) matchAtStart(ctx context.Context) error {
 			first[topic] = true
 		}
 		if sub.add(matches); len(matches) == 0 {
-			k.config.Logger.Warn("no topic matches the pattern yet; it must match a whole name", "pattern", text)
+			c.config.Logger.Warn("no topic matches the pattern yet; it must match a whole name", "pattern", text)
 		}
 	}
 	sub.first = first
@@ -91,9 +91,9 @@ func (k *keeper) matchAtStart(ctx context.Context) error {
 }
 
 // startOf is where the group begins in a topic that it has no offsets for.
-func (k *keeper) startOf(topic string) Start {
-	if slices.Contains(k.config.Topics, topic) || k.subscription.first[topic] {
-		return k.config.StartFrom
+func (c *claimer) startOf(topic string) Start {
+	if slices.Contains(c.config.Topics, topic) || c.subscription.first[topic] {
+		return c.config.StartFrom
 	}
 	return Start{}
 }
@@ -133,37 +133,20 @@ func (s *Sink) dropDeleted(described map[string]cluster.Topic) {
 			continue
 		}
 		sub.current.Store(new(slices.DeleteFunc(slices.Clone(sub.topics()), func(other string) bool { return other == name })))
-		s.board.dropGoals(name)
+		s.board.do(func(b *recordBoard) { b.ForgetTopics(func(topic string) bool { return topic == name }) })
 		s.waits.end("topic " + name)
 		s.config.Logger.Warn("a topic that a pattern matched was deleted, with any records that were not yet stored", "topic", name)
 	}
 }
 
-// keepOnly forgets the topics that are no longer read. Those that are still read
-// stay, even without a partition here: that one has had a row is how a lost offset
-// shows, and a rebalance should not cost what the board has learnt.
-func (k *keeper) keepOnly(read []string) {
+// keepOnly forgets the topics that are no longer read. Those that are still read stay,
+// even without a partition here, since a lost offset shows only by its having had a row.
+func (c *claimer) keepOnly(read []string) {
 	gone := func(topic string) bool {
 		_, found := slices.BinarySearch(read, topic)
 		return !found
 	}
-	maps.DeleteFunc(k.surveyed, func(topic string, _ bool) bool { return gone(topic) })
-	maps.DeleteFunc(k.seen, func(id address.Partition, _ bool) bool { return gone(id.Topic) })
-	k.board.dropTopics(gone)
-}
-
-// dropTopics forgets the topics that are gone, once none of their partitions is assigned.
-func (b *board) dropTopics(gone func(topic string) bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	maps.DeleteFunc(b.topics, func(name string, _ *topic) bool { return gone(name) })
-	for id, p := range b.partitions {
-		b.topics[id.Topic] = p.topic
-	}
-}
-
-func (b *board) dropGoals(topic string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	maps.DeleteFunc(b.goals, func(id address.Partition, _ int64) bool { return id.Topic == topic })
+	maps.DeleteFunc(c.checked, func(topic string, _ bool) bool { return gone(topic) })
+	maps.DeleteFunc(c.hadRow, func(id address.Partition, _ bool) bool { return gone(id.Topic) })
+	c.board.do(func(b *recordBoard) { b.ForgetTopics(gone) })
 }

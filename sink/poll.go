@@ -9,6 +9,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/rebalance"
 )
@@ -29,7 +30,7 @@ func (s *Sink) consume(ctx context.Context) {
 	})()
 	s.cluster.UseTokens(s.config.Token, func(err error) { s.waits.set(subjectToken, err) })
 	for {
-		consumer, err := cluster.NewMember(s.kafkaSettings(), s.config.Logger)
+		consumer, err := cluster.NewMember(s.config.kafkaSettings(), s.config.Logger)
 		if err != nil {
 			s.fail(fmt.Errorf("%w: %w", ErrConfig, err))
 			return
@@ -88,9 +89,8 @@ func (m *member) poll(ctx context.Context) error {
 			return err
 		}
 	}
-	if m.board.stale.Load() {
-		m.board.stale.Store(false)
-		if err := m.obey(m.board.orders()); err != nil {
+	if m.board.mustSteer.Load() {
+		if held, err := m.steer(ctx); held || err != nil {
 			return err
 		}
 	}
@@ -101,13 +101,14 @@ func (m *member) poll(ctx context.Context) error {
 	}
 	switch e := event.(type) {
 	case *kafka.Message:
-		if record := recordOf(e); m.board.add(&record) {
-			m.awaitRoom(ctx)
-		}
+		entry := entryOf(recordOf(e), e.TopicPartition.LeaderEpoch)
+		m.board.do(func(b *recordBoard) { b.Fetched(cluster.PartitionOf(e.TopicPartition), &entry) })
 	case kafka.PartitionEOF:
-		m.board.reach(cluster.PartitionOf(kafka.TopicPartition(e)), address.At(int64(e.Offset), e.LeaderEpoch))
+		m.board.do(func(b *recordBoard) {
+			b.ReachedEnd(cluster.PartitionOf(kafka.TopicPartition(e)), address.At(int64(e.Offset), e.LeaderEpoch))
+		})
 	case kafka.Error:
-		return m.judge(ctx, e)
+		return m.onClientError(ctx, e)
 	}
 	return nil
 }
@@ -137,37 +138,29 @@ func (s *Sink) isPrepared() bool {
 	}
 }
 
-func (m *member) obey(o orders) error {
-	m.listener.Pause(cluster.TopicPartitions(o.pause))
-	m.listener.Resume(cluster.TopicPartitions(o.resume))
+// steer carries out the board's orders. If they hold the poller, it waits until they
+// may have changed, and reports that.
+func (m *member) steer(ctx context.Context) (held bool, err error) {
+	m.board.mustSteer.Store(false)
+	o := ask(m.board, func(b *recordBoard) board.Orders { return b.Steer(time.Now()) })
+	m.listener.Pause(cluster.TopicPartitions(o.Pause))
+	m.listener.Resume(cluster.TopicPartitions(o.Resume))
 	var positions []kafka.TopicPartition
-	for id, at := range o.seek {
+	for id, at := range o.Seek {
 		positions = append(positions, kafka.TopicPartition{
 			Topic: &id.Topic, Partition: id.Number, Offset: kafka.Offset(at.Offset), LeaderEpoch: at.KnownEpoch(),
 		})
 	}
-	return m.listener.Seek(positions)
-}
-
-// awaitRoom holds the poller while the buffer is full. A pause throws away what
-// the client has fetched, so a short wait only stops polling. A long one must
-// pause and poll on, to follow rebalances and keep the place in the group.
-func (m *member) awaitRoom(ctx context.Context) {
-	deadline := time.Now().Add(min(2*time.Second, m.pollInterval()/4))
-	for {
-		left := time.Until(deadline)
-		if !m.board.stall(left <= 0) || left <= 0 || !m.board.room.wait(ctx, left) {
-			return
-		}
+	if err := m.listener.Seek(positions); err != nil || o.HoldUntil.IsZero() {
+		return false, err
 	}
+	m.board.fetching.wait(ctx, time.Until(o.HoldUntil))
+	m.board.mustSteer.Store(true)
+	return true, nil
 }
 
-func (m *member) pollInterval() time.Duration {
-	return time.Duration(m.kafkaSettings().Number("max.poll.interval.ms", 300_000)) * time.Millisecond
-}
-
-// judge returns an error of the client if it ends the run.
-func (m *member) judge(ctx context.Context, err kafka.Error) error {
+// onClientError returns an error of the client if it ends the run.
+func (m *member) onClientError(ctx context.Context, err kafka.Error) error {
 	switch code := err.Code(); {
 	case err.IsFatal():
 		m.discard = true
@@ -193,10 +186,7 @@ func (m *member) judge(ctx context.Context, err kafka.Error) error {
 
 func recordOf(m *kafka.Message) Record {
 	tp := &m.TopicPartition
-	r := Record{Topic: *tp.Topic, Partition: tp.Partition, Offset: int64(tp.Offset), Key: m.Key, Value: m.Value, epoch: address.NoEpoch}
-	if tp.LeaderEpoch != nil {
-		r.epoch = *tp.LeaderEpoch
-	}
+	r := Record{Topic: *tp.Topic, Partition: tp.Partition, Offset: int64(tp.Offset), Key: m.Key, Value: m.Value}
 	if m.TimestampType != kafka.TimestampNotAvailable {
 		r.Time = m.Timestamp
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
@@ -15,36 +16,36 @@ const migrateTimeout = 5 * time.Minute
 
 // prepare does what comes before the group is joined, and reports false if the
 // run has ended instead.
-func (k *keeper) prepare(ctx context.Context) bool {
-	var retry backoff
+func (c *claimer) prepare(ctx context.Context) bool {
+	var retry board.Backoff
 	for {
-		err := pgerr.CauseFirst(k.openDatabase(ctx))
+		err := pgerr.CauseFirst(c.openDatabase(ctx))
 		if ctx.Err() != nil {
 			return false
 		}
 		if errors.Is(err, ErrConfig) || err != nil && !pgerr.Passing(err) {
-			k.fail(err)
+			c.fail(err)
 			return false
 		}
-		if k.waits.set(subjectDatabase, err); err == nil {
+		if c.waits.set(subjectDatabase, err); err == nil {
 			break
 		}
-		retry.fail(time.Now())
-		sleep(ctx, time.Until(retry.retryAt))
+		retry.Fail(time.Now())
+		sleep(ctx, time.Until(retry.RetryAt))
 	}
-	for retry = (backoff{}); !k.round(ctx, subjectStart, k.survey); {
-		if retry.fail(time.Now()); !sleep(ctx, time.Until(retry.retryAt)) {
+	for retry = (board.Backoff{}); !c.round(ctx, subjectStart, c.checkTopics); {
+		if retry.Fail(time.Now()); !sleep(ctx, time.Until(retry.RetryAt)) {
 			return false
 		}
 	}
-	close(k.prepared)
+	close(c.prepared)
 	return true
 }
 
-func (k *keeper) openDatabase(ctx context.Context) error {
+func (c *claimer) openDatabase(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	switch err := k.group.TrySettings(brief, k.config.Settings); {
+	switch err := c.group.TrySettings(brief, c.config.Settings); {
 	case err == nil:
 	case ctx.Err() != nil, pgerr.Passing(err) && pgerr.Code(err) != pgerr.TooLateToSet: // that setting comes too late in a transaction
 		return fmt.Errorf("cannot use PostgreSQL: %w", err)
@@ -53,15 +54,15 @@ func (k *keeper) openDatabase(ctx context.Context) error {
 	}
 	ctx, cancel = context.WithTimeout(ctx, migrateTimeout)
 	defer cancel()
-	if err := k.migrate(ctx); err != nil || k.config.OnStart == nil {
+	if err := c.migrate(ctx); err != nil || c.config.OnStart == nil {
 		return err
 	}
-	return k.config.OnStart(ctx)
+	return c.config.OnStart(ctx)
 }
 
-func (k *keeper) migrate(ctx context.Context) error {
-	if k.config.SkipMigrations {
-		return migrations.Check(ctx, k.pool)
+func (c *claimer) migrate(ctx context.Context) error {
+	if c.config.SkipMigrations {
+		return migrations.Check(ctx, c.pool)
 	}
-	return migrations.Up(ctx, k.pool)
+	return migrations.Up(ctx, c.pool)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -74,7 +75,7 @@ func (s *Sink) Replay(ctx context.Context, options ReplayOptions) (ReplayResult,
 	if err != nil {
 		return ReplayResult{}, err
 	}
-	if err := (&keeper{Sink: lenient}).openDatabase(ctx); err != nil {
+	if err := (&claimer{Sink: lenient}).openDatabase(ctx); err != nil {
 		return ReplayResult{}, err
 	}
 	r := &replayer{sink: lenient, allowRewound: options.AllowRewound, filter: store.LetterFilter{
@@ -110,10 +111,10 @@ func (r *replayer) run(ctx context.Context) error {
 	}
 	r.filter.Topics = slices.Compact(topics)
 
-	var size sizer
+	var size board.Sizer
 	for i, t := range tallies {
 		if i == 0 || t.Partition.Topic != tallies[i-1].Partition.Topic {
-			size = newSizer(r.sink.config.Batch)
+			size = board.NewSizer(r.sink.config.Batch.MaxRecords, r.sink.config.Batch.TargetTime)
 		}
 		if !slices.Contains(r.filter.Topics, t.Partition.Topic) {
 			continue

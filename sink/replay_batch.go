@@ -7,44 +7,45 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
 // partition replays one partition's dead letters, a batch at a time.
-func (r *replayer) partition(ctx context.Context, id address.Partition, size *sizer) error {
+func (r *replayer) partition(ctx context.Context, id address.Partition, size *board.Sizer) error {
 	config := r.sink.config
 	page := store.LetterPage{Filter: r.filter, Partition: id, AfterOffset: -1, AllowRewound: r.allowRewound, MaxBytes: config.Batch.MaxBytes}
-	var retry backoff
+	var retry board.Backoff
 	var aloneUntil time.Time
 	for progressed := time.Now(); ; {
-		page.MaxRecords = size.limit
+		page.MaxRecords = size.Limit
 		b := newReplayBatch(r.sink.group, page)
-		b.alone = time.Now().Before(aloneUntil)
+		b.Alone = time.Now().Before(aloneUntil)
 		how, err := r.sink.transact(ctx, &b.batch, b.begin, b.finish)
 		switch {
-		case how == committed && len(b.letters) == 0:
+		case how == board.Committed && len(b.letters) == 0:
 			return nil
-		case how == committed:
-			b.announce()
+		case how == board.Committed:
+			b.Announce()
 			if err := r.count(b); err != nil {
 				return err
 			}
-			size.measured(b.handled, b.handling)
-			last := b.letters[b.piece.done-1]
+			size.Measured(b.Handled, b.Handling)
+			last := b.letters[b.span.Done-1]
 			page.AfterOffset, page.AfterID = last.Offset, last.ID
-			retry, progressed = backoff{}, time.Now()
+			retry, progressed = board.Backoff{}, time.Now()
 			continue
-		case how == broken:
+		case how == board.Broken:
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case how == conflicted:
-			aloneUntil = time.Now().Add(aloneFor)
+		case how == board.Conflicted:
+			aloneUntil = time.Now().Add(board.AloneFor)
 		// The partition's owner ends a transaction that holds its offset row for long.
-		case how == tooSlow, how == failed && pgerr.Disconnected(err):
-			size.timedOut()
-		case how == unsettled, pgerr.Code(err) == pgerr.LockTimeout:
+		case how == board.TooSlow, how == board.Failed && pgerr.Disconnected(err):
+			size.TimedOut()
+		case how == board.Unsettled, pgerr.Code(err) == pgerr.LockTimeout:
 		default:
 			return redacted{err}
 		}
@@ -52,8 +53,8 @@ func (r *replayer) partition(ctx context.Context, id address.Partition, size *si
 			return fmt.Errorf("no progress for %v: %w", config.GiveUpAfter, redacted{err})
 		}
 		config.Logger.Warn("a batch of dead letters is tried again", "partition", id.String(), "cause", pgerr.Redact(err))
-		retry.fail(time.Now())
-		sleep(ctx, time.Until(retry.retryAt))
+		retry.Fail(time.Now())
+		sleep(ctx, time.Until(retry.RetryAt))
 	}
 }
 
@@ -66,38 +67,38 @@ func (r redacted) Unwrap() error { return r.error }
 // count adds a batch that has committed to the result. It returns an error if
 // the handler asked to stop in it.
 func (r *replayer) count(b *replayBatch) error {
-	r.result.Replayed += int64(b.piece.done - b.piece.dead)
+	r.result.Replayed += int64(b.span.Done - b.span.Dead)
 	r.result.Failed += int64(len(b.failed))
 	for _, l := range b.letters {
 		if _, failed := b.failed[l.ID]; failed && l.Rewound {
 			r.failedRewound++
 		}
 	}
-	if b.piece.held == nil {
+	if b.span.Held == nil {
 		return nil
 	}
-	if blameless(b.piece.held) {
-		return redacted{b.piece.held}
+	if blameless(b.span.Held) {
+		return redacted{b.span.Held}
 	}
-	l := b.letters[b.piece.done]
-	return stopped("dead letter %d, at offset %d: %s; it stays, and so do those after it", l.ID, l.Offset, pgerr.Redact(b.piece.held))
+	l := b.letters[b.span.Done]
+	return stopped("dead letter %d, at offset %d: %s; it stays, and so do those after it", l.ID, l.Offset, pgerr.Redact(b.span.Held))
 }
 
-// replayBatch is a batch whose one piece is a page of dead letters.
+// replayBatch is a batch whose one span is a page of dead letters.
 type replayBatch struct {
 	batch
-	piece piece
+	span  span
 	group *store.Group
 	page  store.LetterPage
 
-	letters []store.StoredLetter // one for each of the piece's records
+	letters []store.StoredLetter // one for each of the span's records
 	failed  map[int64]string     // the new errors, by id
 }
 
 func newReplayBatch(group *store.Group, page store.LetterPage) *replayBatch {
 	b := &replayBatch{group: group, page: page, failed: map[int64]string{}}
-	b.piece.batch, b.piece.id = &b.batch, page.Partition
-	b.topic, b.pieces = page.Partition.Topic, []*piece{&b.piece}
+	b.span.ID = page.Partition
+	b.Batch = &board.Batch[Record]{Topic: page.Partition.Topic, Spans: []*span{&b.span}}
 	return b
 }
 
@@ -115,12 +116,12 @@ func (b *replayBatch) begin(ctx context.Context, options store.TxOptions) (*stor
 		}
 		record := Record{
 			Topic: l.Partition.Topic, Partition: l.Partition.Number, Offset: l.Offset,
-			Time: l.Time, Key: l.Key, Value: l.Value, epoch: address.NoEpoch,
+			Time: l.Time, Key: l.Key, Value: l.Value,
 		}
 		for _, h := range l.Headers {
 			record.Headers = append(record.Headers, Header(h))
 		}
-		b.piece.records.push(&record)
+		b.span.Records.Push(new(entryOf(record, nil)))
 		b.letters = letters[:i+1]
 	}
 	return tx, nil
@@ -129,15 +130,15 @@ func (b *replayBatch) begin(ctx context.Context, options store.TxOptions) (*stor
 func (b *replayBatch) finish(ctx context.Context, tx *store.Tx) error {
 	var applied []int64
 	dead := b.dead // in the records' order
-	for _, l := range b.letters[:b.piece.done] {
+	for _, l := range b.letters[:b.span.Done] {
 		if len(dead) > 0 && dead[0].Offset == l.Offset {
 			b.failed[l.ID], dead = dead[0].Error, dead[1:]
 		} else {
 			applied = append(applied, l.ID)
 		}
 	}
-	if asksToStop(b.piece.held) {
-		b.failed[b.letters[b.piece.done].ID] = pgerr.Explain(b.piece.held)
+	if asksToStop(b.span.Held) {
+		b.failed[b.letters[b.span.Done].ID] = pgerr.Explain(b.span.Held)
 	}
 	return tx.FinishReplay(ctx, applied, b.failed)
 }

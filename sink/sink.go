@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
@@ -29,7 +30,7 @@ type Sink struct {
 	handler Handler
 	pool    *pgxpool.Pool
 	group   *store.Group
-	board   *board
+	board   *sharedBoard
 	waits   *waits
 	started atomic.Bool
 
@@ -45,7 +46,8 @@ type Sink struct {
 
 	identity atomic.Pointer[cluster.Identity] // the consumer's
 
-	aimed              atomic.Bool // each partition has its goal
+	// goalsSet says that, under UntilCaughtUp, the board knows where each partition ends.
+	goalsSet           atomic.Bool
 	backlog, remaining atomic.Int64
 }
 
@@ -65,7 +67,7 @@ func New(pool *pgxpool.Pool, handler Handler, config Config) (*Sink, error) {
 		handler:  handler,
 		pool:     pool,
 		group:    store.NewGroup(pool, config.Group),
-		board:    newBoard(config.Writers, config.Batch),
+		board:    newSharedBoard(config),
 		waits:    newWaits(config.Logger),
 		prepared: make(chan struct{}),
 
@@ -73,7 +75,7 @@ func New(pool *pgxpool.Pool, handler Handler, config Config) (*Sink, error) {
 	}, nil
 }
 
-// The steps of a drain. Together they stay under 25 seconds, which fits the 30
+// The stages of a drain. Together they stay under 25 seconds, which fits the 30
 // that orchestrators commonly allow.
 const (
 	flushTimeout   = 12 * time.Second
@@ -97,7 +99,7 @@ func (s *Sink) Run(ctx context.Context) error {
 		return errors.New("this sink has already run; make a new one")
 	}
 	var err error
-	if s.cluster, err = cluster.Open(s.kafkaSettings(), s.config.Logger); err != nil {
+	if s.cluster, err = cluster.Open(s.config.kafkaSettings(), s.config.Logger); err != nil {
 		return fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	polling, end := context.WithCancel(ctx)
@@ -109,7 +111,7 @@ func (s *Sink) Run(ctx context.Context) error {
 
 	var workers sync.WaitGroup
 	workers.Go(func() { s.dispatch(working) })
-	workers.Go(func() { s.keep(polling) })
+	workers.Go(func() { s.keepClaims(polling) })
 	workers.Go(func() { s.watchTopics(polling) })
 	workers.Go(func() { s.watchAssignment(polling) })
 	if s.config.UntilCaughtUp {
@@ -134,16 +136,20 @@ func (s *Sink) fail(err error) {
 	s.end()
 }
 
-func (s *Sink) kafkaSettings() cluster.Settings {
-	return cluster.Settings{Brokers: s.config.Brokers, Group: s.config.Group, Properties: s.config.Properties}
-}
-
 // Status returns what the sink is doing. It asks no server, and may be called at
 // any time, from any goroutine, also after Run, when it has no partitions.
 func (s *Sink) Status() Status {
-	status := s.board.status()
-	status.Backlog, status.Remaining = s.backlog.Load(), s.remaining.Load()
-	status.Started, status.Waits = s.isPrepared(), s.waits.list()
+	var totals board.Totals
+	var partitions []board.PartitionStatus
+	s.board.do(func(b *recordBoard) { totals, partitions = b.Status() })
+	status := Status{
+		Started: s.isPrepared(), Records: totals.Records, DeadLetters: totals.DeadLetters,
+		Batches: totals.Batches, BatchTime: totals.BatchTime, LastCommit: totals.LastCommit,
+		Backlog: s.backlog.Load(), Remaining: s.remaining.Load(), Waits: s.waits.list(),
+	}
+	for _, p := range partitions {
+		status.Partitions = append(status.Partitions, PartitionStatus{p.ID.Topic, p.ID.Number, p.NextOffset, p.Buffered})
+	}
 	return status
 }
 

@@ -3,13 +3,14 @@ package sink
 import (
 	"errors"
 
+	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
-// splitter takes a batch through its records in order, in steps, and closes in
+// splitter takes a batch through its records in order, in attempts, and closes in
 // on those that PostgreSQL refuses. It only decides; the writer makes the calls.
 //
-// The first step is the whole batch. A step that fails is halved, until a record
+// The first attempt is the whole batch. An attempt that fails is halved, until a record
 // fails alone, with all before it written.
 type splitter struct {
 	batch *batch
@@ -17,15 +18,20 @@ type splitter struct {
 	// partition. A negative number is no limit.
 	maxBadInARow int64
 
-	total   int           // records in the batch; an index counts through its pieces
-	bad     map[int]error // by index
-	next    int           // the first index that is not dealt with
-	size    int           // of the next step
-	suspect int           // a step that ended here has failed
-	lastBad int
+	// An index counts the batch's records through all its spans.
+	total int           // how many there are
+	bad   map[int]error // why each has failed, by index
+	next  int           // the first index that is not dealt with
+	size  int           // of the next attempt
+
+	// suspect is the end of an attempt that has failed: a bad record lies before it.
+	suspect int
+	// guess is where COPY says that it lies, or noGuess.
+	guess int
+	// lastBad is the latest bad record, and stride the size to go on with after it.
+	lastBad, stride int
+	// retried is the record that has had its second try after a duplicate key.
 	retried int
-	guess   int // at the bad record, since the last one was found
-	stride  int // the size to go on with after a bad record
 	// replanned says that the session's cached plans were dropped for this batch.
 	replanned bool
 }
@@ -34,8 +40,8 @@ const noGuess = -1
 
 func newSplitter(b *batch, maxBadInARow int64) *splitter {
 	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1, retried: -1, guess: noGuess}
-	for _, p := range b.pieces {
-		s.total += p.records.len
+	for _, p := range b.Spans {
+		s.total += p.Records.Len()
 	}
 	s.size = s.total
 	return s
@@ -43,45 +49,45 @@ func newSplitter(b *batch, maxBadInARow int64) *splitter {
 
 func (s *splitter) finished() bool { return s.next == s.total }
 
-// step is one call of the handler, and what follows if it succeeds.
-type step struct {
+// attempt is one call of the handler, and what follows if it succeeds.
+type attempt struct {
 	records  []Record // for the handler, each with its index
 	end      int
-	progress map[*piece]progress
-	dead     []verdict
+	progress map[*span]board.Progress
+	dead     []badRecord
 }
 
-type verdict struct {
+type badRecord struct {
 	record *Record
 	cause  error
 }
 
-// plan returns the next step. It copies the records into buffer.
-func (s *splitter) plan(buffer []Record) step {
-	st := step{records: buffer[:0], end: min(s.next+s.size, s.total), progress: map[*piece]progress{}}
+// plan returns the next attempt. It copies the records into buffer.
+func (s *splitter) plan(buffer []Record) attempt {
+	a := attempt{records: buffer[:0], end: min(s.next+s.size, s.total), progress: map[*span]board.Progress{}}
 	first := 0
-	for _, p := range s.batch.pieces {
-		from, to := max(s.next-first, 0), min(st.end-first, p.records.len)
-		pr := p.progress
-		for i := from; i < to && pr.held == nil; i++ {
+	for _, p := range s.batch.Spans {
+		from, to := max(s.next-first, 0), min(a.end-first, p.Records.Len())
+		pr := p.Progress
+		for i := from; i < to && pr.Held == nil; i++ {
 			switch cause := s.bad[first+i]; {
 			case cause == nil:
-				st.records = append(st.records, *p.records.at(i))
-				st.records[len(st.records)-1].index = int32(first + i)
-				pr.done, pr.badInARow = pr.done+1, 0
-			case asksToStop(cause), blameless(cause), s.maxBadInARow >= 0 && pr.badInARow >= s.maxBadInARow:
-				pr.held = cause
+				a.records = append(a.records, p.Records.At(i).Record)
+				a.records[len(a.records)-1].index = int32(first + i)
+				pr.Done, pr.BadInARow = pr.Done+1, 0
+			case asksToStop(cause), blameless(cause), s.maxBadInARow >= 0 && pr.BadInARow >= s.maxBadInARow:
+				pr.Held = cause
 			default:
-				st.dead = append(st.dead, verdict{p.records.at(i), cause})
-				pr.done, pr.dead, pr.badInARow = pr.done+1, pr.dead+1, pr.badInARow+1
+				a.dead = append(a.dead, badRecord{&p.Records.At(i).Record, cause})
+				pr.Done, pr.Dead, pr.BadInARow = pr.Done+1, pr.Dead+1, pr.BadInARow+1
 			}
 		}
 		if from < to {
-			st.progress[p] = pr
+			a.progress[p] = pr
 		}
-		first += p.records.len
+		first += p.Records.Len()
 	}
-	return st
+	return a
 }
 
 // blameless reports whether a record has failed for the operator's fault.
@@ -95,12 +101,12 @@ type rejected struct{ error }
 
 func (r rejected) Unwrap() error { return r.error }
 
-// succeeded moves past the step.
-func (s *splitter) succeeded(st step) {
-	for p, pr := range st.progress {
-		p.progress = pr
+// succeeded moves past the attempt.
+func (s *splitter) succeeded(a attempt) {
+	for p, pr := range a.progress {
+		p.Progress = pr
 	}
-	s.next = st.end
+	s.next = a.end
 	switch {
 	case s.stride > 0:
 		s.size, s.stride = s.stride, 0
@@ -119,24 +125,24 @@ func (s *splitter) rejected(causes map[int]error) {
 		last = max(last, index)
 	}
 	// A handler may name only the first bad record that it meets. Ending the
-	// step there keeps it from going over the same records for each of them.
+	// attempt there keeps it from going over the same records for each of them.
 	s.size = last + 1 - s.next
 }
 
-// refused notes that PostgreSQL refused some record of the step.
-func (s *splitter) refused(st step, cause error) {
-	if len(st.records) > 1 {
-		s.size, s.suspect = (st.end-s.next)/2, st.end
+// refused notes that PostgreSQL refused some record of the attempt.
+func (s *splitter) refused(a attempt, cause error) {
+	if len(a.records) > 1 {
+		s.size, s.suspect = (a.end-s.next)/2, a.end
 		// COPY says at which line it failed, and mostly a line is a record. That is
 		// only a guess at where to cut, and one that has failed is not followed by
 		// another.
-		if line := pgerr.CopyLine(cause); line > 0 && line <= len(st.records) && s.guess == noGuess {
-			s.guess = int(st.records[line-1].index)
+		if line := pgerr.CopyLine(cause); line > 0 && line <= len(a.records) && s.guess == noGuess {
+			s.guess = int(a.records[line-1].index)
 			s.size, s.suspect = max(1, s.guess-s.next), s.guess+1
 		}
 		return
 	}
-	index := int(st.records[0].index)
+	index := int(a.records[0].index)
 	// Another writer may have inserted the key just after this one looked for it.
 	// A second try sees that row, and may well succeed.
 	if pgerr.Code(cause) == pgerr.Duplicate && s.retried != index {

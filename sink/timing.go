@@ -5,19 +5,6 @@ import (
 	"time"
 )
 
-// backoff spaces out the tries at something that keeps failing.
-type backoff struct {
-	failures int
-	retryAt  time.Time
-}
-
-func (b *backoff) fail(now time.Time) {
-	b.retryAt = now.Add(min(100*time.Millisecond<<b.level(), 3*time.Second))
-	b.failures++
-}
-
-func (b *backoff) level() int { return min(b.failures, 6) }
-
 // signal wakes one goroutine. Signals that nobody has taken yet merge.
 type signal chan struct{}
 

@@ -1,4 +1,4 @@
-package sink
+package board
 
 import (
 	"testing"
@@ -16,11 +16,11 @@ func TestTheBatchSizeSettlesWhereItShould(t *testing.T) {
 		"a slow call does not shrink the batch": {3 * time.Second, time.Microsecond, 30, 20_000},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSizer(Batch{MaxRecords: 20_000, TargetTime: time.Second})
+			s := NewSizer(20_000, time.Second)
 			for i := range 100 {
-				s.measured(s.limit, c.perCall+time.Duration(s.limit)*c.perRecord)
-				if i > 10 && (s.limit < c.least || s.limit > c.most) {
-					t.Fatalf("batch %d has %d records, want %d to %d", i, s.limit, c.least, c.most)
+				s.Measured(s.Limit, c.perCall+time.Duration(s.Limit)*c.perRecord)
+				if i > 10 && (s.Limit < c.least || s.Limit > c.most) {
+					t.Fatalf("batch %d has %d records, want %d to %d", i, s.Limit, c.least, c.most)
 				}
 			}
 		})

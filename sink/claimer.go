@@ -1,0 +1,174 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/board"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/migrations"
+)
+
+const (
+	// auditEvery is how soon an idle partition notices a reset or a restore.
+	auditEvery = 2 * time.Second
+	// roundTimeout bounds one round of the claimer's questions to both servers.
+	roundTimeout = 12 * time.Second
+)
+
+// claimer is the goroutine that sees to the offset rows. It asks the database the
+// board's questions about them, and brings back the answers.
+type claimer struct {
+	*Sink
+	// checked holds the topics that are known to be the ones that their offsets point into.
+	checked map[string]bool
+	// hadRow holds the partitions that this process has seen a row for. If one has none
+	// later, the database has lost its offsets.
+	hadRow map[address.Partition]bool
+}
+
+func (s *Sink) keepClaims(ctx context.Context) {
+	c := &claimer{Sink: s, checked: map[string]bool{}, hadRow: map[address.Partition]bool{}}
+	if !c.prepare(ctx) {
+		return
+	}
+	var retry board.Backoff
+	for nextAudit := time.Now().Add(auditEvery); ctx.Err() == nil; {
+		if !time.Now().Before(nextAudit) {
+			c.round(ctx, subjectDatabase, c.audit)
+			c.round(ctx, subjectStart, c.checkTopics)
+			c.tidyWaits()
+			nextAudit = time.Now().Add(auditEvery)
+		}
+		if !c.round(ctx, subjectClaims, c.settle) {
+			retry.Fail(time.Now())
+			sleep(ctx, time.Until(retry.RetryAt))
+			continue
+		}
+		retry = board.Backoff{}
+		wait := time.Until(nextAudit)
+		if ask(c.board, func(b *recordBoard) bool { return len(b.Unclaimed())+len(b.Doubted()) > 0 }) { // their rows were held
+			wait = min(wait, 200*time.Millisecond)
+		}
+		c.board.claiming.wait(ctx, wait)
+	}
+}
+
+// round runs f within a time limit. An error ends the run if a person must act
+// on it, and is otherwise the reason for a wait.
+func (c *claimer) round(ctx context.Context, subject string, f func(context.Context) error) (ok bool) {
+	limited, cancel := context.WithTimeout(ctx, roundTimeout)
+	defer cancel()
+	err := f(limited)
+	if pgerr.NoTable(err) { // a database from before the first start
+		if err = c.migrate(limited); err == nil {
+			err = f(limited)
+		}
+	}
+	switch {
+	case errors.Is(err, ErrStopped) || errors.Is(err, migrations.ErrNewer):
+		c.fail(err)
+	case ctx.Err() == nil:
+		c.waits.set(subject, err)
+	}
+	return err == nil
+}
+
+// tidyWaits ends the waits whose partitions have left meanwhile.
+func (c *claimer) tidyWaits() {
+	c.waits.keepOnly(c.board.assigned())
+	if ask(c.board, (*recordBoard).Idle) {
+		c.waits.end(subjectWriters)
+	}
+}
+
+// audit reads the rows of the partitions that are owned.
+func (c *claimer) audit(ctx context.Context) error {
+	views := c.board.owned()
+	rows, err := c.group.Read(ctx, address.Topics(board.IDs(views)))
+	if err == nil {
+		c.board.do(func(b *recordBoard) { b.Audited(views, boardRows(rows)) })
+	}
+	return err
+}
+
+// settle takes each partition that is not owned nearer to being so.
+func (c *claimer) settle(ctx context.Context) error {
+	if views := ask(c.board, (*recordBoard).Doubted); len(views) > 0 {
+		if err := c.resolve(ctx, views); err != nil {
+			return err
+		}
+	}
+	if views := ask(c.board, (*recordBoard).Unclaimed); len(views) > 0 {
+		return c.claim(ctx, views)
+	}
+	return nil
+}
+
+// resolve reads the rows that are in doubt.
+func (c *claimer) resolve(ctx context.Context, views []board.View) error {
+	settled, err := c.group.ReadSettled(ctx, board.IDs(views))
+	if err != nil {
+		return err
+	}
+	latest, err := c.group.Read(ctx, address.Topics(board.IDs(views)))
+	if err != nil {
+		return err
+	}
+	return c.act(ctx, ask(c.board, func(b *recordBoard) board.Findings {
+		return b.Resolved(time.Now(), views, boardRows(settled), boardRows(latest))
+	}))
+}
+
+// claim writes a token for the partitions that are fit to be read.
+func (c *claimer) claim(ctx context.Context, views []board.View) error {
+	fit, held, err := c.inspect(ctx, board.IDs(views))
+	var rows store.Rows
+	if err == nil && len(fit) > 0 {
+		rows, err = c.group.Claim(ctx, fit)
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range address.Sorted(maps.Keys(fit)) {
+		if row, claimed := rows[id]; claimed {
+			c.config.Logger.Debug("claimed", "partition", id.String(), "offset", row.Offset)
+		} else {
+			held = append(held, id)
+		}
+	}
+	return c.act(ctx, ask(c.board, func(b *recordBoard) board.Findings { return b.Claimed(time.Now(), views, boardRows(rows), held) }))
+}
+
+// act reports what the board has found, and ends the transactions that it finds overdue.
+func (c *claimer) act(ctx context.Context, f board.Findings) error {
+	for _, announce := range f.Announce {
+		announce()
+	}
+	for id, row := range f.Rewound {
+		c.waits.note("a stored offset went back; reading again from there", fmt.Errorf("%s offset %d", id, row.Offset))
+	}
+	for _, id := range f.Recovered {
+		c.waits.end(id.String())
+	}
+	for _, id := range f.Fenced {
+		c.waits.begin(id.String(), errors.New("its offset row has another claim; asking Kafka whose partition it is"))
+	}
+	if len(f.Overdue) == 0 {
+		return nil
+	}
+	ended, err := c.group.Evict(ctx, f.Overdue)
+	if ended > 0 {
+		c.waits.note("ended the transaction of a stale owner", errors.New(summary(f.Overdue)))
+	} else if err == nil {
+		for _, id := range f.Overdue {
+			c.waits.begin(id.String(), errors.New("its row in lockstep.offsets is locked by a transaction that is not this group's"))
+		}
+	}
+	return err
+}
