@@ -8,7 +8,7 @@ import (
 
 // The server's own record of the transaction proves each of these faults.
 
-var _ = register(fault{name: "CommitIsAppliedAndItsReplyLost", setUp: tapped, fits: isTapped, lane: "connection", weight: 25, run: loseCommitReply})
+var _ = register(fault{name: "CommitIsAppliedAndItsReplyLost", setUp: tapped, fits: isTapped, area: "connection", weight: 25, run: loseCommitReply})
 
 func loseCommitReply(t *testing.T, w *world) {
 	w.strikeAt(t, "a COMMIT lands unheard", atCommit, func(_ *member, c *stacktest.Caught) bool {
@@ -20,7 +20,7 @@ func loseCommitReply(t *testing.T, w *world) {
 	})
 }
 
-var _ = register(fault{name: "CommitIsDropped", setUp: tapped, fits: isTapped, lane: "connection", weight: 25,
+var _ = register(fault{name: "CommitIsDropped", setUp: tapped, fits: isTapped, area: "connection", weight: 25,
 	run: func(t *testing.T, w *world) {
 		w.strikeAt(t, "a COMMIT is dropped", atCommit, func(_ *member, c *stacktest.Caught) bool {
 			xid := w.transactionOf(t, c)
@@ -31,7 +31,7 @@ var _ = register(fault{name: "CommitIsDropped", setUp: tapped, fits: isTapped, l
 
 // The COMMIT lands after the sink has looked at its rows, and found them as they
 // were before the batch.
-var _ = register(fault{name: "CommitIsDeliveredLate", setUp: tapped, fits: isTapped, lane: "connection", weight: 25,
+var _ = register(fault{name: "CommitIsDeliveredLate", setUp: tapped, fits: isTapped, area: "connection", weight: 25,
 	run: func(t *testing.T, w *world) {
 		w.strikeAt(t, "a COMMIT lands late", atCommit, func(m *member, c *stacktest.Caught) bool {
 			defer c.Cut()
@@ -55,7 +55,7 @@ var _ = register(fault{name: "CommitIsDeliveredLate", setUp: tapped, fits: isTap
 	}})
 
 // The server never learns that the client has gone, so the backend keeps its rows.
-var _ = register(fault{name: "CommitIsDroppedAndItsBackendLingers", setUp: tapped, fits: isTapped, lane: "connection", weight: 2,
+var _ = register(fault{name: "CommitIsDroppedAndItsBackendLingers", setUp: tapped, fits: isTapped, area: "connection", weight: 2,
 	run: func(t *testing.T, w *world) {
 		w.strikeAt(t, "a backend lingers", atCommit, func(_ *member, c *stacktest.Caught) bool {
 			defer c.Cut()

@@ -45,5 +45,5 @@
 // own t, and not through the world's.
 //
 // In a tapped world, strikeAt holds a member at a chosen request to PostgreSQL.
-// A fault that names a lane overlaps in torture with those of other lanes.
+// A fault that names an area overlaps in torture with those of other areas.
 package faults

@@ -15,9 +15,9 @@ type fault struct {
 	// weight is how often torture draws the fault; default 1. Those that take under
 	// a second have 25.
 	weight int
-	// lane is what the fault breaks, if its proof still holds while faults of
-	// other lanes are under way. Torture runs a fault without a lane alone.
-	lane string
+	// area is what the fault breaks, if its proof still holds while faults of
+	// other areas are under way. Torture runs a fault without an area alone.
+	area string
 }
 
 var faults []fault
@@ -38,7 +38,7 @@ func TestFault(t *testing.T) {
 			}
 			w := newWorld(t, o)
 			f.run(t, w)
-			if f.lane == "process" { // a member that is still starting does not yet catch SIGTERM
+			if f.area == "process" { // a member that is still starting does not yet catch SIGTERM
 				w.awaitBalance(t)
 			}
 			w.awaitProgress(t)

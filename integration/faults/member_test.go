@@ -29,8 +29,11 @@ func (w *world) startMember() *member {
 	if w.tapped {
 		m.tap = stacktest.NewTap(w.t, url)
 		url = m.tap.URL()
+		if w.prepareTap != nil {
+			w.prepareTap(w, m.tap)
+		}
 	}
-	m.Process = sinktest.New(w.t, w.binary, "run", "-c", sinktest.WriteConfig(w.t, w.config(url))).Start()
+	m.Process = sinktest.New(w.t, stacktest.Binary(w.t), "run", "-c", sinktest.WriteConfig(w.t, w.config(url))).Start()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.live = append(w.live, m)

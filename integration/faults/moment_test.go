@@ -18,7 +18,7 @@ func atDoubt(r stacktest.Request) bool { return r.Says("SKIP LOCKED") }
 func tapped(_ *testing.T, o *options) { o.tapped = true }
 func isTapped(w *world) bool          { return w.tapped }
 
-// attemptLimit bounds a step of an attempt, after which another is made.
+// attemptLimit bounds each wait in one try at a fault, after which it is tried again.
 const attemptLimit = 5 * time.Second
 
 // strike gives inject one member after another, each to itself, until it reports

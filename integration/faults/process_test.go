@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
 
-var _ = register(fault{name: "MemberIsKilledAtARandomMoment", lane: "process", weight: 12, run: func(t *testing.T, w *world) {
+var _ = register(fault{name: "MemberIsKilledAtARandomMoment", area: "process", weight: 12, run: func(t *testing.T, w *world) {
 	w.strike(t, "a member is killed", func(m *member) bool {
 		time.Sleep(time.Duration(w.intN(200_000)) * time.Microsecond) // a batch comes every 100 ms
 		w.end(t, m, syscall.SIGKILL, -1)
@@ -17,7 +17,7 @@ var _ = register(fault{name: "MemberIsKilledAtARandomMoment", lane: "process", w
 	})
 }})
 
-var _ = register(fault{name: "MemberIsKilledInTheMiddleOfCopy", setUp: tapped, fits: isTapped, lane: "process", weight: 6,
+var _ = register(fault{name: "MemberIsKilledInTheMiddleOfCopy", setUp: tapped, fits: isTapped, area: "process", weight: 6,
 	run: func(t *testing.T, w *world) {
 		w.strikeAt(t, "a member is killed in a COPY", atCopyEnd, func(m *member, c *stacktest.Caught) bool {
 			if !w.reachesCopy(c) {
@@ -30,7 +30,7 @@ var _ = register(fault{name: "MemberIsKilledInTheMiddleOfCopy", setUp: tapped, f
 		})
 	}})
 
-var _ = register(fault{name: "MemberIsKilledWithItsCommitOnTheWay", setUp: tapped, fits: isTapped, lane: "process", weight: 6,
+var _ = register(fault{name: "MemberIsKilledWithItsCommitOnTheWay", setUp: tapped, fits: isTapped, area: "process", weight: 6,
 	run: func(t *testing.T, w *world) {
 		w.strikeAt(t, "a dead member's COMMIT lands", atCommit, func(m *member, c *stacktest.Caught) bool {
 			xid := w.transactionOf(t, c)
@@ -41,7 +41,7 @@ var _ = register(fault{name: "MemberIsKilledWithItsCommitOnTheWay", setUp: tappe
 		})
 	}})
 
-var _ = register(fault{name: "MemberIsRestarted", lane: "process", weight: 8, run: func(t *testing.T, w *world) {
+var _ = register(fault{name: "MemberIsRestarted", area: "process", weight: 8, run: func(t *testing.T, w *world) {
 	w.strike(t, "a member stops", func(m *member) bool {
 		w.end(t, m, syscall.SIGTERM, 0)
 		w.replace(m)

@@ -35,7 +35,7 @@ func TestTorture(t *testing.T) {
 	seed := cmp.Or(*tortureSeed, rand.Uint64())
 	fmt.Printf("torture: seed %d\n", seed)
 	m := &mixer{w: newWorld(t, tortureOptions(t, seed)), random: rand.New(rand.NewPCG(seed, 1)), began: time.Now(),
-		lanes: map[string]func(){}, fired: map[string]int{}}
+		areas: map[string]func(){}, fired: map[string]int{}}
 	sent := &m.w.producer.sent
 	for !t.Failed() && len(m.w.checker.found()) == 0 && (m.count() < *tortureFaults || sent.count(acknowledged) < *tortureRecords) {
 		m.pace(t)
@@ -81,13 +81,13 @@ func tortureOptions(t *testing.T, seed uint64) options {
 	return o
 }
 
-// mixer runs faults in random order. One with a lane starts as soon as its lane
+// mixer runs faults in random order. One with an area starts as soon as its area
 // is free, while the sink is still in or recovering from others.
 type mixer struct {
 	w      *world
 	random *rand.Rand
 	began  time.Time
-	lanes  map[string]func() // each waits for the lane's latest fault
+	areas  map[string]func() // each waits for the area's latest fault
 
 	mu    sync.Mutex
 	fired map[string]int
@@ -106,19 +106,19 @@ func (m *mixer) draw() fault {
 }
 
 func (m *mixer) launch(t *testing.T, f fault) {
-	if f.lane == "" {
+	if f.area == "" {
 		m.drain()
 		m.w.awaitBalance(t)
 		m.w.awaitProgress(t)
 		m.run(t, f)
 		return
 	}
-	if wait := m.lanes[f.lane]; wait != nil {
+	if wait := m.areas[f.area]; wait != nil {
 		wait()
 	}
 	var running sync.WaitGroup
 	running.Go(func() { m.run(t, f) })
-	m.lanes[f.lane] = running.Wait
+	m.areas[f.area] = running.Wait
 }
 
 func (m *mixer) run(t *testing.T, f fault) {
@@ -134,7 +134,7 @@ func (m *mixer) run(t *testing.T, f fault) {
 }
 
 func (m *mixer) drain() {
-	for _, wait := range m.lanes {
+	for _, wait := range m.areas {
 		wait()
 	}
 }

@@ -35,13 +35,14 @@ type options struct {
 	// tapped puts a proxy that reads the protocol between each member and each
 	// host of sinkURL, which must be a URL that allows plain text.
 	tapped bool
+	// prepareTap runs on each member's tap, before the member starts.
+	prepareTap func(*world, *stacktest.Tap)
 
 	partitions  int // default 4
 	replication int // default 1
 	topicConfig map[string]string
 
-	members int    // default 2
-	binary  string // default: cmd/sink as it is
+	members int // default 2
 	// properties are Kafka's. Under the classic protocol session.timeout.ms is
 	// 3000 unless set, and an empty value leaves a property at the sink's default.
 	properties map[string]string
@@ -128,9 +129,6 @@ func (o *options) setDefaults(t *testing.T) {
 		o.url = o.postgres.URL()
 	} else if o.url == "" {
 		o.url = stacktest.Database(t)
-	}
-	if o.binary == "" {
-		o.binary = stacktest.Binary(t)
 	}
 	o.sinkBrokers, o.sinkURL = cmp.Or(o.sinkBrokers, o.brokers), cmp.Or(o.sinkURL, o.url)
 	o.partitions, o.replication, o.members = cmp.Or(o.partitions, 4), cmp.Or(o.replication, 1), cmp.Or(o.members, 2)

@@ -19,6 +19,7 @@ type Tap struct {
 	url     string
 	proxies []*Proxy
 	trap    atomic.Pointer[Trap]
+	sequel  atomic.Pointer[sequel]
 	links   sync.Map // the open ones, as keys
 }
 
@@ -46,6 +47,19 @@ func (tap *Tap) Close() {
 	for _, proxy := range tap.proxies {
 		proxy.Down()
 	}
+}
+
+// sequel is what [Tap.BeforeReply] was given.
+type sequel struct {
+	match func(Request) bool
+	run   func(backend int)
+}
+
+// BeforeReply has run called, with the connection's pid, between the server's reply
+// to each matching request and the client's hearing of it. If the reply is lost,
+// run is not called. So run can stand for what a client would do next.
+func (tap *Tap) BeforeReply(match func(Request) bool, run func(backend int)) {
+	tap.sequel.Store(&sequel{match, run})
 }
 
 // Trap catches one request, which then waits until the test decides its fate.
@@ -100,6 +114,8 @@ type link struct {
 	pid            atomic.Int64
 	// muted stops what the server says, and deaf what the client says.
 	muted, deaf atomic.Bool
+	// due runs before the next reply is passed on.
+	due atomic.Pointer[sequel]
 }
 
 // Caught is a connection whose request is held back. Until Release or Cut, the
@@ -163,6 +179,9 @@ func (l *link) passReplies() {
 // notices a client that has gone.
 func (l *link) Write(reply []byte) (int, error) {
 	if !l.muted.Load() {
+		if s := l.due.Swap(nil); s != nil {
+			s.run(int(l.pid.Load()))
+		}
 		_, _ = l.client.Write(reply)
 	}
 	return len(reply), nil
@@ -174,6 +193,9 @@ func (tap *Tap) passRequests(ctx context.Context, l *link) {
 		var request Request
 		if request, err = readRequest(from); err != nil || l.deaf.Load() {
 			continue
+		}
+		if s := tap.sequel.Load(); s != nil && s.match(request) {
+			l.due.Store(s)
 		}
 		trap := tap.trap.Load()
 		if trap == nil || !trap.match(request) || !tap.trap.CompareAndSwap(trap, nil) {

@@ -96,14 +96,18 @@ func Port(t testing.TB) *stack.Port {
 	return port
 }
 
-var binary = sync.OnceValues(func() (string, error) {
-	dir, err := stack.NewDir("bin")
-	if err != nil {
-		return "", err
-	}
-	atExit(dir.Remove)
-	return stack.BuildSink(context.Background(), dir.Path)
-})
+var binary, plainBinary = buildOnce(), buildOnce("-race=false")
+
+func buildOnce(flags ...string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		dir, err := stack.NewDir("bin")
+		if err != nil {
+			return "", err
+		}
+		atExit(dir.Remove)
+		return stack.BuildSink(context.Background(), dir.Path, flags...)
+	})
+}
 
 // Binary returns the path of cmd/sink, built once per test process, with the
 // race detector if the tests have it.
@@ -123,7 +127,7 @@ func PlainBinary(t testing.TB) string {
 	if !stack.RaceDetector() {
 		return Binary(t)
 	}
-	path, err := stack.BuildSink(t.Context(), t.TempDir(), "-race=false")
+	path, err := plainBinary()
 	check(t, err)
 	return path
 }
