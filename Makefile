@@ -7,6 +7,7 @@ TESTFLAGS     ?=
 TORTUREFLAGS  ?=
 BENCHFLAGS    ?=
 DEBEZIUMFLAGS ?=
+DISTFLAGS     ?= -trimpath
 
 LINT_VERSION := v2.15.0
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -21,7 +22,7 @@ build:
 
 dist:
 	rm -rf 'dist/$(DIST)'
-	go build -trimpath -ldflags '-X main.version=$(VERSION)' -o 'dist/$(DIST)/sink' ./cmd/sink
+	go build $(DISTFLAGS) -ldflags '-X main.version=$(VERSION)' -o 'dist/$(DIST)/sink' ./cmd/sink
 	echo '$(VERSION)' >'dist/$(DIST)/VERSION'
 	cp -R LICENSE README.md configs docs 'dist/$(DIST)'
 	cd dist && tar -czf '$(DIST).tar.gz' '$(DIST)' && \
@@ -30,22 +31,33 @@ dist:
 demo: setup
 	@go run ./integration/demo
 
+RACEFLAG = $(if $(filter-out 0,$(RACE)),-race)
+
 # Each package starts its own servers, and its tests mostly wait for them: so
 # few packages at a time, with more tests in each than there are cores.
+# make lint does the vetting, which under -race would go over every dependency again.
+GO_TEST = go test -vet off -count 1 -p 2 -parallel 4 -timeout 45m
+
+# The board starts no goroutine, so the race detector would only slow its simulation.
+LISTED  = $(or $(shell go list $(PACKAGES)),$(error no package matches $(PACKAGES)))
+UNRACED = $(if $(RACEFLAG),$(filter %/internal/board,$(LISTED)))
+OTHERS  = $(if $(UNRACED),$(filter-out %/internal/board,$(LISTED)),$(PACKAGES))
+
 test: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -p 2 -parallel 4 -timeout 45m $(TESTFLAGS) $(PACKAGES)
+	$(if $(UNRACED),$(GO_TEST) $(TESTFLAGS) $(UNRACED))
+	$(if $(OTHERS),$(GO_TEST) $(RACEFLAG) $(TESTFLAGS) $(OTHERS))
 
 # Leaves out the packages whose tests nearly all need servers, since they would
 # only be linked and skipped. Go's cache skips the packages that have not changed.
 test-fast:
-	go test -short -vet off -ldflags '-s -w' $(TESTFLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PACKAGES) | \
+	go test -short -vet off $(TESTFLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PACKAGES) | \
 		grep -Ev '/(integration|examples|migrations|rebalance|internal/testing/stack)(/|$$)')
 
 test-debezium: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 45m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
+	go test $(RACEFLAG) -count 1 -timeout 45m -v ./integration/debezium -debezium $(DEBEZIUMFLAGS)
 
 torture: setup
-	go test $(if $(filter-out 0,$(RACE)),-race) -count 1 -timeout 0 -v -run '^TestTorture$$' ./integration/faults -torture $(TORTUREFLAGS)
+	go test $(RACEFLAG) -count 1 -timeout 0 -v -run '^TestTorture$$' ./integration/faults -torture $(TORTUREFLAGS)
 
 bench: setup
 	@go run ./integration/bench $(BENCHFLAGS)

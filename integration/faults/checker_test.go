@@ -140,8 +140,8 @@ func (c *checker) final(t testing.TB) []violation {
 	defer fresh.stop()
 	log, err := fresh.upTo(ctx, ends)
 	must(t, err)
-	c.judgeLog(log, &c.w.producer.sent)
-	c.judgeTraffic(&c.w.producer.sent, c.w.minRecords, c.snapshots.Load())
+	c.checkLog(log, &c.w.producer.sent)
+	c.checkTraffic(&c.w.producer.sent, c.w.minRecords, c.snapshots.Load())
 
 	var stored offsets
 	stacktest.Eventually(t, "the final snapshot", func() bool {

@@ -117,7 +117,7 @@ func TestARunWithoutTrafficFails(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var f findings
-			f.judgeTraffic(c.sent, c.minRecords, int64(c.snapshots))
+			f.checkTraffic(c.sent, c.minRecords, int64(c.snapshots))
 			wantRules(t, f.found(), c.want...)
 		})
 	}
@@ -143,7 +143,7 @@ func TestALogThatDisagreesWithTheProducerFails(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var f findings
-			f.judgeLog(map[int32]entries{0: c.log}, &sent)
+			f.checkLog(map[int32]entries{0: c.log}, &sent)
 			wantRules(t, f.found(), c.want...)
 		})
 	}

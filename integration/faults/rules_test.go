@@ -27,9 +27,9 @@ type effect struct {
 	intact bool // it holds what the record with its id does
 }
 
-// judge compares a partition's effects from s.from on with the log. The rows
+// checkEffects compares a partition's effects from s.from on with the log. The rows
 // among them come in the order in which they were written.
-func (s *snapshot) judge(partition int32, effects []effect) {
+func (s *snapshot) checkEffects(partition int32, effects []effect) {
 	stored := s.stored[partition]
 	want := s.log[partition].between(s.from[partition], stored)
 	type tally struct {
@@ -85,9 +85,9 @@ func (s *snapshot) judge(partition int32, effects []effect) {
 	}
 }
 
-// judgeLog makes sure that the whole log is a fair yardstick: it holds each
+// checkLog makes sure that the whole log is a fair yardstick: it holds each
 // acknowledged record once, and none that failed or was aborted.
-func (f *findings) judgeLog(log map[int32]entries, sent *sends) {
+func (f *findings) checkLog(log map[int32]entries, sent *sends) {
 	seen := make([]bool, sent.total())
 	for partition, entries := range log {
 		for _, e := range entries {
@@ -105,7 +105,7 @@ func (f *findings) judgeLog(log map[int32]entries, sent *sends) {
 	}
 }
 
-func (f *findings) judgeTraffic(sent *sends, minRecords int, snapshots int64) {
+func (f *findings) checkTraffic(sent *sends, minRecords int, snapshots int64) {
 	if !sent.enough(minRecords) || snapshots < minSnapshots {
 		f.add(ruleTraffic, "%d records acknowledged, %d aborted and %d snapshots; want %d with bad ones of both kinds, some and %d",
 			sent.count(acknowledged), sent.count(aborted), snapshots, minRecords, minSnapshots)

@@ -59,7 +59,7 @@ var events = target{
 			if err != nil {
 				return err
 			}
-			s.judge(partition, effects)
+			s.checkEffects(partition, effects)
 		}
 		return s.checkSums(ctx, "sums")
 	},

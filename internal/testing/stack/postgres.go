@@ -2,12 +2,18 @@ package stack
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/pbkdf2"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strconv"
 	"syscall"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -109,4 +115,28 @@ func postgresCommands(bin, listen string, port *Port, options PostgresOptions) (
 		filepath.Join(bin, "initdb"), "-D", "data", "--username=postgres", "--pwfile=password",
 		"--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync",
 	}, serve
+}
+
+// CheapenLogins stores the superuser's password with one round of SCRAM's hash
+// instead of 4,096, which a client otherwise computes for each connection. The
+// JDBC driver refuses so few rounds.
+func (p *Postgres) CheapenLogins(ctx context.Context) error {
+	salt := []byte(rand.Text())
+	salted, err := pbkdf2.Key(sha256.New, p.password, salt, 1, sha256.Size)
+	if err != nil {
+		return err
+	}
+	key := func(name string) []byte {
+		mac := hmac.New(sha256.New, salted)
+		mac.Write([]byte(name))
+		return mac.Sum(nil)
+	}
+	stored, encode := sha256.Sum256(key("Client Key")), base64.StdEncoding.EncodeToString
+	conn, err := pgx.Connect(ctx, p.URL())
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, fmt.Sprintf("ALTER ROLE postgres PASSWORD 'SCRAM-SHA-256$1:%s$%s:%s'", encode(salt), encode(stored[:]), encode(key("Server Key"))))
+	return err
 }

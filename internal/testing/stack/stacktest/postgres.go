@@ -18,10 +18,11 @@ import (
 
 var sharedPostgres = sync.OnceValues(func() (*stack.Postgres, error) {
 	server, err := stack.StartPostgres(context.Background(), stack.PostgresOptions{})
-	if err == nil {
-		atExit(server.Close)
+	if err != nil {
+		return nil, err
 	}
-	return server, err
+	atExit(server.Close)
+	return server, server.CheapenLogins(context.Background())
 })
 
 // Database returns the superuser's URL for a new, empty UTF8 database on the
