@@ -55,7 +55,7 @@ func (b *bench) alone(name string, g goal, records iter.Seq[orders.Order], appen
 		*last = appendRow(order, *last)
 		counts[to]++
 	}
-	return contender{name, g, func(ctx context.Context) (load, error) {
+	return contender{name: name, goal: g, start: func(ctx context.Context) (load, error) {
 		var loaded atomic.Int64
 		senders, sending := errgroup.WithContext(ctx)
 		for _, own := range chunks {

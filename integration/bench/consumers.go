@@ -27,9 +27,17 @@ func (b *bench) lockstep(name string, g goal, config string) contender {
 }
 
 func (b *bench) lockstepAt(url, name string, g goal, config string) contender {
-	return contender{name, g, func(ctx context.Context) (load, error) {
+	c := b.binaryAt(b.Binary, url, name, g, config)
+	if b.against != "" {
+		c.twin = new(b.binaryAt(b.against, url, name+", the other build", g, config))
+	}
+	return c
+}
+
+func (b *bench) binaryAt(binary, url, name string, g goal, config string) contender {
+	return contender{name: name, goal: g, start: func(ctx context.Context) (load, error) {
 		group := "bench-" + rand.Text()
-		sink, err := b.StartSinkWith(group, url, config)
+		sink, err := b.StartSinkWith(binary, group, url, config)
 		if err != nil {
 			return load{}, err
 		}
@@ -46,7 +54,7 @@ func (b *bench) lockstepAt(url, name string, g goal, config string) contender {
 
 // barePoll reads the topic with the sink's client settings, and does nothing else.
 func (b *bench) barePoll(topic string, records int64) contender {
-	return contender{pollName, goal{records: records, tables: ordersTable}, func(ctx context.Context) (load, error) {
+	return contender{name: pollName, goal: goal{records: records, tables: ordersTable}, start: func(ctx context.Context) (load, error) {
 		consumer, err := cluster.NewMember(cluster.Settings{Brokers: []string{b.Kafka.Brokers()}, Group: rand.Text()}, slog.Default())
 		if err != nil {
 			return load{}, err

@@ -30,7 +30,9 @@ type bench struct {
 	rounds  int
 	// peerJars is the folder of the JDBC sink, or empty to go without it.
 	peerJars string
-	chart    []chartGroup
+	// against is another build of the sink, to run each of its loads too, or empty.
+	against string
+	chart   []chartGroup
 }
 
 type part struct {
@@ -41,13 +43,15 @@ type part struct {
 var parts = []part{
 	{"inserts", (*bench).inserts}, {"upserts", (*bench).upserts}, {"variants", (*bench).variants}, {"wide", (*bench).wide},
 	{"latency", (*bench).latency}, {"length", (*bench).length}, {"bad", (*bench).bad}, {"memory", (*bench).memory},
+	{"fairness", (*bench).fairness},
 }
 
 func main() {
 	b := &bench{}
 	flag.Int64Var(&b.records, "records", 3_000_000, "records in a load of inserts; the other loads are in proportion")
 	flag.IntVar(&b.rounds, "rounds", 3, "loads by each contender")
-	only := flag.String("parts", "inserts,upserts,variants,wide,latency", "what to measure; there are also length, bad and memory")
+	only := flag.String("parts", "inserts,upserts,variants,wide,latency", "what to measure; there are also length, bad, memory and fairness")
+	flag.StringVar(&b.against, "against", "", "another sink `binary`, such as the last release's, to compare each load with")
 	chart := flag.String("chart", "bin/bench.svg", "where to draw the inserts and the upserts")
 	flag.Parse()
 	var chosen []part

@@ -17,6 +17,8 @@ type contender struct {
 	goal
 	// start is nil for one that cannot take part.
 	start func(ctx context.Context) (load, error)
+	// twin is the same load by the binary of -against, or nil.
+	twin *contender
 }
 
 // A goal is what a whole load comes to.

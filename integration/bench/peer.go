@@ -26,7 +26,7 @@ func (b *bench) peer(g goal, topic, mode string) contender {
 	if b.peerJars == "" {
 		return contender{name: peerName}
 	}
-	return contender{peerName, g, func(ctx context.Context) (load, error) {
+	return contender{name: peerName, goal: g, start: func(ctx context.Context) (load, error) {
 		name := rand.Text()
 		connector, err := b.peerConfig(name, topic, mode)
 		if err != nil {

@@ -30,6 +30,14 @@ func (b *bench) run(ctx context.Context, t *topics, w workload) error {
 	if t.err != nil {
 		return t.err
 	}
+	var all []contender
+	for _, c := range w.contenders {
+		if all = append(all, c); c.twin != nil {
+			all = append(all, *c.twin)
+			w.comparisons = append(w.comparisons, comparison{byRate, c.name, c.twin.name}, comparison{byCPU, c.name, c.twin.name})
+		}
+	}
+	w.contenders = all
 	results, err := b.compete(ctx, w.contenders)
 	if err != nil {
 		return err

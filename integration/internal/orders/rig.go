@@ -22,10 +22,11 @@ type Rig struct {
 	Kafka    *stack.Kafka
 	Postgres *stack.Postgres
 	Pool     *pgxpool.Pool
+	// Binary is the path of the sink.
+	Binary string
 
-	dir    *stack.Dir
-	binary string
-	sinks  []*Sink
+	dir   *stack.Dir
+	sinks []*Sink
 }
 
 // Main sets up a rig, calls run, and takes the rig down. It exits with status 1
@@ -57,7 +58,7 @@ func (r *Rig) open(ctx context.Context, options stack.PostgresOptions) (err erro
 	fmt.Fprintln(os.Stderr, "Building the sink, and starting Kafka and PostgreSQL")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		r.binary, err = stack.BuildSink(ctx, r.dir.Path)
+		r.Binary, err = stack.BuildSink(ctx, r.dir.Path)
 		return err
 	})
 	group.Go(func() (err error) {

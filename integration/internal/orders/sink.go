@@ -18,11 +18,11 @@ type Sink struct {
 
 // StartSink runs a sink with the default config. It ends with the rig at the latest.
 func (r *Rig) StartSink(group, topic, table string) (*Sink, error) {
-	return r.StartSinkWith(group, r.Postgres.URL(), fmt.Sprintf("routes: [{topic: %q, table: %q}]", topic, table))
+	return r.StartSinkWith(r.Binary, group, r.Postgres.URL(), fmt.Sprintf("routes: [{topic: %q, table: %q}]", topic, table))
 }
 
 // StartSinkWith runs a sink whose config file holds yaml.
-func (r *Rig) StartSinkWith(group, url, yaml string) (*Sink, error) {
+func (r *Rig) StartSinkWith(binary, group, url, yaml string) (*Sink, error) {
 	log, err := os.CreateTemp(r.dir.Path, "sink-*.log")
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (r *Rig) StartSinkWith(group, url, yaml string) (*Sink, error) {
 	if err := os.WriteFile(config, []byte(yaml), 0o600); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(r.binary, "run", "-c", config, "--brokers", r.Kafka.Brokers(), "--group", group, "--postgres", url)
+	cmd := exec.Command(binary, "run", "-c", config, "--brokers", r.Kafka.Brokers(), "--group", group, "--postgres", url)
 	cmd.Stdout, cmd.Stderr = log, log
 	process, err := stack.StartProcess(cmd)
 	if err != nil {
