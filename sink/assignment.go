@@ -13,7 +13,8 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 )
 
-// errClaiming tells the listener that the offsets come later, by a seek.
+// errClaiming tells the listener that there are no offsets yet. They come later, by a
+// seek, once the claimer has written its tokens.
 var errClaiming = errors.New("the claim is under way")
 
 // Claim hands the partitions to the claimer, so that the poller never waits for

@@ -74,6 +74,7 @@ type Config struct {
 	// Writers is how many transactions may run at once, each on a connection
 	// of the pool. The default is 4. Give the pool at least one connection
 	// more, with pool_max_conns: pgxpool's own default may be as low as 4.
+	// A topic leaves the last of them free while another topic has none.
 	Writers int
 
 	// Batch says when records are written, and how many at a time.

@@ -54,8 +54,8 @@ func (c *claimer) cross(ctx context.Context, sc *survey, gap *store.Gap) (bool, 
 	if resume.Skippable(gap) {
 		return false, stoppedBy(resume.Unskipped(gap, sc.bounds[id]))
 	}
-	// The log may have grown again, so its end need not be where it was cut. And
-	// the end may have come from a leader that was already replaced.
+	// The row is past the log's end. Ask where the two part: the log may have grown again
+	// since it was cut, and the end may have come from a leader that was already replaced.
 	intact, err := c.cluster.Divergence(ctx, id, gap.From.Position)
 	if err != nil || intact >= from {
 		return false, err
@@ -63,11 +63,13 @@ func (c *claimer) cross(ctx context.Context, sc *survey, gap *store.Gap) (bool, 
 	return false, stoppedBy(resume.Truncation(id, from, intact, sc.bounds[id]))
 }
 
-// findTruncation returns [ErrStopped] if the client's error is about a log that
-// was truncated below a stored offset. The error names only a position, which
-// may be a buffered one, or one that a seek has just replaced, so each partition
-// that is stored there is looked into. If that fails, the next consumer raises
-// the error again.
+// findTruncation returns [ErrStopped] if the client's error is about a log that was
+// truncated below a stored offset.
+//
+// The error names a position and no partition. It may be about records that were only
+// buffered, whose loss does no harm. So each partition whose stored offset is at that
+// position is compared with its log. If that cannot be done now, the next consumer
+// raises the same error, and this is tried again.
 func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 	if !cluster.SaysTruncated(cause) {
 		return nil
@@ -75,7 +77,7 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	views := s.board.owned()
-	rand.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] }) // should time run out
+	rand.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] }) // so that a try which runs out of time does not always miss the same ones
 	for _, v := range views {
 		if !strings.Contains(cause.Error(), fmt.Sprintf("offset %d (leader epoch %d):", v.Row.Offset, v.Row.Epoch)) {
 			continue

@@ -16,12 +16,14 @@ import (
 
 const subjectToken = "the token"
 
-// consume is the poller: the one goroutine that reads from Kafka. It replaces
-// its consumer whenever the log may have changed under it, since the client can
-// neither say where nor go on from there; the new claims then find out.
+// consume is the poller: the one goroutine that reads from Kafka.
+//
+// When an offset has left the log, or a topic was created again, the client stops that
+// partition without naming it, and no seek starts it again. So the poller replaces the
+// whole consumer. Each partition is then claimed anew, and a claim finds out what happened.
 func (s *Sink) consume(ctx context.Context) {
-	// One deadline serves the drain and a revocation that is under way when it
-	// begins.
+	// flushing ends flushTimeout after ctx. A revocation that is under way at the
+	// shutdown shares that time with the last flush, so the two do not add up.
 	flushing, stopFlushing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopFlushing()
 	defer context.AfterFunc(ctx, func() {
@@ -53,8 +55,11 @@ type member struct {
 	unshare    func() // ends its supply of tokens
 	flushing   context.Context
 	subscribed *[]string
-	discard    bool // what is buffered must not be committed
-	retired    bool // the board may be the next member's
+	// discard says that what is buffered must not be committed.
+	discard bool
+	// retired says that the consumer is closing. The board may already serve the next
+	// member, so this one's last rebalance callbacks must leave it alone.
+	retired bool
 }
 
 func (m *member) run(ctx context.Context) {

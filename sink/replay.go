@@ -124,7 +124,8 @@ func (r *replayer) run(ctx context.Context) error {
 		}
 	}
 
-	// Only now, since some have gone with their later copies.
+	// Rewound dead letters are counted last, since replaying a later dead letter of the
+	// same record has removed some of them.
 	r.filter.OnlyRewound = true
 	tallies, err = r.tally(ctx)
 	for _, t := range tallies {

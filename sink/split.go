@@ -133,9 +133,9 @@ func (s *splitter) rejected(causes map[int]error) {
 func (s *splitter) refused(a attempt, cause error) {
 	if len(a.records) > 1 {
 		s.size, s.suspect = (a.end-s.next)/2, a.end
-		// COPY says at which line it failed, and mostly a line is a record. That is
-		// only a guess at where to cut, and one that has failed is not followed by
-		// another.
+		// COPY says at which line it failed, and mostly a line is a record. So the next
+		// attempt ends just before that one. If the guess proves wrong, halving takes over
+		// until the bad record is found.
 		if line := pgerr.CopyLine(cause); line > 0 && line <= len(a.records) && s.guess == noGuess {
 			s.guess = int(a.records[line-1].index)
 			s.size, s.suspect = max(1, s.guess-s.next), s.guess+1
@@ -150,8 +150,9 @@ func (s *splitter) refused(a attempt, cause error) {
 		return
 	}
 	s.bad[index] = cause
-	// The next bad record is likely about as far away as the last one was.
-	// Going past it costs little where the guess is right.
+	// The next bad record is likely about as far away as this one was from the last, so
+	// the next attempt goes half that way. If COPY has pointed right at this one, it will
+	// at the next too, and an attempt that runs into it costs little. So that goes further.
 	if s.stride = max(1, (index-s.lastBad)/2); s.guess == index && s.stride > 1 {
 		s.stride *= 3
 	}
