@@ -1,5 +1,8 @@
-// Package cluster makes Kafka clients with the settings that Lockstep's
-// promises rest on, and asks a cluster about its topics and offsets.
+// Package cluster makes Kafka clients with the settings that Lockstep's promises rest
+// on, and asks a cluster about its topics and offsets.
+//
+// A new question to Kafka is a method of [Client]. A Kafka property that users must not
+// change goes in the tables of properties.go.
 package cluster
 
 import (
@@ -108,14 +111,15 @@ func (c *Client) newReader() (reader *kafka.Consumer, closeReader func(), err er
 	release := c.ShareTokens(reader)
 	return reader, func() {
 		release()
-		go func() { _ = reader.Close() }() // which has no time limit
+		// Close has no time limit, so the caller does not wait for it.
+		go func() { _ = reader.Close() }()
 	}, nil
 }
 
 const requestTimeout = 5 * time.Second
 
-// outcome adds to a request's error, which is mostly a bare timeout, the reason
-// that the connection gave.
+// outcome explains a failed request. The library's error is mostly a bare timeout, so
+// the latest failure to connect is added to it.
 func (c *Client) outcome(what string, err error) error {
 	if err == nil {
 		c.trouble.Store(nil)

@@ -9,15 +9,17 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// libraryTimeout goes with each request to a coordinator. It is the longest that
-// the library takes, so that [askCoordinator] always gives up first.
+// libraryTimeout is passed with each request to a coordinator. It is the longest timeout
+// that the library accepts, so that [askCoordinator] always gives up first.
 var libraryTimeout = kafka.SetAdminRequestTimeout(time.Hour)
 
-// keepSpare is how long an asker is kept after its latest answer or its first
-// failure. A connection that is slow to set up then serves the next try.
+// keepSpare is how long an asker is kept for reuse, counted from its latest answer or
+// its first failure. Keeping one that has failed lets a connection that is slow to set
+// up serve the next request.
 const keepSpare = time.Minute
 
-// asker is a consumer for one caller at a time.
+// asker is a consumer that only sends requests to a coordinator, for one caller at a
+// time.
 type asker struct {
 	consumer *kafka.Consumer
 	admin    *kafka.AdminClient
@@ -46,7 +48,9 @@ func askCoordinator[T any](ctx context.Context, c *Client, request func(context.
 	answer, err = request(bounded, a.admin)
 	unanswered := err != nil && bounded.Err() != nil
 	for event := a.consumer.Poll(0); event != nil; event = a.consumer.Poll(0) {
-		if unanswered { // or a broker that is down would hide a refusal
+		// Connection errors are noted only if no answer came. Otherwise the error of some
+		// broker that is down would be reported in place of the coordinator's refusal.
+		if unanswered {
 			c.note(event)
 		}
 	}
@@ -61,7 +65,8 @@ func (c *Client) putBack(a *asker, outcome error) {
 	if !a.failed {
 		a.until, a.failed = time.Now().Add(keepSpare), outcome != nil
 	}
-	// The library would go on asking the broker that the group has left.
+	// After NOT_COORDINATOR the asker is closed, since the library would keep sending to
+	// the broker that is no longer the coordinator.
 	refusal, _ := errors.AsType[kafka.Error](outcome)
 	if left := time.Until(a.until); left > 0 && refusal.Code() != kafka.ErrNotCoordinator && c.spare.CompareAndSwap(nil, a) {
 		a.expiry.Reset(left)

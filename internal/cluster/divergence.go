@@ -11,20 +11,22 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
-// The client has no call for where a leader epoch ends. It asks after a seek, and
-// gives the answer only in the text of an error that names no partition.
+// The library has no call that asks where a leader epoch ends. It asks by itself after a
+// seek, and passes the answer on only in the text of an error, which does not name the
+// partition.
 var epochEnd = regexp.MustCompile(`broker end offset is (-?\d+)`)
 
-// SaysTruncated reports whether an error of a consumer is about a log that no
-// longer has all that led up to one of its positions.
+// SaysTruncated reports whether a consumer's error means that a log was truncated below
+// the consumer's position in it.
 func SaysTruncated(err kafka.Error) bool {
 	return err.Code() == kafka.ErrAutoOffsetReset && epochEnd.MatchString(err.Error())
 }
 
-// Divergence returns the offset up to which a partition's log is still the one
-// that led to the position: the position's own if nothing was lost. Without an
-// epoch it can only go by the log's end. It returns 0 if the log knows nothing
-// of that time. It looks up the partition's leader anew.
+// Divergence returns the offset up to which a partition's log still holds the records
+// that were read on the way to the position. That is the position's own offset if
+// nothing was lost, and 0 if the broker does not know the position's leader epoch. For a
+// position without an epoch it can only compare with the log's end. It looks up the
+// partition's leader anew.
 func (c *Client) Divergence(ctx context.Context, id address.Partition, at address.Position) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
@@ -34,7 +36,8 @@ func (c *Client) Divergence(ctx context.Context, id address.Partition, at addres
 	}
 	defer closeProbe()
 
-	// An assignment is not checked against its epoch, so nothing is fetched before the seek.
+	// The library checks the epoch of a seek, but not that of an assignment. So the
+	// partition stays paused until the seek has been made.
 	place := []kafka.TopicPartition{{Topic: &id.Topic, Partition: id.Number, Offset: kafka.Offset(at.Offset), LeaderEpoch: at.KnownEpoch()}}
 	_, _, _ = probe.GetWatermarkOffsets(id.Topic, id.Number) // makes the partition known, for Pause
 	if err := probe.Pause(place); err != nil {

@@ -51,11 +51,13 @@ func CheckProperty(name, value string) error {
 	if strings.HasPrefix(name, "go.") || name == "default.topic.config" {
 		return fmt.Errorf("the Kafka property %s cannot be set: it is the Go wrapper's, not librdkafka's", name)
 	}
-	if name == "debug" || name == "log_level" { // the trial would log
+	// These two are not tried, since the trial client below would then write to the log.
+	if name == "debug" || name == "log_level" {
 		return nil
 	}
-	// A client without brokers connects nowhere. It may also fail for want of
-	// a second property, which is not this one's fault.
+	// The library checks properties only when it makes a client. One without brokers
+	// connects nowhere. It may also fail because a second property is missing, which is
+	// not this property's fault.
 	client, err := kafka.NewAdminClient(&kafka.ConfigMap{"log_level": 0, name: value})
 	if err == nil {
 		client.Close()
@@ -127,8 +129,8 @@ func (s Settings) baseConfig() kafka.ConfigMap {
 		"queued.max.messages.kbytes": 16 << 10,
 		"queued.min.messages":        30_000,
 		"fetch.queue.backoff.ms":     5,
-		// The broker fills a fetch from the first partitions on. With room for
-		// one only, the writers would take turns on it while the others wait.
+		// The broker fills a fetch partition by partition. If one partition could fill it,
+		// the writers would all wait on that partition's records while the others had none.
 		"max.partition.fetch.bytes": 512 << 10,
 		"fetch.max.bytes":           max(2<<20, s.Number("message.max.bytes", 0)),
 		// A record that is too large must arrive, to become a dead letter.

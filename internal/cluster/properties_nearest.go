@@ -24,7 +24,9 @@ var usualProperties = strings.Fields(`
 
 // propertyHint says what to do about a property that the client does not know.
 func propertyHint(name string) string {
-	if name == "fetch.max.wait.ms" { // Java's name, and nearer to others
+	// This is the Java client's name for it. By spelling alone, another property would be
+	// suggested.
+	if name == "fetch.max.wait.ms" {
 		return `did you mean "fetch.wait.max.ms"?`
 	}
 	hint, least := "the names are librdkafka's, and not all of Java's exist", 4

@@ -43,12 +43,14 @@ func (c *Client) Sample(ctx context.Context, excerpts map[address.Partition]Exce
 			}
 			if end, open := ends[id]; open && (offset >= end || !take(e) || offset+1 == end) {
 				delete(ends, id)
-				_ = reader.Pause([]kafka.TopicPartition{e.TopicPartition}) // it only saves fetches
+				// Pausing only saves fetches, so a failure does no harm.
+				_ = reader.Pause([]kafka.TopicPartition{e.TopicPartition})
 			}
 		case kafka.PartitionEOF:
 			delete(ends, PartitionOf(kafka.TopicPartition(e)))
 		case kafka.Error:
-			// The client mends the others itself, and a reader needs no group.
+			// The library recovers from other errors by itself, and errors about the group do
+			// not matter to a reader that joins none.
 			if e.Code() == kafka.ErrTopicAuthorizationFailed || e.Code() == kafka.ErrAutoOffsetReset || e.IsFatal() || Unreadable(e) {
 				return fmt.Errorf("cannot read records: %w", e)
 			}

@@ -139,8 +139,9 @@ func (s *scanner) finish(id address.Partition) error {
 	return s.consumer.Pause([]kafka.TopicPartition{{Topic: &id.Topic, Partition: id.Number}})
 }
 
-// catchUp deals with an offset that is out of range. The error names no
-// partition, and may be about one that has ended, so all are looked at.
+// catchUp handles an error that says an offset is out of range. That error does not name
+// its partition, and may be about one whose span has already ended, so every open span
+// is checked.
 func (s *scanner) catchUp(ctx context.Context, cause kafka.Error) error {
 	bounds, err := s.client.Bounds(ctx, address.Sorted(maps.Keys(s.open)))
 	if err != nil {

@@ -43,8 +43,8 @@ func CheckTokenUse(properties map[string]string, hasSource bool) error {
 	return nil
 }
 
-// tokens gives one token to each of a process's consumers. It keeps time itself:
-// the client's own requests for a token come only while it is polled.
+// tokens shares one token among a process's consumers. It renews on a timer of its own,
+// because the library asks for a token only while a consumer is being polled.
 type tokens struct {
 	extensions map[string]string
 	refused    chan struct{} // a broker did not take the token
@@ -135,7 +135,8 @@ func (t *tokens) renew(ctx context.Context, source TokenSource, report func(erro
 		select {
 		case <-ctx.Done():
 		case <-due:
-		case <-t.refused: // it may have been revoked
+		// The token may have been revoked, so get a new one early.
+		case <-t.refused:
 			select {
 			case <-ctx.Done():
 			case <-time.After(time.Until(soonest)):
@@ -154,7 +155,8 @@ func (t *tokens) fetch(ctx context.Context, source TokenSource, slow func()) (ti
 	})
 	value, expires, err := source(ctx)
 	if !warning.Stop() {
-		<-warned // or it could follow the outcome
+		// Wait for the warning, so that it cannot be reported after the outcome.
+		<-warned
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -186,7 +188,7 @@ func (t *tokens) noteRefusal() {
 	}
 }
 
-// lack returns why there is no valid token, if the source has failed.
+// lack returns the source's latest error if there is no valid token, and otherwise nil.
 func (t *tokens) lack() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()

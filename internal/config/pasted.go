@@ -20,7 +20,8 @@ type damage struct {
 	pattern *regexp.Regexp
 	mend    func(match string) string
 	problem string
-	// inSyntax means that it cannot be to blame in a file that parses.
+	// inSyntax means that the damage always breaks the YAML syntax, so it is not suspected
+	// in a file that parses.
 	inSyntax bool
 }
 

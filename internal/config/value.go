@@ -21,7 +21,8 @@ type value struct {
 	key      string
 	line     int
 	fromFlag bool
-	// broken means that the map above was reported, so absence is no news.
+	// broken means that the enclosing map has been reported as wrong, so this key's
+	// absence is not reported as well.
 	broken bool
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-// ends keeps the end offsets of the assigned partitions. They are asked for, not
-// taken from the consumer, which learns none while it is paused: just when lag grows.
+// ends keeps the end offsets of the assigned partitions. It asks the brokers for them.
+// The consumer knows them too, but not while it is paused, which is just when lag grows.
 type ends struct{ latest atomic.Pointer[endOffsets] }
 
 type endOffsets struct {
@@ -21,8 +21,9 @@ type endOffsets struct {
 	copies map[address.Partition]cluster.Committed
 }
 
-// ask forgets what Kafka does not answer: no lag is better than one that seems
-// to stand still. The sink's own waits say why.
+// ask replaces the end offsets. Those that Kafka does not give are forgotten, because
+// showing no lag is better than showing one that seems to stand still. The sink's waits
+// already tell the operator why Kafka is silent.
 func (e *ends) ask(ctx context.Context, kafka *cluster.Client, group string, assigned []sink.PartitionStatus) {
 	var found endOffsets
 	defer e.latest.Store(&found)
@@ -59,5 +60,6 @@ func (e *ends) lag(p sink.PartitionStatus) (lag int64, known bool) {
 	if !ok || next < 0 {
 		return 0, false
 	}
-	return max(end-next, int64(p.Buffered)), true // the end is a moment old, and the buffer may be past it
+	// The end offset is a moment old, so the buffer may already hold records past it.
+	return max(end-next, int64(p.Buffered)), true
 }

@@ -49,8 +49,8 @@ func (s *Server) metrics(status func() sink.Status) *prometheus.Registry {
 // labelValue returns text as the client library takes it without a panic.
 func labelValue(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-// collector makes the metrics from one status, so that they agree, and those of a
-// partition leave with it.
+// collector makes all the metrics of a scrape from one status. So they agree with each
+// other, and a partition's metrics disappear when it is revoked.
 type collector struct {
 	*Server
 	status func() sink.Status

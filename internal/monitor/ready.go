@@ -16,11 +16,11 @@ type state string
 const (
 	starting state = "starting"
 	running  state = "running"
-	// standby has no partition, and is as ready as any: in a rolling update a
-	// new member may get none until an old one has left.
+	// standby has no partition. It counts as ready, since in a rolling update a new member
+	// may get none until an old one has left.
 	standby state = "standby"
-	// degraded has a topic or a partition that waits. It is ready, or it would
-	// hold up the very update that mends it.
+	// degraded has a topic or a partition that waits. It counts as ready, or else it would
+	// block the rolling update that mends it.
 	degraded state = "degraded"
 	waiting  state = "waiting"
 	stopping state = "stopping"

@@ -1,7 +1,9 @@
 // Package monitor serves a running sink's metrics, probes and page.
 //
-// A request is answered from memory. Kafka is asked at a fixed pace and the
-// database at a bounded one, each over connections that the writers do not share.
+// A request is answered from memory. Kafka is asked at a fixed pace and the database at
+// a bounded one, each over connections that the writers do not share.
+//
+// A new metric goes in metrics.go. Its name is pinned in internal/testing/surface.
 package monitor
 
 import (

@@ -1,6 +1,8 @@
-// Package resume decides whether a group can go on from its stored offsets, and
-// says why not. It asks no server, so that the engine, which acts on a verdict,
-// and sink check, which only reports it, come to the same ones in the same words.
+// Package resume decides whether a group can go on from its stored offsets, and says why
+// not. It asks no server. The engine acts on its answers and sink check only reports
+// them, so both give the same reasons in the same words.
+//
+// A new reason not to go on is a function here that returns a [Stop], and both call it.
 package resume
 
 import (

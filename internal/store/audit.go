@@ -23,7 +23,9 @@ func (g *Group) Audit(ctx context.Context, settings map[string]string, f func(*A
 	return pgx.BeginTxFunc(ctx, g.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		var b pgx.Batch
 		queueSettings(&b, settings)
-		session{"lockstep verify", "1min", "0", "1min"}.queue(&b) // not the group's mark, which would let a sink end it
+		// The application_name is not the group's mark, since sinks may end transactions
+		// that bear it.
+		session{"lockstep verify", "1min", "0", "1min"}.queue(&b)
 		queueSettings(&b, map[string]string{"row_security": "off"})
 		if err := tx.SendBatch(ctx, &b).Close(); err != nil {
 			return err

@@ -20,10 +20,10 @@ type LetterPage struct {
 	MaxRecords, MaxBytes int
 }
 
-// BeginReplay opens a batch's transaction that moves no offset, and returns a
-// page of dead letters, locked, by offset. It holds the partition's offset row as
-// any batch does: so it takes turns with the partition's owner, a reset and
-// another replay, and the owner can end it if it freezes.
+// BeginReplay opens a batch's transaction that moves no offset, and returns a page of
+// dead letters, locked and ordered by offset. Like any batch it locks the partition's
+// offset row. So it takes turns with the partition's owner, a reset and another replay,
+// and the owner can evict it if it freezes.
 func (g *Group) BeginReplay(ctx context.Context, options TxOptions, page LetterPage) (*Tx, []StoredLetter, error) {
 	var letters []StoredLetter
 	id := page.Partition

@@ -125,8 +125,8 @@ type Seed struct {
 	First, Later int64
 }
 
-// Seed adds the rows that one topic lacks. Of several members that do so at
-// once, one sets all of them.
+// Seed adds the rows that one topic lacks. If several members seed at once, all the rows
+// come from the same member.
 func (g *Group) Seed(ctx context.Context, log Log, seeds []Seed) error {
 	var k keys
 	var first, later []int64

@@ -11,9 +11,9 @@ import (
 // OtherFeed says that another group fills a target from a topic.
 type OtherFeed struct{ Group, Topic, Target string }
 
-// OtherFeeds returns what other groups fill from the topics, in order, and nothing
-// if the database has no lockstep.feeds yet. A group that has stopped still counts,
-// since nothing tells it from one that will start again.
+// OtherFeeds returns what other groups fill from the topics, in order, and nothing if
+// the database has no lockstep.feeds yet. A group that has stopped still counts, since
+// it cannot be told apart from one that will start again.
 func (g *Group) OtherFeeds(ctx context.Context, topics []string) ([]OtherFeed, error) {
 	var feeds []OtherFeed
 	err := g.exchange(ctx, func(b *pgx.Batch) {

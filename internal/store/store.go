@@ -1,4 +1,6 @@
-// Package store holds the SQL on the lockstep schema.
+// Package store holds the SQL on the lockstep schema, as methods of [Group] and of a
+// batch's [Tx]. A new statement goes in the file of the table that it is about, and a
+// change to the schema in package migrations.
 //
 // It keeps no session state, so it works through a pooler in transaction mode.
 package store
@@ -59,8 +61,8 @@ func (g *Group) exchange(ctx context.Context, queue func(*pgx.Batch)) error {
 	return g.noting(g.pool.SendBatch(ctx, &batch).Close())
 }
 
-// noting drops the pool's connections after an error that likely spoils them
-// all: they lead to a server that is gone, silent or no longer the primary.
+// noting returns err. If err suggests that the server is gone, silent or no longer the
+// primary, it first drops all the pool's connections, which lead to the same server.
 func (g *Group) noting(err error) error {
 	if pgerr.Code(err) == pgerr.ReadOnly || pgerr.Disconnected(err) {
 		g.pool.Reset()

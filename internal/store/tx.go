@@ -49,7 +49,8 @@ type Tx struct {
 
 	// mayBeStale says that the transaction may keep its first snapshot throughout.
 	mayBeStale bool
-	// subtransactions is the most that PostgreSQL may have to remember of it.
+	// subtransactions is an upper bound on the subtransactions that PostgreSQL keeps for
+	// it.
 	subtransactions int
 
 	attempt     *attempt
@@ -71,9 +72,9 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	var b pgx.Batch
 	b.BeginTx(pgx.TxOptions{IsoLevel: options.Isolation})
 	session{g.mark, lockTimeout, millis(options.Timeout), millis(options.Timeout)}.queue(&b)
-	// The rows come before the advisory lock, and a mismatch aborts on the
-	// server: whatever a frozen process holds, it holds its offset rows too, and
-	// by those its successor finds it.
+	// The offset rows are locked before the advisory lock is taken, and a mismatch aborts
+	// the transaction on the server. So a frozen process that holds any lock also holds
+	// its offset rows, which is how its successor finds it: see [Group.Evict].
 	lockRows(&b)
 	b.Queue(`SELECT set_config('lock_timeout', '0', true)`)
 	if options.Alone {
@@ -83,9 +84,10 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	}
 	b.Queue(`SELECT set_config('lock_timeout', $1, true)`, millis(options.LockTimeout))
 	queueSettings(&b, options.Settings)
-	// COMMIT runs a held cursor to its end, so this one makes every COMMIT fail
-	// until Finish closes it. The offsets have already moved: a handler's own
-	// COMMIT would store them with only part of the rows.
+	// This is the guard cursor. PostgreSQL runs a cursor WITH HOLD to its end at COMMIT,
+	// and this one raises an error, so every COMMIT fails until Finish closes it. Without
+	// it a handler's own COMMIT would store the offsets, which have already moved, with
+	// only some of the rows.
 	b.Queue(`DECLARE lockstep_guard CURSOR WITH HOLD FOR SELECT lockstep.fail('` + pgerr.GuardedCommit + `', 'only the sink may commit this transaction')`)
 	b.Queue(`SAVEPOINT lockstep_attempt`)
 
@@ -101,7 +103,9 @@ func (g *Group) begin(ctx context.Context, options TxOptions, lockRows func(*pgx
 	return t, nil
 }
 
-// queueMoves is what keeps a stale owner from committing.
+// queueMoves queues the conditional update, which keeps a stale owner from committing.
+// It aborts the transaction unless every row still has the claim token and the offset
+// that its move expects.
 func (g *Group) queueMoves(b *pgx.Batch, moves []Move) {
 	var k keys
 	var tokens []string
@@ -160,7 +164,9 @@ func (t *Tx) commit(ctx context.Context, b *pgx.Batch) error {
 	if t.mayBeStale {
 		b.Queue(staleSnapshotSQL)
 	}
-	b.Queue(`CLOSE lockstep_guard`) // fails in a failed transaction, where COMMIT would not
+	// In a transaction that has failed, CLOSE returns an error. COMMIT alone would roll
+	// back and report none.
+	b.Queue(`CLOSE lockstep_guard`)
 	b.Queue(`COMMIT`)
 	return wrap("commit", t.conn.SendBatch(ctx, b).Close())
 }

@@ -49,7 +49,8 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 	for _, name := range c.topicNames() {
 		all = append(all, c.topics[name].Partitions...)
 	}
-	// After the rows, so that none of them is ahead of its bounds but by a truncation.
+	// The bounds are read after the rows. A running sink could otherwise store an offset
+	// past them in between, which would look like a truncation.
 	bounds, err := c.kafka.Bounds(ctx, all)
 	if err != nil {
 		r.broke(err)
@@ -59,7 +60,7 @@ func (c *checker) checkOffsets(ctx context.Context, r *report) {
 		if told[id.Topic] {
 			continue
 		}
-		// What holds for a whole topic is told of its first partition only.
+		// A problem of a whole topic is reported once, at its first partition.
 		if v := resume.OtherCluster(id, rows[id], *c.clusterID, c.config.Group); v != nil {
 			r.stop(v)
 			told[id.Topic] = true

@@ -61,7 +61,7 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 		}
 	}
 	seeWhy := fmt.Sprintf("`sink preview --topic %s` with this config shows why", topic)
-	// A sampled record may lie behind the group's place, so even this is no failure.
+	// This is only a warning, since the group may already be past the sampled record.
 	consequence := ""
 	if c.config.StopOnBadRecord {
 		consequence = "; under on_bad_record: stop, the sink exits at the first that it reads"

@@ -14,7 +14,8 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// advice finds where the error of a route that does not fit turns to the remedy.
+// advice matches the place in a route's error where the problem ends and the remedy
+// begins.
 var advice = regexp.MustCompile(`: (add|change|choose|create|fill|give|name|remove|replace|run|set|use|write) `)
 
 func (c *checker) checkTables(ctx context.Context, r *report) {
@@ -34,7 +35,7 @@ func (c *checker) checkTables(ctx context.Context, r *report) {
 	c.checkHazards(ctx, r)
 }
 
-// checkHazards only warns, also of a question that fails: no sink stops for these.
+// checkHazards only warns, even if its query fails, because no hazard stops a sink.
 func (c *checker) checkHazards(ctx context.Context, r *report) {
 	partitions := map[string]int{}
 	for _, topic := range slices.Concat(c.selection.Named(), c.matched) {

@@ -59,8 +59,8 @@ func effects(r spec.Route, neighbours []spec.Route) (could []string) {
 	if mode.Deletes() && r.VersionColumn == "" {
 		could = append(could, overwrite)
 	}
-	// A version guards against neither of these: a delete has none, and a row
-	// that is gone has none to compare.
+	// A version column does not prevent these two. A delete carries no version, and a row
+	// that has been deleted has none to compare with.
 	if removesRows(r) {
 		could = append(could, remove)
 	}

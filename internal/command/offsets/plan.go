@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-// Change is one partition's part of a [Plan].
+// Change is what a [Plan] does to one partition.
 type Change struct {
 	store.Target
 	// Before is the stored offset, or nil if there is none.

@@ -145,8 +145,8 @@ func (r *Reader) askTopics(ctx context.Context, a *answers) (err error) {
 	return err
 }
 
-// askOffsets must follow askDatabase: then no stored offset is past the end of
-// its log, but by a truncation.
+// askOffsets must run after askDatabase. A running sink could otherwise store an offset
+// past the log's end as it was read, which would look like a truncation.
 func (r *Reader) askOffsets(ctx context.Context, a *answers) error {
 	var led []address.Partition
 	for _, topic := range a.topics {

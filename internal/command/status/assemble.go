@@ -54,8 +54,8 @@ func (a *answers) report(topics []string) *Report {
 			}
 		}
 	}
-	// The offset at which the group began is no measure of history, since a log
-	// may begin with holes.
+	// A target lacks history if it began later than the partition's first feed. The
+	// group's start offset will not do for that, since the log may have no record there.
 	first := map[address.Partition]int64{}
 	for _, f := range a.feeds {
 		if from, ok := first[f.Partition]; !ok || f.From < from {

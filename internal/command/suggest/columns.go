@@ -152,7 +152,8 @@ func (m *maker) addWholeValue(whole *field) {
 	case m.Route.Format == spec.Text:
 	case len(m.fields.list) > maxFields:
 		m.note("The records have more than %d different fields, so one column takes the whole value.", maxFields)
-	case c.Type == "bytea": // which would take the value with its framing
+	// A bytea column would store the raw record, with the registry's framing.
+	case c.Type == "bytea":
 		c.Type = "jsonb"
 	}
 	m.fields, m.Columns = fields{}, append(m.Columns, c)

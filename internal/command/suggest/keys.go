@@ -91,7 +91,8 @@ func (m *maker) addPrimaryKey() {
 			r.KeyColumns = append(r.KeyColumns, c.Name)
 		}
 	}
-	// Of several, one may repeat the key by chance, and would merge the rows of later keys.
+	// If several fields equal the key, some may do so by chance. Choosing such a one would
+	// merge the rows of different keys, so the key gets a column of its own.
 	if len(r.KeyColumns) != 1 {
 		r.KeyColumns = []string{m.addWholeKey()}
 	}

@@ -44,7 +44,7 @@ type Column struct {
 	Remark string
 }
 
-// maker builds a suggestion step by step.
+// maker holds a suggestion while it is being built.
 type maker struct {
 	Suggestion
 	sample Sample

@@ -10,21 +10,23 @@ import (
 type history struct {
 	start, stored int64
 	jumps         []store.AuditJump
-	// The table was filled from these offsets, and from this log.
+	// The group has filled the table from the offsets from up to until, in the present
+	// log.
 	from, until int64
 
-	// known holds for the offsets from knownFrom up to knownTo.
+	// known caches the answer of at for the offsets from knownFrom up to knownTo.
 	known              passes
 	knownFrom, knownTo int64
 }
 
 // passes is how the stored offset has gone over one offset.
 type passes struct {
-	// times is how often the record may have been applied. It may have been
-	// fewer: the group or the table may have begun after the place that a rewind
-	// went to, and a table is often emptied for a rewind.
+	// times is the most times that the record can have been applied. The table may rightly
+	// show fewer: the group or the table may have begun after the offset that a rewind
+	// went to, and a table is often emptied before a rewind.
 	times int64
-	// due says that it was applied the last time, so that it must have left a trace.
+	// due says that the latest pass applied the record and did not skip it. So it must
+	// have left a row, a dead letter or a discard, unless the routes pass it over.
 	due bool
 }
 
@@ -55,10 +57,10 @@ func newHistory(row store.StoredOffset, jumps []store.AuditJump, feeds []store.F
 	return h
 }
 
-// covers reports whether the group answers for the table's rows at an offset.
+// covers reports whether the table's rows at an offset were written by this group.
 func (h *history) covers(offset int64) bool { return h.from <= offset && offset < h.until }
 
-// at is quick for rising offsets.
+// at returns the passes over an offset. It is quickest when called with rising offsets.
 func (h *history) at(offset int64) passes {
 	if h.knownFrom <= offset && offset < h.knownTo {
 		return h.known
@@ -80,7 +82,9 @@ func (h *history) at(offset int64) passes {
 			times, due = times+again, again > 0 && offset < h.stored
 		}
 	}
-	if due { // whatever an edit by hand has done to the count
+	// An edit of the stored offset by hand leaves no jump, and may have made the count too
+	// low.
+	if due {
 		times = max(times, 1)
 	}
 	h.known = passes{max(times, 0), due}

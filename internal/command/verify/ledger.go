@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-// ledger is one partition's part of an audit.
+// ledger compares one partition's records with what the database has for them.
 type ledger struct {
 	id     address.Partition
 	log    store.Log
@@ -18,7 +18,8 @@ type ledger struct {
 	history
 	result *Table
 
-	// Its tallies are between these places in the spool, and add up to rows.
+	// The partition's tallies lie between spoolFrom and spoolTo in the spool. rows is how
+	// many rows they count in all.
 	spoolFrom, spoolTo, rows int64
 	runs                     *runs
 
@@ -54,7 +55,8 @@ func (l *ledger) differ(kind string, offset int64, t tally, expected int64, note
 	l.result.differ(Example{kind, l.id.Topic, l.id.Number, offset, t.rows, expected, note})
 }
 
-// countRecord takes the rows that a record gives, if the routes can read it.
+// countRecord enters a record into the result. gives is how many rows the routes make of
+// it, which is known only if it is readable.
 func (l *ledger) countRecord(offset int64, t tally, gives int64, readable bool) {
 	r, p := l.result, l.at(offset)
 	r.Records++
@@ -102,7 +104,8 @@ func (l *ledger) countRows(offset int64, t tally, p passes, gives int64, readabl
 	}
 }
 
-// countWithoutRecord takes an offset for which no record was read.
+// countWithoutRecord enters an offset that the database has, and for which Kafka gave no
+// record.
 func (l *ledger) countWithoutRecord(offset int64, t tally) {
 	p, most := l.at(offset), int64(len(l.routes))
 	switch {

@@ -20,7 +20,8 @@ type tally struct {
 	rewound int64
 }
 
-// run is offsets in a row with the same tally. A partition without holes is one run.
+// run is a range of consecutive offsets with the same tally. A partition without holes
+// is one run.
 type run struct {
 	first, length int64
 	tally

@@ -61,7 +61,8 @@ func (v *verifier) run(ctx context.Context) (*Report, error) {
 		if err := v.snapshot(ctx, a); err != nil {
 			return nil, err
 		}
-		// After the snapshot, so that only a truncation puts a stored offset past the end.
+		// The log's bounds are read after the snapshot. A running sink could otherwise store
+		// an offset past them in between, which would look like a truncation.
 		if err := v.locate(ctx, a); err != nil {
 			return nil, err
 		}
