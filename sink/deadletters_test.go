@@ -187,28 +187,40 @@ func TestARecordThatLosesARaceToInsertItsKeyIsTriedAgain(t *testing.T) {
 	r.stop()
 }
 
-func TestRetainedGroundworkOutlastsTheStepsThatAreUndone(t *testing.T) {
+// groundworker makes a setting as groundwork, once in each transaction.
+type groundworker struct {
+	sink.HandlerFunc
+	prepared *atomic.Int64
+}
+
+func (g groundworker) Prepare(ctx context.Context, tx *store.Tx, _ []sink.Record) (sink.Handler, error) {
+	g.prepared.Add(1)
+	return g.HandlerFunc, tx.Groundwork(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `set local test.groundwork = done`)
+		return err
+	})
+}
+
+func TestGroundworkOutlastsTheAttemptsThatAreUndone(t *testing.T) {
 	f := newFixture(t, 1)
 	f.produce(0, numbered("bad", 40)...)
 	f.produce(0, "good")
-	var recalled atomic.Int64
-	f.catchUp(func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
-		if _, ok := store.Recall(ctx, "lock"); ok {
-			recalled.Add(1)
-		} else if _, err := tx.Exec(ctx, `set local test.groundwork = done`); err != nil {
-			return err
-		} else if err := store.Retain(ctx, "", "lock"); err != nil {
-			return err
-		}
+	var prepared, attempts atomic.Int64
+	handler := func(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+		attempts.Add(1)
 		var groundwork string
 		if err := tx.QueryRow(ctx, `show test.groundwork`).Scan(&groundwork); groundwork != "done" {
 			t.Errorf("the groundwork is %q: %v", groundwork, err)
 		}
 		return insert(ctx, tx, records)
-	})
+	}
+	f.config.UntilCaughtUp = true
+	s, err := sink.New(stacktest.Pool(t, f.url), groundworker{handler, &prepared}, f.config)
+	must(t, err)
+	must(t, s.Run(t.Context()))
 	f.want(written, "good")
 	f.want(`select count(*) from lockstep.dead_letters`, "40")
-	if recalled.Load() == 0 {
-		t.Error("no step recalled anything")
+	if prepared.Load() >= attempts.Load() {
+		t.Errorf("the groundwork was done %d times for %d attempts", prepared.Load(), attempts.Load())
 	}
 }

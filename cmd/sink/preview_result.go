@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -54,7 +54,7 @@ type previewColumn struct {
 	Type string `json:"type"`
 }
 
-func newPreviewResult(records []sink.Record, outcomes []route.Outcome, fromFile bool) previewResult {
+func newPreviewResult(records []sink.Record, outcomes []dryrun.Outcome, fromFile bool) previewResult {
 	result := previewResult{Records: []previewRecord{}, fromFile: fromFile}
 	for i, o := range outcomes {
 		r := previewRecord{

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,4 +91,33 @@ func TestKeysThatMakeNoSenseTogetherAreRefused(t *testing.T) {
 func zone(name string) *time.Location {
 	loaded, _ := time.LoadLocation(name) // nil fails the comparison
 	return loaded
+}
+
+func TestATopicGetsItsRoutesInOrder(t *testing.T) {
+	t.Parallel()
+	all, _ := NewSelection([]spec.Route{
+		{TopicPattern: `shop\.(.*)|x`, Table: "shop.{1}", ExcludeTopics: []string{"shop.tmp"}},
+		{Topic: "shop.own", Table: "own"},
+		{TopicPattern: ".*[ps]"},
+	})
+	for topic, want := range map[string][]string{
+		"shop.Order-Lines":   {"shop.order_lines", "shop_order_lines"},
+		"shop.own":           {"own"},
+		"shop.tmp":           {"shop_tmp"},
+		"my.shop.a":          nil,
+		"xx":                 nil,
+		"shop.":              nil, // no name is left
+		"__consumer_offsets": nil,
+	} {
+		routes, err := all.WritableTargets(topic)
+		var got []string
+		for _, route := range routes {
+			if route.Topic == topic {
+				got = append(got, route.Table)
+			}
+		}
+		if !slices.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("%s: got %q and error %v, want %q", topic, got, err, want)
+		}
+	}
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,6 +28,7 @@ type Selection struct {
 	routes   []spec.Route
 	patterns []address.Pattern // for each route that has one
 	named    []string
+	fixed    map[spec.Name]string
 }
 
 // Target is a route as it applies to one topic: it has a Topic and no pattern,
@@ -40,8 +43,11 @@ type Target struct {
 
 // NewSelection fails only for routes that [Load] would refuse.
 func NewSelection(routes []spec.Route) (*Selection, error) {
-	s := &Selection{routes: routes, patterns: make([]address.Pattern, len(routes))}
+	s := &Selection{routes: routes, patterns: make([]address.Pattern, len(routes)), fixed: map[spec.Name]string{}}
 	for i, route := range routes {
+		if name, err := spec.ParseName(route.Table); err == nil {
+			s.fixed[name] = route.Topic + route.TopicPattern
+		}
 		var err error
 		if route.TopicPattern != "" {
 			s.patterns[i], err = address.NewPattern(route.TopicPattern, route.ExcludeTopics)
@@ -92,6 +98,39 @@ func (s *Selection) Targets(topic string) ([]Target, error) {
 		targets = append(targets, t)
 	}
 	return targets, nil
+}
+
+// Fixed yields the tables that the config spells out, each with the topic or the pattern that fills it.
+func (s *Selection) Fixed() iter.Seq2[spec.Name, string] { return maps.All(s.fixed) }
+
+// WritableTargets is [Selection.Targets] for a topic whose records are about to be written.
+// It also fails if there are none, or if the topic's name leads to a table that the config
+// spells out for another. Which of two topics that both lead to a table came first is
+// beyond the config, and is for package feeds to say.
+func (s *Selection) WritableTargets(topic string) ([]Target, error) {
+	targets, err := s.Targets(topic)
+	if err != nil {
+		return nil, err
+	}
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("topic %q has no route", topic)
+	}
+	for _, target := range targets {
+		if target.Origin == "" {
+			continue
+		}
+		name, _ := spec.ParseName(target.Table) // Targets has checked it
+		if other, taken := s.fixed[name]; taken {
+			return nil, NameClash(topic, target.Table, other)
+		}
+	}
+	return targets, nil
+}
+
+// NameClash is the error for a topic whose name leads to the table of the topic other.
+func NameClash(topic, table, other string) error {
+	return fmt.Errorf("the name of topic %q leads to table %s, which is the table of %q: "+
+		"give the topic a route of its own with a table, or put it in exclude_topics", topic, table, other)
 }
 
 // fill replaces each {N} with what spell makes of group N.

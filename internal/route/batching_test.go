@@ -26,7 +26,7 @@ func setUpRoutes(t testing.TB, sql string, routes ...spec.Route) *fixture {
 			routes[i].Topic = "in"
 		}
 	}
-	f.Router = must(New(routes, f.pool, slog.New(slog.NewTextHandler(&f.log, nil))))
+	f.Router = must(New(routes, f.Pool, slog.New(slog.NewTextHandler(&f.log, nil))))
 	return f
 }
 
@@ -51,7 +51,7 @@ func (f *fixture) apply(tx pgx.Tx, batch []sink.Record) (bad []int64) {
 
 // outcome applies batches in a transaction that it rolls back.
 func (f *fixture) outcome(query string, batches [][]sink.Record) (rows []string, bad []int64) {
-	tx := must(f.pool.Begin(f.t.Context()))
+	tx := must(f.Pool.Begin(f.t.Context()))
 	defer tx.Rollback(f.t.Context())
 	for _, batch := range batches {
 		bad = append(bad, f.apply(tx, batch)...)
@@ -184,14 +184,13 @@ func TestRoutesWriteInSetsWhereOrderCannotShow(t *testing.T) {
 				values = append(values, fmt.Sprintf(format, n))
 			}
 		}
-		call := newCall()
-		call.addLane(f.streams["in"])
-		err := pgx.BeginFunc(t.Context(), f.pool, func(tx pgx.Tx) error {
-			_, _, err := call.read(t.Context(), tx, records(values...), 0)
-			if len(call.pieces) > c.most {
-				t.Errorf("%s: %d writes", name, len(call.pieces))
+		err := pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error {
+			a := f.newAttempt(tx)
+			_, _, err := a.mapRecords(t.Context(), records(values...), 0)
+			if len(a.mapper.RowSets()) > c.most {
+				t.Errorf("%s: %d writes", name, len(a.mapper.RowSets()))
 			}
-			return errors.Join(err, call.write(t.Context(), tx))
+			return errors.Join(err, a.write(t.Context()))
 		})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -205,7 +204,7 @@ func TestATriggerSeesTheOtherRoutesRowsAsOneAtATime(t *testing.T) {
 		create function look() returns trigger language plpgsql as 'begin new.seen := (select count(*) from a); return new; end';
 		create trigger look before insert on b for each row execute function look()`, spec.Route{Table: "a"}, spec.Route{Table: "b"})
 	f.write(records(`{"n":1}`, `{"n":2}`, `{"n":3}`))
-	if got := stacktest.Rows(t, f.pool, "select seen from b order by n"); !slices.Equal(got, []string{"1", "2", "3"}) {
+	if got := stacktest.Rows(t, f.Pool, "select seen from b order by n"); !slices.Equal(got, []string{"1", "2", "3"}) {
 		t.Errorf("the trigger saw %v rows", got)
 	}
 }

@@ -10,21 +10,23 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/catalog"
+	"github.com/lockstep-sink/lockstep/internal/mapping"
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/write"
 )
 
-// unfitError is a finding that only a change to the config or a table can mend.
-type unfitError struct{ error }
-
-// checkRoutes checks each route that is known before any record comes.
-func (r *Router) checkRoutes(ctx context.Context) error {
+// Start checks each route that is known before any record comes against its table, and
+// reports all that do not fit in an error that wraps [ErrMismatch]. After any other error
+// it may be called again.
+func (r *Router) Start(ctx context.Context) error {
 	var mismatches []error
-	for _, route := range r.routes {
+	for _, route := range r.Known {
 		switch err := r.checkRoute(ctx, route); {
-		case isUnfit(err):
-			mismatches = append(mismatches, mismatch(route.Topic, err))
+		case shape.IsUnfit(err):
+			mismatches = append(mismatches, Mismatch(route.Topic, err))
 		case err != nil:
 			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
 		}
@@ -32,99 +34,83 @@ func (r *Router) checkRoutes(ctx context.Context) error {
 	return errors.Join(mismatches...)
 }
 
-func (r *Router) checkRoute(ctx context.Context, route *route) error {
-	tx, err := r.begin(ctx, pgx.TxOptions{})
+func (r *Router) checkRoute(ctx context.Context, route *Route) error {
+	tx, err := r.Begin(ctx, "")
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback(ctx)
-	return route.check(ctx, tx)
+	return route.Check(ctx, tx)
 }
 
-// begin opens a transaction that sees the tables as a batch's does.
-func (r *Router) begin(ctx context.Context, options pgx.TxOptions) (pgx.Tx, error) {
+// Begin opens a transaction that sees the tables as a batch's does.
+func (r *Router) Begin(ctx context.Context, access pgx.TxAccessMode) (pgx.Tx, error) {
 	settings := maps.Clone(r.Settings)
 	maps.DeleteFunc(settings, func(name, _ string) bool {
 		return !slices.Contains([]string{"role", "session_authorization", "search_path"}, strings.ToLower(name))
 	})
-	return store.BeginInspection(ctx, r.pool, options.AccessMode, settings)
+	return store.BeginInspection(ctx, r.Pool, access, settings)
 }
 
-func (r *route) check(ctx context.Context, tx pgx.Tx) error {
-	if r.Grows() && r.CreateTable {
-		var missing bool
-		if err := tx.QueryRow(ctx, "select to_regclass($1) is null", r.name.String()).Scan(&missing); err != nil {
-			return err
-		}
-		if missing {
-			return r.checkCreation(ctx, tx)
-		}
+// Check returns a [shape.UnfitError] if the route cannot write to its table. tx is to be
+// rolled back, since Check may make temporary tables.
+func (r *Route) Check(ctx context.Context, tx pgx.Tx) error {
+	if awaits, err := r.AwaitsTable(ctx, tx); err != nil {
+		return err
+	} else if awaits {
+		return r.checkCreation(ctx, tx)
 	}
-	shape, err := r.describe(ctx, tx)
+	table, err := r.describe(ctx, tx)
 	if err != nil {
 		return err
 	}
-	p, err := compile(r, shape)
+	plan, err := mapping.NewPlan(r.Route, table, shape.Dependencies{})
 	if err != nil {
-		return unfitError{err}
+		return err
 	}
-	if r.batch != nil {
-		return r.batch.Check(ctx, tx)
-	}
-	if r.Deletes() && len(p.deletion.key) == 0 {
+	if r.Deletes() && !plan.CanDelete() {
 		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
 			"take one from value or key in columns, or set on_delete: ignore")
 	}
-	return p.checkAwaited(ctx, tx)
-}
-
-func (r *route) checkCreation(ctx context.Context, tx pgx.Tx) error {
-	// Records with a schema, and Debezium's, name the key columns in their key.
-	namesKey := r.Envelope == "debezium" || r.Format == "avro" || r.Format == "protobuf"
-	if r.mode != spec.Insert && len(r.KeyColumns) == 0 && !namesKey {
-		return unfitError{fmt.Errorf("table %s is to be created, and mode %s needs a key: set key_columns", r.name, r.mode)}
-	}
-	for _, name := range append([]string{r.VersionColumn}, r.KeyColumns...) {
-		if r.rules[name].skip {
-			return unfitError{fmt.Errorf("column %q is the version or part of the key, and cannot be skipped: remove it from columns", name)}
-		}
-	}
-	if err := table.CheckZone(ctx, tx, r.zone); err != nil {
+	if err := r.Writer.Check(ctx, tx); err != nil {
 		return err
 	}
-	if err := table.CheckSchema(ctx, tx, r.name); err != nil {
-		return err
-	}
-	return planCreation(r).checkAwaited(ctx, tx)
+	return r.checkDeclared(ctx, tx, plan)
 }
 
-// checkAwaited tries the columns that the config names on a temporary relation.
-func (p *plan) checkAwaited(ctx context.Context, tx pgx.Tx) error {
-	var columns []table.BatchColumn
-	for _, name := range p.awaited {
-		if err := table.CheckColumnName(name); err != nil {
-			return unfitError{fmt.Errorf("%q cannot name a column, since %w: choose another name", name, err)}
-		}
-		if typeName := p.route.declaredType(name); typeName != "" {
-			columns = append(columns, table.BatchColumn{Name: name, Type: typeName})
-		}
+// AwaitsTable reports whether the route is yet to create its table.
+func (r *Route) AwaitsTable(ctx context.Context, tx pgx.Tx) (bool, error) {
+	if !r.CreateTable {
+		return false, nil
 	}
-	if len(columns) == 0 {
-		return nil
+	exists, err := catalog.Exists(ctx, tx, r.Name)
+	return !exists, err
+}
+
+func (r *Route) checkCreation(ctx context.Context, tx pgx.Tx) error {
+	// Records with a schema, and change events, name the key columns in their key.
+	namesKey := r.Envelope.HasEvents() || r.Format.NeedsSchema()
+	if r.Mode != spec.Insert && len(r.KeyColumns) == 0 && !namesKey {
+		return shape.Unfit("table %s is to be created, and mode %s needs a key: set key_columns", r.Name, r.Mode)
 	}
-	relation, err := table.NewBatch(columns, "select from batch")
+	if err := write.CheckZone(ctx, tx, r.TimeZone); err != nil {
+		return err
+	}
+	if err := catalog.CheckSchema(ctx, tx, r.Name); err != nil {
+		return err
+	}
+	return r.checkDeclared(ctx, tx, mapping.CreationPlan(r.Route))
+}
+
+// checkDeclared tries, on a temporary table, the columns that the config asks for.
+func (r *Route) checkDeclared(ctx context.Context, tx pgx.Tx, plan *mapping.Plan) error {
+	columns, err := plan.DeclaredColumns()
+	if err != nil || len(columns) == 0 {
+		return err
+	}
+	table, err := write.TryColumns(ctx, tx, columns)
 	if err != nil {
 		return err
 	}
-	shape, err := relation.Describe(ctx, tx)
-	if err != nil {
-		return err
-	}
-	trial := &plan{route: p.route, names: newNames()}
-	for i := range shape.Columns {
-		if err := trial.add(&shape.Columns[i]); err != nil {
-			return unfitError{err}
-		}
-	}
-	return nil
+	return r.CheckColumns(table.Columns)
 }

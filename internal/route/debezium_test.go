@@ -53,7 +53,7 @@ func setUpRecorded(t *testing.T, form string) *fixture {
 		route,
 		spec.Route{Envelope: "debezium", Topic: "refilled", Table: "refilled_copy", OnTruncate: "apply"},
 		spec.Route{Envelope: "debezium", Topic: "moved", Table: "moved_copy"})
-	conn := must(f.pool.Acquire(t.Context()))
+	conn := must(f.Pool.Acquire(t.Context()))
 	defer conn.Release()
 	for _, table := range []string{"sample", "refilled"} {
 		must(conn.Conn().PgConn().CopyFrom(t.Context(), recorded(t, table+".tsv.gz"), "copy "+table+" from stdin"))

@@ -95,11 +95,8 @@ func TestAGUIDIsBadOnARegistryThatHasNoRouteForIt(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/schemas/ids/", new(registrytest.Registry))
 	f.UseRegistry(must(registry.New(spec.Registry{URL: registrytest.Serve(t, mux)})))
-	_, err := f.Open(t.Context(), &records("\x010123456789abcdef\x02a")[0])
-	wantError(t, err, "cannot look up a GUID")
-	if Waits(err) {
-		t.Errorf("the partition waits: %v", err)
-	}
+	err := f.handle(records("\x010123456789abcdef\x02a"))
+	wantError(t, err, "record 0: ", "cannot look up a GUID") // a wait would name no record
 }
 
 func TestAvroReferencesAreReadByPath(t *testing.T) {
@@ -161,7 +158,7 @@ func TestLocalAvroSchemasNeedNoRegistry(t *testing.T) {
 	f.write(all)
 	f.want("select * from t", "1 | a")
 
-	_, err := New([]spec.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: avroFile(t, "{")}}, f.pool, f.Router.log)
+	_, err := New([]spec.Route{{Topic: "in", Table: "t", Format: "avro", SchemaFile: avroFile(t, "{")}}, f.Pool, f.Router.log)
 	wantError(t, err, "schema.avsc", "not an Avro schema")
 }
 
@@ -193,4 +190,13 @@ func avroFile(t *testing.T, schema string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+func TestAKeyWithASchemaFillsAByteaKeyWithoutItsFraming(t *testing.T) {
+	t.Parallel()
+	f := withRecordedRegistry(t, "create table t(id bytea primary key, name text)", spec.Route{Format: "avro", Mode: "upsert"})
+	all := serialized("first")
+	all[0].Key = serialized("bytes")[0].Value
+	f.write(all)
+	f.want("select id::text, name from t", `\x00ff | a`)
 }

@@ -5,28 +5,27 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/mapping"
+	"github.com/lockstep-sink/lockstep/internal/write"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
-// errStartOver says that the call must alter a table that it holds only for writing.
+// errStartOver says that the attempt must alter a table that it holds only for writing.
 var errStartOver = errors.New("start over")
 
-// runGrowing is [call.run] for routes that may create or alter their tables.
+// runGrowing is [attempt.run] for routes that may create or alter their tables.
 //
 // Two writers that hold a table for writing and both wait to alter it would
-// deadlock. So a call that finds it must alter one first undoes all that it did,
+// deadlock. So an attempt that finds it must alter one first undoes all that it did,
 // which lets go of its locks, and starts over with the stronger lock.
-func (c *call) runGrowing(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+func (a *attempt) runGrowing(ctx context.Context, records []sink.Record, from int) error {
 	for {
-		c.done = tally{}
-		savepoint, err := tx.Begin(ctx)
+		a.done = tally{}
+		savepoint, err := a.tx.Begin(ctx)
 		if err != nil {
 			return fmt.Errorf("make a savepoint: %w", err)
 		}
-		if err := c.runReserved(ctx, tx, records); !errors.Is(err, errStartOver) {
+		if err := a.runReserved(ctx, records, from); !errors.Is(err, errStartOver) {
 			return err
 		}
 		if err := savepoint.Rollback(ctx); err != nil {
@@ -38,36 +37,36 @@ func (c *call) runGrowing(ctx context.Context, tx pgx.Tx, records []sink.Record)
 // runReserved writes a record that makes a table grow on its own, after those
 // before it. So it has been taken before any later one is held to its columns,
 // and the types are the same however the records are cut into batches.
-func (c *call) runReserved(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
-	if err := c.reserve(ctx, tx); err != nil {
+func (a *attempt) runReserved(ctx context.Context, records []sink.Record, from int) error {
+	if err := a.reserve(ctx); err != nil {
 		return err
 	}
-	for from := 0; from < len(records); {
-		at, g, err := c.read(ctx, tx, records, from)
+	for from < len(records) {
+		at, g, err := a.mapRecords(ctx, records, from)
 		switch {
 		case err != nil:
 			return err
 		case g == nil:
-			if err := c.write(ctx, tx); err != nil {
+			if err := a.write(ctx); err != nil {
 				return err
 			}
 			from = at
 			continue
-		case !c.growing[g.plan.route.name]:
-			return c.grow(ctx, tx, g)
+		case !a.altering:
+			return a.grow(ctx, g)
 		}
-		if err := c.run(ctx, tx, records[:at], from); err != nil {
+		if err := a.run(ctx, records[:at], from); err != nil {
 			return err
 		}
 		for g != nil {
-			if err := c.grow(ctx, tx, g); err != nil {
+			if err := a.grow(ctx, g); err != nil {
 				return err
 			}
-			if _, g, err = c.read(ctx, tx, records[:at+1], at); err != nil {
+			if _, g, err = a.mapRecords(ctx, records[:at+1], at); err != nil {
 				return err
 			}
 		}
-		if err := c.write(ctx, tx); err != nil {
+		if err := a.write(ctx); err != nil {
 			return err
 		}
 		from = at + 1
@@ -75,41 +74,38 @@ func (c *call) runReserved(ctx context.Context, tx pgx.Tx, records []sink.Record
 	return nil
 }
 
-// reserve locks the tables that may grow, and forgets what the call knew of all.
-func (c *call) reserve(ctx context.Context, tx pgx.Tx) (err error) {
-	c.dropMappers()
-	c.missing, err = table.Reserve(ctx, tx, c.growing)
+// reserve locks the tables that may grow, and forgets what the attempt knew of any table.
+func (a *attempt) reserve(ctx context.Context) (err error) {
+	a.mapper.ForgetPlans()
+	a.missing, err = write.Reserve(ctx, a.tx, a.topic.growing, a.altering)
 	return err
 }
 
-func (c *call) grow(ctx context.Context, tx pgx.Tx, g *growth) (err error) {
-	r := g.plan.route
-	if !c.growing[r.name] {
-		for name := range c.growing { // all, so that none of them appears meanwhile
-			c.growing[name] = true
-		}
+func (a *attempt) grow(ctx context.Context, g *mapping.Growth) (err error) {
+	if !a.altering {
+		a.altering = true // for all the tables, so that none of them appears meanwhile
 		return errStartOver
 	}
-	if g.plan.shape == nil {
-		err = table.Create(ctx, tx, r.name, g.columns, g.key)
+	if g.Table == nil {
+		err = write.Create(ctx, a.tx, g.Route.Name, g.Columns, g.Key)
 	} else {
-		err = table.AddColumns(ctx, tx, g.plan.shape, g.columns)
+		err = write.AddColumns(ctx, a.tx, g.Table, g.Columns)
 	}
 	if err != nil {
 		return err
 	}
-	c.done.grown = append(c.done.grown, g)
-	return c.reserve(ctx, tx)
+	a.done.grown = append(a.done.grown, g)
+	return a.reserve(ctx)
 }
 
-func (g *growth) report() {
+func (r *Route) logGrowth(g *mapping.Growth) {
 	var columns []string
-	for _, c := range g.columns {
+	for _, c := range g.Columns {
 		columns = append(columns, c.Name+" "+c.Type)
 	}
-	if g.plan.shape == nil {
-		g.plan.route.log.Info("created the table", "columns", columns)
+	if g.Table == nil {
+		r.log.Info("created the table", "columns", columns)
 	} else {
-		g.plan.route.log.Info("added columns to the table", "columns", columns)
+		r.log.Info("added columns to the table", "columns", columns)
 	}
 }

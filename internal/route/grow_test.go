@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 const definitionOfT = `select attname || ' ' || format_type(atttypid, atttypmod) from pg_attribute
@@ -57,7 +57,7 @@ func TestNamesFromRecordsStayIdentifiers(t *testing.T) {
 		wantError(t, f.handle(records(`{"fine":1,"`+name+`":1}`)), "record 0:", want)
 	}
 	wide := `{"n":1`
-	for i := range table.MaxColumns {
+	for i := range shape.MaxColumns {
 		wide += fmt.Sprintf(`,"f%d":1`, i)
 	}
 	wantError(t, f.handle(records(wide+"}")), "record 0:", "500 columns")
@@ -73,7 +73,7 @@ func TestMembersGrowTablesAtOnceWithoutADeadlock(t *testing.T) {
 	f := setUpRoutes(t, "select", routes...)
 	var members sync.WaitGroup
 	for n := range 4 {
-		member := &fixture{t: t, Router: must(New(routes, f.pool, f.Router.log))}
+		member := &fixture{t: t, Router: must(New(routes, f.Pool, f.Router.log))}
 		routes[0], routes[1] = routes[1], routes[0]
 		members.Go(func() {
 			for round := range 3 {
@@ -93,7 +93,7 @@ func TestGrowthThatWasRolledBackIsDoneAgain(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "select", spec.Route{CreateTable: true, AddColumns: true})
 	for _, value := range []string{"1", "true"} {
-		tx := must(f.pool.Begin(t.Context()))
+		tx := must(f.Pool.Begin(t.Context()))
 		if err := f.Handle(t.Context(), tx, records(`{"a":1}`, `{"b":`+value+`}`)); err != nil {
 			t.Error(err)
 		}
@@ -106,7 +106,7 @@ func TestGrowthThatWasRolledBackIsDoneAgain(t *testing.T) {
 func TestATableGrowsWhileChecksAreDeferred(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id int primary key, up int references t initially deferred)", spec.Route{AddColumns: true})
-	err := pgx.BeginFunc(t.Context(), f.pool, func(tx pgx.Tx) error {
+	err := pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error {
 		return f.Handle(t.Context(), tx, records(`{"id":1,"up":1}`, `{"id":2,"up":3,"s":"x"}`, `{"id":3}`))
 	})
 	if err != nil {

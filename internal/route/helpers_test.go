@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/lockstep-sink/lockstep/internal/mapping"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -48,7 +49,7 @@ func setUp(t testing.TB, sql string, route spec.Route, more ...spec.Route) *fixt
 
 func (f *fixture) exec(sql string) {
 	f.t.Helper()
-	if _, err := f.pool.Exec(f.t.Context(), sql); err != nil {
+	if _, err := f.Pool.Exec(f.t.Context(), sql); err != nil {
 		f.t.Fatal(err)
 	}
 }
@@ -62,7 +63,7 @@ func records(values ...string) []sink.Record {
 }
 
 func (f *fixture) handle(records []sink.Record) error {
-	return pgx.BeginFunc(f.t.Context(), f.pool, func(tx pgx.Tx) error { return f.Handle(f.t.Context(), tx, records) })
+	return pgx.BeginFunc(f.t.Context(), f.Pool, func(tx pgx.Tx) error { return f.Handle(f.t.Context(), tx, records) })
 }
 
 func (f *fixture) write(records []sink.Record) {
@@ -74,7 +75,7 @@ func (f *fixture) write(records []sink.Record) {
 
 func (f *fixture) want(query string, want ...string) {
 	f.t.Helper()
-	if got := stacktest.Rows(f.t, f.pool, query); !slices.Equal(got, want) {
+	if got := stacktest.Rows(f.t, f.Pool, query); !slices.Equal(got, want) {
 		f.t.Errorf("%s:\ngot  %q\nwant %q", query, got, want)
 	}
 }
@@ -89,3 +90,10 @@ func wantError(t testing.TB, err error, parts ...string) {
 }
 
 func zone(name string) *time.Location { return must(time.LoadLocation(name)) }
+
+// newAttempt returns an attempt for the topic "in" that has mapped nothing yet.
+func (f *fixture) newAttempt(tx pgx.Tx) *attempt {
+	a := &attempt{transaction: &transaction{router: f.Router}, tx: tx, topic: must(f.Topic("in")), mapper: new(mapping.Mapper)}
+	a.mapper.Reset(a.topic.Mapping, f.Schemas.Within(f.t.Context()))
+	return a
+}

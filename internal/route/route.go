@@ -1,163 +1,129 @@
 package route
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync/atomic"
-	"time"
 
-	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/catalog"
+	"github.com/lockstep-sink/lockstep/internal/mapping"
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
+	"github.com/lockstep-sink/lockstep/internal/write"
 )
 
-// route is a route of the config for one topic, parsed.
-type route struct {
-	spec.Route
-	// place is its place among the topic's routes. shared says that there are
-	// others, and sharesTable that one of them names its table.
-	place               int
-	shared, sharesTable bool
-
-	name    spec.Name
-	mode    spec.Mode
-	batch   *table.Batch // under mode sql, which has no table
-	zone    *time.Location
-	reading reading
-	flat    bool // the value has no fields
-	rules   map[string]rule
-
-	split   *spec.Source
-	rowRoot spec.Root // what names are matched against
-	// The conditions, by when they can be told.
-	onRecord, onEvent, onValue, onItem []condition
-
-	// pathFields are the row's fields that a column's source reads, and steering
-	// those that match or split reads. readsAll is set if a column takes it whole.
-	pathFields, steering map[string]bool
-	readsAll             bool
-
-	log     *slog.Logger
-	unknown unknownLog
-	plan    atomic.Pointer[plan] // for the shape that was last seen
-	// refusesMerge is for the writers of all its plans.
-	refusesMerge atomic.Bool
+// Topic is the routes of one topic, in order. It never changes.
+type Topic struct {
+	Routes []*Route
+	// Mapping holds the same routes as a [mapping.Mapper] takes them.
+	Mapping []*mapping.Route
+	// growing are the tables that they may create or alter.
+	growing []spec.Name
 }
 
-// rule is an entry of columns. With no source, constant or skip, the column is
-// filled by name.
-type rule struct {
-	source   *spec.Source
-	constant *decode.Value
-	skip     bool
-	unit     spec.Unit
-	layout   table.Layout
-	typeName string
+// Route joins a route's mapping to its writer.
+type Route struct {
+	*mapping.Route
+	Writer write.Writer
+
+	log    *slog.Logger
+	latest atomic.Pointer[versionedPlan]
 }
 
-func (r *rule) byName() bool             { return r.source == nil && r.constant == nil }
-func (r *rule) from(root spec.Root) bool { return r.source != nil && r.source.Root == root }
+// versionedPlan is the plan for one version of a table. One for a change that was rolled
+// back is never used again, since its version does not come back.
+type versionedPlan struct {
+	*mapping.Plan
+	version catalog.Version
+}
 
-func newRoute(cfg spec.Route, log *slog.Logger) (*route, error) {
-	cfg.Mode = cfg.WriteMode()
-	r := &route{
-		Route: cfg, mode: cfg.Mode, flat: flatTypes[cfg.Format] != "",
-		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
-		log: log.With("topic", cfg.Topic),
-	}
-	if cfg.Table != "" {
-		r.log = r.log.With("table", cfg.Table)
-	}
-	r.unknown.log, r.unknown.remedy = r.log, "add a column to store it"
-	if cfg.Mode == "sql" {
-		r.unknown.remedy = "name it in columns to have it in batch"
-	}
-	var err error
-	r.zone, r.reading = cmp.Or(cfg.TimeZone, time.UTC), newReading(cfg)
-	if err := r.parseSplit(); err != nil {
-		return nil, fmt.Errorf("split: %w", err)
-	}
-	if err := errors.Join(r.parseMatch(), r.parseColumns()); err != nil {
+func newTopic(configs []spec.Route, log *slog.Logger) (*Topic, error) {
+	routes, err := mapping.NewRoutes(configs)
+	if err != nil {
 		return nil, err
 	}
-	if cfg.Mode == "sql" {
-		err = r.parseSQL()
-	} else {
-		r.name, err = spec.ParseName(cfg.Table)
-	}
-	return r, err
-}
-
-func (r *route) parseColumns() error {
-	var problems []error
-	sourced := false
-	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
-		rule, err := r.newRule(r.Columns[name])
-		if err == nil && name == r.Mark() && !rule.byName() {
-			err = errors.New("it is the deleted_column, which no record fills: remove it from columns")
+	topic := &Topic{Mapping: routes}
+	for _, m := range routes {
+		r := &Route{Route: m, log: log.With("topic", m.Topic)}
+		if m.Table != "" {
+			r.log = r.log.With("table", m.Table)
 		}
+		r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, SQL: m.SQL, Columns: m.Declared})
 		if err != nil {
-			problems = append(problems, fmt.Errorf("column %q: %w", name, err))
+			return nil, err
 		}
-		r.rules[name], sourced = rule, sourced || rule.source != nil
-		if rule.from(r.rowRoot) {
-			r.readsAll = r.readsAll || len(rule.source.Path) == 0
-			noteField(r.pathFields, rule.source)
+		if topic.Routes = append(topic.Routes, r); m.Grows() {
+			topic.growing = append(topic.growing, m.Name)
 		}
 	}
-	if r.flat && !sourced && len(problems) == 0 && (r.Mode != "sql" || len(r.Columns) > 0) {
-		return fmt.Errorf("format %s has no fields to match with columns: give a column the source value in columns", r.Format)
-	}
-	return errors.Join(problems...)
+	return topic, nil
 }
 
-func (r *route) newRule(cfg spec.Column) (rule, error) {
-	rule := rule{skip: cfg.Skip, typeName: cfg.Type, unit: cfg.Unit}
-	var err error
-	if cfg.From != nil {
-		if rule.source, err = r.parseSource(cfg.From); err != nil {
-			return rule, err
+// lock returns the plan for the table as it is, and will be until tx ends.
+func (r *Route) lock(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
+	latest := r.latest.Load()
+	var table *shape.Table
+	if latest != nil {
+		table = latest.Table
+	}
+	version, err := r.Writer.Lock(ctx, tx, table)
+	if err != nil {
+		return nil, err
+	}
+	if latest != nil && latest.version == version {
+		return latest.Plan, nil
+	}
+	if table, err = r.describe(ctx, tx); err != nil {
+		return nil, err
+	}
+	var dependencies shape.Dependencies
+	if r.Shared && r.Mode.HasTable() {
+		if dependencies, err = catalog.ReadDependencies(ctx, tx, r.Name, table.KeyColumns(r.KeyColumns)); err != nil {
+			return nil, err
 		}
 	}
-	if cfg.Const != "" {
-		constant, err := new(decode.Decoder).JSON([]byte(cfg.Const))
-		if err != nil {
-			return rule, fmt.Errorf("const: %w", err)
-		}
-		rule.constant = &constant
+	plan, err := mapping.NewPlan(r.Route, table, dependencies)
+	if err == nil {
+		r.latest.Store(&versionedPlan{plan, version})
 	}
-	rule.layout, err = table.ParseLayout(cfg.Layout)
-	return rule, err
+	return plan, err
 }
 
-// positionColumns are those that the relation batch has after the user's.
-var positionColumns = []struct {
-	name string
-	root spec.Root
-}{{"_topic", spec.RootTopic}, {"_partition", spec.RootPartition}, {"_offset", spec.RootOffset}}
+func (r *Route) describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) {
+	if err := write.CheckZone(ctx, tx, r.TimeZone); err != nil {
+		return nil, err
+	}
+	return r.Writer.Describe(ctx, tx)
+}
 
-func (r *route) parseSQL() (err error) {
-	var columns []table.BatchColumn
-	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
-		switch rule := r.rules[name]; {
-		case rule.skip:
-		case rule.typeName == "":
-			return fmt.Errorf("column %q needs a type under mode sql, as in {from: value.id, type: bigint}", name)
-		default:
-			columns = append(columns, table.BatchColumn{Name: name, Type: rule.typeName})
+// write applies one of the route's row sets.
+func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
+	switch {
+	case set.Action == mapping.Truncate:
+		return write.Truncate(ctx, tx, set.Target, r.TimeZone)
+	case set.Rows.Len() == 0:
+		return write.Result{}, nil
+	case set.Action == mapping.Sweep:
+		return write.Sweep(ctx, tx, set.Target, &set.Rows, r.TimeZone)
+	}
+	return r.Writer.Write(ctx, tx, set.Target, &set.Rows)
+}
+
+// LogUnknownFields logs the fields with no column that mapping has met for the first time.
+func (t *Topic) LogUnknownFields() {
+	for _, r := range t.Routes {
+		remedy := "add a column to store it"
+		if !r.Mode.HasTable() {
+			remedy = "name it in columns to have it in batch"
+		}
+		names, overflowed := r.TakeUnknownFields()
+		for _, name := range names {
+			r.log.Warn("a field has no column and is passed over: "+remedy, "field", name)
+		}
+		if overflowed {
+			r.log.Warn("more fields have no column: they are counted, but no longer logged")
 		}
 	}
-	for _, c := range positionColumns {
-		if _, taken := r.rules[c.name]; taken {
-			return fmt.Errorf("column %q is in batch already: remove it from columns", c.name)
-		}
-		r.rules[c.name] = rule{source: &spec.Source{Root: c.root}}
-		columns = append(columns, table.BatchColumn{Name: c.name, Type: rootTypes[c.root]})
-	}
-	r.batch, err = table.NewBatch(columns, r.SQL)
-	return err
 }

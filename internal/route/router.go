@@ -1,27 +1,29 @@
-// Package route is the binary's [sink.Handler]: it sends each record to the
-// tables that the config names for its topic.
+// Package route is the binary's [sink.Handler]: it sends each record to the tables that
+// the config names for its topic.
 //
-// A call reads each record (read.go), offers it to its topic's routes (take.go)
-// and maps it to rows by the plan for the table's present shape, which it locks
-// (plan.go, mapper.go). Only if no record is bad does it write the rows, in an
-// order that leaves what one record at a time would (order.go).
+// An attempt (attempt.go) has package mapping make rows of its records, and locks a table
+// when a record first has a row for it (route.go). Only if no record is bad does it have
+// package write apply the rows. A route that creates or alters its table does so in the
+// same transaction (grow.go), and what outlasts an attempt that is undone is in
+// transaction.go.
 package route
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
+	"github.com/lockstep-sink/lockstep/internal/record/schemas"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // ErrMismatch is wrapped by the errors of [New] and [Router.Start] that only a
@@ -34,17 +36,91 @@ type Router struct {
 	// tables as they will. Set them before Start.
 	Settings map[string]string
 
-	pool    *pgxpool.Pool
-	log     *slog.Logger
-	topics  *topics
-	schemas *schemas
-	// routes are those that Start can check: their topic or their table is known.
-	routes []*route
+	// These are set by [New], and do not change.
+	Pool      *pgxpool.Pool
+	Selection *config.Selection
+	Schemas   *schemas.Set
+	// Known are the routes that Start can check, since their topic or their table is known.
+	Known []*Route
 
-	mu      sync.Mutex
-	streams map[string]*stream // by topic
+	log    *slog.Logger
+	mu     sync.Mutex
+	topics map[string]*Topic
 
 	rows, passedOver, unknownFields atomic.Int64
+}
+
+// New returns a router for routes, without using the database.
+func New(routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (_ *Router, err error) {
+	r := &Router{Pool: pool, log: log, topics: map[string]*Topic{}}
+	if r.Selection, err = config.NewSelection(routes); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
+	}
+	if r.Schemas, err = schemas.Load(routes); err != nil {
+		return nil, err
+	}
+	var mismatches []error
+	for _, name := range r.Selection.Named() {
+		if topic, err := r.Topic(name); err != nil {
+			mismatches = append(mismatches, Mismatch(name, err))
+		} else {
+			r.Known = append(r.Known, topic.Routes...)
+		}
+	}
+	// A pattern's route is tried under the pattern's text, so that its mistakes show at once.
+	for _, cfg := range routes {
+		if cfg.TopicPattern == "" {
+			continue
+		}
+		fixed := !cfg.Mode.HasTable() || cfg.Table != "" && !strings.Contains(cfg.Table, "{")
+		if cfg.Topic = cfg.TopicPattern; !fixed {
+			cfg.Table = "any"
+		}
+		if topic, err := newTopic([]spec.Route{cfg}, log); err != nil {
+			mismatches = append(mismatches, Mismatch(cfg.Topic, err))
+		} else if fixed {
+			r.Known = append(r.Known, topic.Routes...)
+		}
+	}
+	if err := errors.Join(mismatches...); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// UseRegistry says where to find the schemas that records name. Call it before Handle.
+func (r *Router) UseRegistry(client *registry.Client) { r.Schemas.Registry = client }
+
+// Topic returns a topic's routes, which it makes when they are first needed. After an
+// error the topic must wait.
+func (r *Router) Topic(name string) (*Topic, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if topic := r.topics[name]; topic != nil {
+		return topic, nil
+	}
+	targets, err := r.Selection.WritableTargets(name)
+	if err != nil {
+		return nil, err
+	}
+	configs := make([]spec.Route, len(targets))
+	for i, target := range targets {
+		configs[i] = target.Route
+	}
+	topic, err := newTopic(configs, r.log)
+	if err == nil {
+		r.topics[name] = topic
+	}
+	return topic, err
+}
+
+// KeepOnly forgets the other topics that patterns have matched. A batch under way keeps
+// the routes that it has, and what a later one needs is made again.
+func (r *Router) KeepOnly(topics map[string]bool) {
+	named := r.Selection.Named() // whose routes Known holds anyway
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.topics, func(name string, _ *Topic) bool { return !topics[name] && !slices.Contains(named, name) })
 }
 
 // Counts is what a [Router] has committed.
@@ -56,92 +132,9 @@ type Counts struct {
 	PassedOver int64
 }
 
-// New returns a router for routes, without using the database.
-func New(routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (*Router, error) {
-	topics, err := newTopics(routes)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
-	}
-	schemas, err := loadSchemas(routes)
-	if err != nil {
-		return nil, err
-	}
-	r := &Router{pool: pool, log: log, topics: topics, schemas: schemas, streams: map[string]*stream{}}
-	var mismatches []error
-	for _, topic := range topics.named() {
-		if s, err := r.streamOf(topic); err != nil {
-			mismatches = append(mismatches, mismatch(topic, err))
-		} else {
-			r.routes = append(r.routes, s.routes...)
-		}
-	}
-	for _, cfg := range routes {
-		if cfg.TopicPattern == "" {
-			continue
-		}
-		fixed := cfg.Mode == "sql" || cfg.Table != "" && !strings.Contains(cfg.Table, "{")
-		if cfg.Topic = cfg.TopicPattern; !fixed {
-			cfg.Table = "any"
-		}
-		if route, err := newRoute(cfg, log); err != nil {
-			mismatches = append(mismatches, mismatch(cfg.Topic, err))
-		} else if fixed {
-			r.routes = append(r.routes, route)
-		}
-	}
-	if err := errors.Join(mismatches...); err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
-// UseRegistry says where to find the schemas that records name. Call it before Handle.
-func (r *Router) UseRegistry(client *registry.Client) { r.schemas.registry = client }
-
-func mismatch(topic string, err error) error {
+// Mismatch wraps [ErrMismatch] around why a topic's route cannot work.
+func Mismatch(topic string, err error) error {
 	return fmt.Errorf("%w: topic %q: %w", ErrMismatch, topic, err)
-}
-
-// Start checks every route against its table, and reports all that do not fit
-// in an error that wraps [ErrMismatch]. After any other error it may be called
-// again.
-func (r *Router) Start(ctx context.Context) error {
-	return r.checkRoutes(ctx)
-}
-
-// Handle implements [sink.Handler]. A plain insert takes two round trips for each
-// table, and a third on PostgreSQL 15 if only some rows take a column's default.
-func (r *Router) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
-	c := calls.Get().(*call)
-	defer c.release()
-	for i := range records {
-		if topic := records[i].Topic; (i == 0 || topic != records[i-1].Topic) && c.lanes[topic] == nil {
-			s, err := r.streamOf(topic)
-			if err != nil {
-				return fmt.Errorf("topic %q: %w", topic, err)
-			}
-			c.addLane(s)
-		}
-	}
-	var err error
-	if len(c.growing) > 0 {
-		err = c.runGrowing(ctx, tx, records)
-	} else {
-		err = c.run(ctx, tx, records, 0)
-	}
-	if err != nil {
-		return err
-	}
-	done := c.done
-	sink.AfterCommit(ctx, func() {
-		r.rows.Add(done.rows)
-		r.passedOver.Add(done.passedOver)
-		r.unknownFields.Add(done.unknownFields)
-		for _, g := range done.grown {
-			g.report()
-		}
-	})
-	return nil
 }
 
 // Counts returns the totals since [New].

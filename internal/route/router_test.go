@@ -63,13 +63,13 @@ func sqlState(err error) string {
 func TestACallThatWaitedForAChangeSeesIt(t *testing.T) {
 	f := setUp(t, `create table t(v int)`, spec.Route{})
 	f.write(records(`{"v":1}`))
-	change := must(f.pool.Begin(t.Context()))
+	change := must(f.Pool.Begin(t.Context()))
 	defer change.Rollback(t.Context())
 	must(change.Exec(t.Context(), `alter table t alter v type numeric`))
 	done := make(chan error, 1)
 	go func() { done <- f.handle(records(`{"v":1.5}`)) }()
 	stacktest.Eventually(t, "the call waits for the lock", func() bool {
-		return len(stacktest.Rows(t, f.pool, `select 1 from pg_locks where relation = 't'::regclass and not granted`)) > 0
+		return len(stacktest.Rows(t, f.Pool, `select 1 from pg_locks where relation = 't'::regclass and not granted`)) > 0
 	})
 	if err := errors.Join(change.Commit(t.Context()), <-done); err != nil {
 		t.Fatal(err)
@@ -110,7 +110,7 @@ func TestStartSaysHowToMendAMismatch(t *testing.T) {
 		{`create table t(d date)`, columns{"d": {From: spec.MustSource("value.d"), Layout: "%d/%m"}}, "a year"},
 	} {
 		f.exec("drop schema public cascade; create schema public;" + c.sql)
-		err := must(New([]spec.Route{{Topic: "in", Table: "t", Columns: c.columns}}, f.pool, f.routes[0].unknown.log)).Start(t.Context())
+		err := must(New([]spec.Route{{Topic: "in", Table: "t", Columns: c.columns}}, f.Pool, f.Router.log)).Start(t.Context())
 		if wantError(t, err, c.want); !errors.Is(err, ErrMismatch) {
 			t.Errorf("%v is no mismatch", err)
 		}

@@ -71,11 +71,13 @@ func (t *Tx) DiscardPlans(ctx context.Context) error { return t.run(ctx, `DISCAR
 
 // Undo takes back the attempt.
 func (t *Tx) Undo(ctx context.Context) error {
-	if t.retained == nil {
-		t.retained = map[string]string{}
-	}
+	t.undone = true
 	return t.run(ctx, `ROLLBACK TO lockstep_attempt`)
 }
+
+// Undone reports whether any attempt has been undone. Most transactions have one attempt,
+// so only from then on is [Tx.Groundwork] worth its round trips.
+func (t *Tx) Undone() bool { return t.undone }
 
 // AfterCommit ties f to the work that the attempt has done so far: if that is kept,
 // f is among [Tx.AfterCommit]. Outside an attempt, f runs at once.
@@ -108,39 +110,3 @@ func (t *Tx) Groundwork(ctx context.Context, f func(pgx.Tx) error) error {
 
 // OnCommit is [AfterCommit] for groundwork: no Undo takes f back.
 func (t *Tx) OnCommit(f func()) { t.afterCommit = append(t.afterCommit, f) }
-
-// Retain spares the later attempts of a transaction some groundwork, such as locking
-// a table and reading its definition. What the attempt has done so far is kept, and
-// [Recall] returns the answer. So call it only before the attempt has written
-// anything for its records.
-//
-// That costs a round trip, so it does nothing until an attempt has been undone: most
-// transactions have but one. Nor does it outside an attempt, or in a transaction that
-// needs its remaining subtransactions for records.
-func Retain(ctx context.Context, answer string, questions ...string) error {
-	if !Retains(ctx) {
-		return nil
-	}
-	s := attemptOf(ctx)
-	if err := s.keep(ctx, `RELEASE lockstep_attempt; SAVEPOINT lockstep_attempt`); err != nil {
-		return err
-	}
-	for _, question := range questions {
-		s.tx.retained[question] = answer
-	}
-	return nil
-}
-
-// Retains reports whether [Retain] would do anything.
-func Retains(ctx context.Context) bool {
-	s := attemptOf(ctx)
-	return s != nil && s.tx.retained != nil && s.tx.subtransactions < maxSubtransactions/2
-}
-
-// Recall returns an answer that this transaction has retained.
-func Recall(ctx context.Context, question string) (answer string, ok bool) {
-	if s := attemptOf(ctx); s != nil {
-		answer, ok = s.tx.retained[question]
-	}
-	return answer, ok
-}

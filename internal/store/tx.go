@@ -54,7 +54,7 @@ type Tx struct {
 	subtransactions int
 
 	attempt     *attempt
-	retained    map[string]string // nil until an attempt is undone
+	undone      bool
 	afterCommit []func()
 }
 

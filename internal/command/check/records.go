@@ -7,7 +7,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lockstep-sink/lockstep/internal/command/sample"
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/record"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -49,8 +50,8 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 	var unread int
 	var first error
 	for i := range records {
-		_, err := c.router.Open(ctx, &records[i])
-		if route.Waits(err) {
+		_, err := dryrun.Open(ctx, c.router, &records[i])
+		if record.Waits(err) {
 			r.fail("check the keys of schema_registry, and that its user may read the topic's schemas", "topic %q: %v", topic, err)
 			return
 		}
@@ -73,7 +74,7 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 	if !c.tablesFit {
 		return
 	}
-	outcomes, err := c.router.Preview(ctx, records)
+	outcomes, err := dryrun.Preview(ctx, c.router, records)
 	if err != nil {
 		r.broke(err)
 	}

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/feeds"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -27,7 +28,7 @@ func (c *checker) checkTables(ctx context.Context, r *report) {
 		r.skip("the tables that are named after topics need Kafka")
 	}
 	c.tablesFit = true
-	for _, fit := range c.router.Fits(ctx, c.matched) {
+	for _, fit := range dryrun.Fits(ctx, c.router, c.matched) {
 		c.tablesFit = c.tablesFit && fit.Err == nil
 		c.checkRoute(ctx, r, fit)
 	}
@@ -41,7 +42,7 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 	for _, topic := range slices.Concat(c.selection.Named(), c.matched) {
 		partitions[topic] = len(c.topics[topic].Partitions)
 	}
-	hazards, err := c.router.Hazards(ctx, c.config.Group, partitions)
+	hazards, err := feeds.Hazards(ctx, c.router, c.config.Group, partitions)
 	for _, h := range hazards {
 		r.warn(h.Remedy, "%s", h.Problem)
 	}
@@ -52,7 +53,7 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 	}
 }
 
-func (c *checker) checkRoute(ctx context.Context, r *report, fit route.Fit) {
+func (c *checker) checkRoute(ctx context.Context, r *report, fit dryrun.Fit) {
 	subject := fmt.Sprintf("topic %q into %s", fit.Topic, cmp.Or(fit.Table, "its statements"))
 	g := &grants{ctx: ctx, pool: c.pool}
 	if fit.Staged || pgerr.Code(fit.Err) == pgerr.Denied && strings.Contains(fit.Err.Error(), "temporary") {

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command/sample"
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -34,7 +34,7 @@ type Source struct {
 
 // Run returns records of the picked topics, or of all the config's if none is
 // picked, and what each would become.
-func Run(ctx context.Context, c *config.Config, picked []string, source Source, log *slog.Logger) ([]sink.Record, []route.Outcome, error) {
+func Run(ctx context.Context, c *config.Config, picked []string, source Source, log *slog.Logger) ([]sink.Record, []dryrun.Outcome, error) {
 	pool, closePool, err := wiring.OpenPool(ctx, c)
 	if err != nil {
 		return nil, nil, err
@@ -55,7 +55,7 @@ func Run(ctx context.Context, c *config.Config, picked []string, source Source, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*command.Timeout)
 	defer cancel()
-	outcomes, err := router.Preview(ctx, records)
+	outcomes, err := dryrun.Preview(ctx, router, records)
 	return records, outcomes, err
 }
 

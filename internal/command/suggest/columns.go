@@ -8,10 +8,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lockstep-sink/lockstep/internal/mapping"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
-	"github.com/lockstep-sink/lockstep/internal/table"
 )
 
 // field gathers what the values of one field have been.
@@ -27,7 +27,7 @@ type field struct {
 
 func (f *field) add(v *decode.Value) {
 	f.seen++
-	if t := route.ColumnType(v); t != "" && !slices.Contains(f.types, t) {
+	if t := mapping.TypeFor(v); t != "" && !slices.Contains(f.types, t) {
 		f.types = append(f.types, t)
 	}
 	if v.Kind <= decode.Null || v.Kind == decode.Bytes {
@@ -75,7 +75,7 @@ type fields struct {
 }
 
 // maxFields leaves room, within the limit of create_table, for the record's other parts.
-const maxFields = table.MaxColumns - 10
+const maxFields = shape.MaxColumns - 10
 
 // fieldsInPage is how many surely fit a row of 8 kB, in which a value takes up to 24 bytes.
 const fieldsInPage = 320
@@ -185,7 +185,7 @@ func (m *maker) addFields() {
 // namesColumn reports whether PostgreSQL takes the name, and a terminal and a
 // config keep it as it is.
 func namesColumn(name string) bool {
-	return table.CheckColumnName(name) == nil && strings.TrimSpace(name) == name &&
+	return shape.CheckColumnName(name) == nil && strings.TrimSpace(name) == name &&
 		!strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) })
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
-	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -33,7 +33,7 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if count(failures, route.IsEvent) > m.writes() {
+	if count(failures, func(err error) bool { return errors.Is(err, envelope.ErrLooksLikeEvent) }) > m.writes() {
 		r.Envelope = spec.Debezium
 	} else if r.Format == spec.JSON && holdsSeveralRows(m.sample.Records) {
 		r.Split = spec.MustSource("value")

@@ -9,8 +9,10 @@ import (
 	"log/slog"
 
 	"github.com/lockstep-sink/lockstep/internal/command"
+	"github.com/lockstep-sink/lockstep/internal/record"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -54,7 +56,7 @@ type maker struct {
 }
 
 type content struct {
-	route.Content
+	dryrun.Content
 	record *sink.Record
 }
 
@@ -96,17 +98,17 @@ func (m *maker) open(ctx context.Context) (failures []error, err error) {
 	router.UseRegistry(m.sample.Registry)
 	m.contents = nil
 	for i := range m.sample.Records {
-		record := &m.sample.Records[i]
-		c, err := router.Open(ctx, record)
+		sampled := &m.sample.Records[i]
+		c, err := dryrun.Open(ctx, router, sampled)
 		switch {
-		case route.Waits(err):
+		case record.Waits(err):
 			return nil, err
-		case route.Waits(c.KeyErr):
+		case record.Waits(c.KeyErr):
 			return nil, c.KeyErr
 		case err != nil:
-			failures = append(failures, fmt.Errorf("%s[%d] offset %d: %w", record.Topic, record.Partition, record.Offset, err))
+			failures = append(failures, fmt.Errorf("%s[%d] offset %d: %w", sampled.Topic, sampled.Partition, sampled.Offset, err))
 		default:
-			m.contents = append(m.contents, content{c, record})
+			m.contents = append(m.contents, content{c, sampled})
 		}
 	}
 	return failures, nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -13,7 +13,7 @@ import (
 type ledger struct {
 	id     address.Partition
 	log    store.Log
-	routes []*route.Expectation
+	routes []*dryrun.Expectation
 	splits bool
 	history
 	result *Table
@@ -44,7 +44,7 @@ func newLedgers(a *audit, h store.AuditHistory) ledgers {
 		if id, routes := row.Partition, a.routes[row.Partition.Topic]; routes != nil {
 			all[id] = &ledger{
 				id: id, log: row.Log, routes: routes, result: &a.result, history: newHistory(row, jumps[id], feeds[id], a.table.Name),
-				splits: slices.ContainsFunc(routes, func(e *route.Expectation) bool { return e.Splits }),
+				splits: slices.ContainsFunc(routes, func(e *dryrun.Expectation) bool { return e.Splits }),
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -37,7 +38,7 @@ type verifier struct {
 // audit is a table with those of its topics that store their places in the same columns.
 type audit struct {
 	table  store.AuditTable
-	routes map[string][]*route.Expectation // by topic
+	routes map[string][]*dryrun.Expectation // by topic
 	// shared says that the config has several topics fill the table.
 	shared bool
 
@@ -108,9 +109,9 @@ func (v *verifier) drop(a *audit, topic string, why error) {
 
 // plan groups the routes by their tables, whose names the database resolves.
 func (v *verifier) plan(ctx context.Context) ([]*audit, error) {
-	routes, targets := map[string][]*route.Expectation{}, map[string]string{}
+	routes, targets := map[string][]*dryrun.Expectation{}, map[string]string{}
 	for _, topic := range v.Topics {
-		all, err := v.Router.Expectations(topic)
+		all, err := dryrun.Expectations(v.Router, topic)
 		if err != nil {
 			v.leaveOut(topic, "", err)
 		}
@@ -127,12 +128,12 @@ func (v *verifier) plan(ctx context.Context) ([]*audit, error) {
 	if err := v.Group.Audit(ctx, v.Router.Settings, func(a *store.Audit) error { return a.Qualify(ctx, targets) }); err != nil {
 		return nil, err
 	}
-	byTarget := map[string]map[string][]*route.Expectation{}
+	byTarget := map[string]map[string][]*dryrun.Expectation{}
 	for topic, all := range routes {
 		for _, e := range all {
 			target := targets[e.Table.String()]
 			if byTarget[target] == nil {
-				byTarget[target] = map[string][]*route.Expectation{}
+				byTarget[target] = map[string][]*dryrun.Expectation{}
 			}
 			byTarget[target][topic] = append(byTarget[target][topic], e)
 		}
@@ -149,7 +150,7 @@ func (v *verifier) plan(ctx context.Context) ([]*audit, error) {
 			}
 			i := slices.IndexFunc(audits, func(a *audit) bool { return a.table == t })
 			if i < 0 {
-				i, audits = len(audits), append(audits, &audit{table: t, routes: map[string][]*route.Expectation{}, shared: len(byTarget[target]) > 1})
+				i, audits = len(audits), append(audits, &audit{table: t, routes: map[string][]*dryrun.Expectation{}, shared: len(byTarget[target]) > 1})
 			}
 			audits[i].routes[topic] = all
 		}
@@ -159,7 +160,7 @@ func (v *verifier) plan(ctx context.Context) ([]*audit, error) {
 
 // columnsOf returns the columns in which all of a topic's routes to a table store
 // a row's place.
-func columnsOf(target string, routes []*route.Expectation) (t store.AuditTable, err error) {
+func columnsOf(target string, routes []*dryrun.Expectation) (t store.AuditTable, err error) {
 	for i, e := range routes {
 		own := store.AuditTable{Name: target, Topic: e.Topic, Partition: e.Partition, Offset: e.Offset}
 		if err = cmp.Or(err, e.Err); err == nil && i > 0 && own != t {

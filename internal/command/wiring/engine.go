@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/feeds"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -35,7 +36,7 @@ func NewRouter(c *config.Config, pool *pgxpool.Pool, log *slog.Logger) (*route.R
 type Engine struct {
 	Sink   *sink.Sink
 	Router *route.Router
-	upkeep *route.Upkeep
+	upkeep *feeds.Upkeep
 }
 
 // Run is [sink.Sink.Run] with the upkeep beside it.
@@ -55,23 +56,23 @@ func NewEngine(c *config.Config, settings sink.Config, pool *pgxpool.Pool, log *
 	if err != nil {
 		return nil, err
 	}
-	feeds, err := route.NewFeeds(router, c.Group, c.Routes, pool, log)
+	fed, err := feeds.New(router, c.Group, c.Routes, pool, log)
 	if err != nil {
 		return nil, command.BadInput(err)
 	}
-	upkeep := route.NewUpkeep(router, feeds, c.Group)
+	upkeep := feeds.NewUpkeep(router, fed, c.Group)
 	settings.Logger = log
 	settings.OnStart = func(ctx context.Context) error {
 		if err := router.Start(ctx); err != nil {
 			return err
 		}
-		if err := feeds.Start(ctx); err != nil {
+		if err := fed.Start(ctx); err != nil {
 			return err
 		}
 		upkeep.Look(ctx)
 		return nil
 	}
-	s, err := sink.New(pool, feeds, settings)
+	s, err := sink.New(pool, fed, settings)
 	if err != nil {
 		return nil, command.BadInput(err)
 	}
@@ -84,13 +85,13 @@ func NewReplayer(c *config.Config, pool *pgxpool.Pool, log *slog.Logger) (*sink.
 	if err != nil {
 		return nil, nil, err
 	}
-	feeds, err := route.NewFeeds(router, c.Group, c.Routes, pool, log)
+	fed, err := feeds.New(router, c.Group, c.Routes, pool, log)
 	if err != nil {
 		return nil, nil, command.BadInput(err)
 	}
 	settings := SinkConfig(c)
 	settings.Logger, settings.OnStart = log, router.Start
-	s, err := sink.New(pool, sink.HandlerFunc(feeds.HandleReplayed), settings)
+	s, err := sink.New(pool, fed.ForReplay(), settings)
 	if err != nil {
 		return nil, nil, command.BadInput(err)
 	}

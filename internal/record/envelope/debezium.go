@@ -1,5 +1,3 @@
-// Package envelope takes rows out of what Kafka Connect and Debezium wrap them in,
-// and reads their logical types.
 package envelope
 
 import (
@@ -9,33 +7,33 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
-// Change is what an [Event] says has happened to its table.
-type Change uint8
-
-// The changes.
-const (
-	// None is a heartbeat, a message, a transaction's marker or a schema change.
-	None Change = iota
-	Write
-	Delete
-	Truncate
+var (
+	// ErrLooksLikeEvent refuses a Debezium event on a route that names no envelope.
+	ErrLooksLikeEvent = errors.New("a Debezium event: set envelope: debezium to apply it, or envelope: none to store it as it is")
+	errNoEvent        = errors.New("not a Debezium event, since it has no op: if it is the row itself, remove envelope: debezium")
 )
 
-var errNoEvent = errors.New("not a Debezium event, since it has no op: if it is the row itself, remove envelope: debezium")
-
-// Event is the value of a Debezium record. A field that it lacks is absent.
-type Event struct {
-	Change                    Change
-	Op, Before, After, Source decode.Value
+// unwrapDebezium is [Reader.Unwrap] for envelope: debezium.
+func (r *Reader) unwrapDebezium(e *Event) error {
+	v, err := r.Read(&e.Row, true)
+	switch {
+	case err != nil:
+	case v.Kind == decode.Absent:
+		*e = Tombstone
+	default:
+		*e, err = readDebezium(&v)
+	}
+	return err
 }
 
-// ReadEvent reads v. An error completes the sentence "the value is".
-func ReadEvent(v *decode.Value) (e Event, err error) {
+// readDebezium reads an event that is out of Connect's wrapper.
+func readDebezium(v *decode.Value) (e Event, err error) {
 	if v.Kind != decode.Object {
 		return e, fmt.Errorf("%s, and envelope: debezium expects an object", v.Kind)
 	}
 	var fields, beats, marks, changes int
 	var status bool
+	var after decode.Value
 	members := v.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
 		switch fields++; string(m.Name) {
@@ -44,7 +42,7 @@ func ReadEvent(v *decode.Value) (e Event, err error) {
 		case "before":
 			e.Before = m.Value
 		case "after":
-			e.After = m.Value
+			after = m.Value
 		case "source":
 			e.Source = m.Value
 		case "ts_ms", "ts_us", "ts_ns":
@@ -67,13 +65,14 @@ func ReadEvent(v *decode.Value) (e Event, err error) {
 	}
 	switch string(e.Op.Text) {
 	case "r", "c", "u":
-		if e.Change = Write; e.After.Kind != decode.Object {
-			return e, fmt.Errorf("a Debezium event whose after is %s, not a row", e.After.Kind)
+		if e.Operation = Write; after.Kind != decode.Object {
+			return e, fmt.Errorf("a Debezium event whose after is %s, not a row", after.Kind)
 		}
+		e.Row, e.Creates = after, string(e.Op.Text) == "c"
 	case "d":
-		e.Change = Delete
+		e.Operation = Delete
 	case "t":
-		e.Change = Truncate
+		e.Operation = Truncate
 	case "m":
 	default:
 		return e, errors.New("a Debezium event whose op is not r, c, u, d, t or m")

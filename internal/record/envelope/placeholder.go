@@ -15,6 +15,15 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
+// These say why a row with a [Placeholder] cannot be written.
+var (
+	ErrPlaceholderInKey    = errors.New("a column of the key, or the version_column, holds Debezium's placeholder: set REPLICA IDENTITY FULL on the source table")
+	ErrPlaceholderInNewRow = errors.New("a new row has Debezium's placeholder, as happens when a key changes, so the value is in no event: " +
+		"set REPLICA IDENTITY FULL on the source table")
+	ErrNoStoredRow = errors.New("the event has Debezium's placeholder, and the table has no row whose value could be kept: " +
+		"have Debezium snapshot the row, set REPLICA IDENTITY FULL on the source table, or skip the column")
+)
+
 // Placeholder is what Debezium sends for a large value that an update left alone.
 type Placeholder struct {
 	raw []byte

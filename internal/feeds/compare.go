@@ -1,0 +1,134 @@
+package feeds
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/store"
+)
+
+// compare brings the partitions' feeds in line with the routes, from the offsets
+// given on. onCommit takes what is to be done if its changes commit.
+func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64, onCommit func(func())) error {
+	ids := address.Sorted(maps.Keys(offsets))
+	targets, tables := map[string][]config.Target{}, map[string]string{}
+	for _, topic := range address.Topics(ids) {
+		var err error
+		if targets[topic], err = f.selection.WritableTargets(topic); err != nil {
+			return err
+		}
+		f.addTables(tables, targets[topic])
+	}
+	stored, err := f.group.FeedsIn(ctx, tx, ids, tables)
+	if err != nil {
+		return err
+	}
+	var changed []store.Feed
+	for _, id := range ids {
+		old := slices.DeleteFunc(slices.Clone(stored), func(feed store.Feed) bool { return feed.Partition != id })
+		changes := revise(old, origins(targets[id.Topic], tables), id, offsets[id])
+		if len(changes) > 0 && len(old) > 0 {
+			onCommit(func() { f.announce(old, changes) })
+		}
+		changed = append(changed, changes...)
+	}
+	if len(changed) > 0 {
+		if err := f.reserve(ctx, tx, changed, tables); err != nil {
+			return err
+		}
+		if err := f.group.SetFeeds(ctx, tx, changed); err != nil {
+			return err
+		}
+		onCommit(func() { f.begun.Store(true) })
+	}
+	return nil
+}
+
+// addTables adds the names that the database must qualify for the targets.
+func (f *Feeds) addTables(tables map[string]string, targets []config.Target) {
+	for _, t := range targets {
+		if name, err := spec.ParseName(t.Table); err == nil {
+			tables[name.String()] = ""
+		}
+		if t.Origin != "" {
+			for name := range f.selection.Fixed() {
+				tables[name.String()] = ""
+			}
+		}
+	}
+}
+
+// origins returns the origin of each target, by its name in lockstep.feeds.
+func origins(targets []config.Target, tables map[string]string) map[string]string {
+	all := make(map[string]string, len(targets))
+	for _, t := range targets {
+		if name, err := spec.ParseName(t.Table); err == nil {
+			all[tables[name.String()]] = t.Origin
+		} else {
+			sum := sha256.Sum256([]byte(strings.Join(strings.Fields(t.SQL), " ")))
+			all[fmt.Sprintf("sql %x", sum[:4])] = ""
+		}
+	}
+	return all
+}
+
+// revise returns the feeds of a partition that change if, from offset on, it
+// fills the targets that are wanted and no others.
+func revise(old []store.Feed, wanted map[string]string, id address.Partition, offset int64) (changes []store.Feed) {
+	for _, feed := range old {
+		if _, ok := wanted[feed.Target]; !ok && feed.Until == nil {
+			feed.Until = new(max(offset, feed.From))
+			changes = append(changes, feed)
+		}
+	}
+	for _, target := range slices.Sorted(maps.Keys(wanted)) {
+		feed := store.Feed{Partition: id, Target: target, Origin: wanted[target], From: offset}
+		was, found := feedOf(old, target)
+		if found && (was.Until == nil || *was.Until >= offset) { // it has missed nothing
+			feed.From = min(was.From, offset)
+		}
+		if !found || feed != was {
+			changes = append(changes, feed)
+		}
+	}
+	return changes
+}
+
+func feedOf(feeds []store.Feed, target string) (store.Feed, bool) {
+	if i := slices.IndexFunc(feeds, func(feed store.Feed) bool { return feed.Target == target }); i >= 0 {
+		return feeds[i], true
+	}
+	return store.Feed{}, false
+}
+
+// reserve fails if a topic's name has led to a table that is another topic's.
+func (f *Feeds) reserve(ctx context.Context, tx pgx.Tx, feeds []store.Feed, tables map[string]string) error {
+	done := map[[2]string]bool{}
+	for _, feed := range feeds {
+		topic := feed.Partition.Topic
+		if feed.Origin == "" || feed.Until != nil || done[[2]string{topic, feed.Target}] {
+			continue
+		}
+		done[[2]string{topic, feed.Target}] = true
+		for name, other := range f.selection.Fixed() {
+			if tables[name.String()] == feed.Target {
+				return config.NameClash(topic, feed.Target, other)
+			}
+		}
+		if rival, err := f.group.ReserveTable(ctx, tx, topic, feed.Target, feed.Origin); err != nil {
+			return err
+		} else if rival != "" {
+			return config.NameClash(topic, feed.Target, rival)
+		}
+	}
+	return nil
+}

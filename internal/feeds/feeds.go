@@ -1,0 +1,146 @@
+// Package feeds keeps track of which topics fill which tables. A feed is one partition
+// filling one table, and a row of lockstep.feeds.
+//
+// [Feeds] keeps those rows true as batches commit. [Hazards] finds what stops no sink but
+// may surprise its owner, such as a second group that fills the same table, and [Upkeep]
+// looks for them while a sink runs.
+package feeds
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// Feeds stands before a [route.Router]. It keeps lockstep.feeds true, and holds back a
+// topic whose name leads to another topic's table.
+//
+// Members with other routes may own a partition in between. So wherever a
+// partition's records do not follow straight on from the last that this process
+// committed, its feeds are compared with the routes, in the records' transaction.
+type Feeds struct {
+	next      sink.Handler
+	selection *config.Selection
+	group     *store.Group
+	log       *slog.Logger
+	// begun tells the [Upkeep] that a change of feeds has committed.
+	begun atomic.Bool
+
+	mu sync.Mutex
+	// after holds the offset after the last one that this process committed.
+	after map[address.Partition]int64
+}
+
+// New returns a handler that passes records on to next. It does no I/O.
+func New(next sink.Handler, group string, routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (*Feeds, error) {
+	selection, err := config.NewSelection(routes)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", route.ErrMismatch, err)
+	}
+	return &Feeds{next: next, selection: selection, group: store.NewGroup(pool, group), log: log, after: map[address.Partition]int64{}}, nil
+}
+
+// transaction is the handler of [Feeds] for the attempts of one transaction. The first
+// attempt compares the feeds under its savepoint. Once an attempt has been undone they are
+// compared as groundwork, so that the many attempts of a search need not each do it again.
+type transaction struct {
+	*Feeds
+	next sink.Handler
+	// settled are the partitions whose feeds have been compared as groundwork.
+	settled []address.Partition
+}
+
+// Prepare has the engine use a handler that remembers what the transaction has compared.
+func (f *Feeds) Prepare(ctx context.Context, tx *store.Tx, records []sink.Record) (sink.Handler, error) {
+	return (&transaction{Feeds: f, next: f.next}).Prepare(ctx, tx, records)
+}
+
+// Handle implements [sink.Handler].
+func (f *Feeds) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+	return (&transaction{Feeds: f, next: f.next}).Handle(ctx, tx, records)
+}
+
+// Prepare is called by the engine before each attempt.
+func (t *transaction) Prepare(ctx context.Context, tx *store.Tx, records []sink.Record) (_ sink.Handler, err error) {
+	if tx.Undone() {
+		if first, _ := t.toCompare(records); len(first) > 0 {
+			if err := tx.Groundwork(ctx, func(work pgx.Tx) error { return t.compare(ctx, work, first, tx.OnCommit) }); err != nil {
+				return t, err
+			}
+			t.settled = slices.AppendSeq(t.settled, maps.Keys(first))
+		}
+	}
+	t.next, err = prepare(ctx, tx, t.next, records)
+	return t, err
+}
+
+// prepare does for the next handler what the engine does for its own.
+func prepare(ctx context.Context, tx *store.Tx, next sink.Handler, records []sink.Record) (sink.Handler, error) {
+	if p, ok := next.(interface {
+		Prepare(context.Context, *store.Tx, []sink.Record) (sink.Handler, error)
+	}); ok {
+		return p.Prepare(ctx, tx, records)
+	}
+	return next, nil
+}
+
+// Handle implements [sink.Handler].
+func (t *transaction) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
+	first, after := t.toCompare(records)
+	if len(first) > 0 {
+		if err := t.compare(ctx, tx, first, func(f func()) { sink.AfterCommit(ctx, f) }); err != nil {
+			return err
+		}
+	}
+	if err := t.next.Handle(ctx, tx, records); err != nil {
+		return err
+	}
+	sink.AfterCommit(ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		maps.Copy(t.after, after)
+	})
+	return nil
+}
+
+// toCompare is [spans], with first left to the partitions whose feeds may be out of date.
+func (t *transaction) toCompare(records []sink.Record) (first, after map[address.Partition]int64) {
+	first, after = spans(records)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(first, func(id address.Partition, offset int64) bool {
+		expected, known := t.after[id]
+		return known && offset == expected || slices.Contains(t.settled, id)
+	})
+	return first, after
+}
+
+// spans returns each partition's first offset, and the one after its last.
+func spans(records []sink.Record) (first, after map[address.Partition]int64) {
+	first, after = map[address.Partition]int64{}, map[address.Partition]int64{}
+	for start, end := 0, 0; start < len(records); start = end {
+		id := address.Partition{Topic: records[start].Topic, Number: records[start].Partition}
+		for end < len(records) && records[end].Partition == id.Number && records[end].Topic == id.Topic {
+			end++
+		}
+		if _, met := first[id]; !met {
+			first[id] = records[start].Offset
+		}
+		after[id] = records[end-1].Offset + 1
+	}
+	return first, after
+}

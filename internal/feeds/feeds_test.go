@@ -1,0 +1,158 @@
+package feeds
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/store"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/migrations"
+	"github.com/lockstep-sink/lockstep/sink"
+)
+
+// feeder is one member's Feeds, before a handler that does nothing.
+type feeder struct {
+	*Feeds
+	t    *testing.T
+	pool *pgxpool.Pool
+}
+
+func migratedPool(t *testing.T) *pgxpool.Pool {
+	t.Helper()
+	pool := stacktest.Pool(t, stacktest.Database(t))
+	if err := migrations.Up(t.Context(), pool); err != nil {
+		t.Fatal(err)
+	}
+	return pool
+}
+
+func newFeeder(t *testing.T, pool *pgxpool.Pool, routes ...spec.Route) feeder {
+	t.Helper()
+	idle := sink.HandlerFunc(func(context.Context, pgx.Tx, []sink.Record) error { return nil })
+	return feeder{must(New(idle, "g", routes, pool, slog.New(slog.DiscardHandler))), t, pool}
+}
+
+func (f feeder) feed(topic string, offset int64) error {
+	return pgx.BeginFunc(f.t.Context(), f.pool, func(tx pgx.Tx) error {
+		return f.Handle(f.t.Context(), tx, []sink.Record{{Topic: topic, Offset: offset}})
+	})
+}
+
+func TestFeedsStayTrueWhileOldAndNewMembersTakeTurns(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	a, b := spec.Route{Topic: "in", Table: "a"}, spec.Route{Topic: "in", Table: "b"}
+	older, newer := newFeeder(t, pool, a), newFeeder(t, pool, a, b)
+	for _, step := range []struct {
+		member feeder
+		offset int64
+		want   string // of b
+	}{
+		{older, 0, ""},
+		{newer, 1, "1 | NULL"},
+		{newer, 5, "1 | NULL"}, // a hole in the log
+		{older, 6, "1 | 6"},
+		{newer, 7, "7 | NULL"},
+		{newer, 0, "0 | NULL"}, // a reset
+	} {
+		if err := step.member.feed("in", step.offset); err != nil {
+			t.Fatal(err)
+		}
+		got := stacktest.Rows(t, pool, `select from_offset, until_offset from lockstep.feeds order by target`)
+		if got[0] != "0 | NULL" || strings.Join(got[1:], "") != step.want {
+			t.Errorf("after offset %d the feeds are %q, want %q for b", step.offset, got, step.want)
+		}
+	}
+	// With no transaction, any use of the database would panic.
+	if err := newer.Handle(t.Context(), nil, []sink.Record{{Topic: "in", Offset: 1}}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAChangeOfFeedsThatOutlastsItsAttemptIsAnnounced(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	if err := newFeeder(t, pool, spec.Route{Topic: "in", Table: "a"}).feed("in", 0); err != nil {
+		t.Fatal(err)
+	}
+	newer := newFeeder(t, pool, spec.Route{Topic: "in", Table: "b"})
+	var log strings.Builder
+	newer.log = slog.New(slog.NewTextHandler(&log, nil))
+	ctx := t.Context()
+	tx := must(newer.group.Begin(ctx, store.TxOptions{LockTimeout: time.Minute, Timeout: time.Minute}, nil))
+	defer tx.Close()
+	handler, records := sink.Handler(newer.Feeds), []sink.Record{{Topic: "in", Offset: 1}}
+	for range 3 { // the first is undone whole, the second makes the change as groundwork, and the third finds it made
+		handler = must(prepare(ctx, tx, handler, records))
+		if err := errors.Join(handler.Handle(tx.Attempt(ctx), tx.Tx, records), tx.Undo(ctx)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := tx.Finish(ctx, nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range tx.AfterCommit() {
+		f()
+	}
+	feeds := stacktest.Rows(t, pool, `select count(*) from lockstep.feeds`)
+	if feeds[0] != "2" || strings.Count(log.String(), "a new table is filled") != 1 {
+		t.Errorf("got %s feeds, want 2 and one announcement in:\n%s", feeds[0], &log)
+	}
+	if len(newer.after) > 0 {
+		t.Errorf("records that were undone count as committed: %v", newer.after)
+	}
+}
+
+func TestOfTwoTopicsThatRaceForATableOneWins(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	results := make(chan error)
+	for _, topic := range []string{"a_b.c", "a.b_c"} {
+		member := newFeeder(t, pool, spec.Route{TopicPattern: `(.+)\.(.+)`, Table: "{1}_{2}"})
+		go func() { results <- member.feed(topic, 0) }()
+	}
+	wantError(t, errors.Join(<-results, <-results), "leads to table public.a_b_c")
+	if got := stacktest.Rows(t, pool, `select count(*) from lockstep.feeds`); got[0] != "1" {
+		t.Errorf("%s topics fill the table", got[0])
+	}
+}
+
+func TestANameNeverLeadsIntoATableThatAConfigSpelledOut(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	all := spec.Route{TopicPattern: ".+"}
+	for _, spelling := range []string{"orders", "public.ORDERS"} {
+		member := newFeeder(t, pool, all, spec.Route{Topic: "legacy", Table: spelling})
+		wantError(t, member.feed("Orders", 0), `"Orders"`, `"legacy"`)
+	}
+	if err := newFeeder(t, pool, spec.Route{Topic: "legacy", Table: "orders"}).feed("legacy", 0); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, newFeeder(t, pool, all).feed("Orders", 0), `"legacy"`)
+}
+
+func TestMain(m *testing.M) { stacktest.Main(m) }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func wantError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}

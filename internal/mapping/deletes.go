@@ -1,0 +1,106 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// errEchoed says that a tombstone names no row. After a change event that is no fault,
+// since the tombstone only repeats the delete before it.
+var errEchoed = errors.New("the tombstone has no key")
+
+// deletion is how a plan deletes.
+type deletion struct {
+	// key are the cells that name the rows. With none, deletes are passed over.
+	key  []ruledCell
+	fill keyFill
+	// sweep is set where they are only some of the table's key: a record that is
+	// split has many rows, and its delete removes them all.
+	sweep *shape.Target
+}
+
+func (p *Plan) planDeletes() {
+	if !p.route.Deletes() {
+		return
+	}
+	owner := p.key
+	if p.route.split != nil {
+		owner = ownerCells(p.key, p.route.Reading.Lines)
+	}
+	p.deletion = deletion{key: owner, fill: newKeyFill(owner)}
+	if len(owner) > 0 && len(owner) < len(p.key) {
+		p.deletion.sweep = &shape.Target{Rules: p.Target.Rules, Table: p.Table, Columns: p.columns, VersionCell: -1}
+		for _, c := range owner {
+			p.deletion.sweep.KeyCells = append(p.deletion.sweep.KeyCells, c.cell)
+		}
+	}
+}
+
+// CanDelete reports whether a delete can tell which rows it is about.
+func (p *Plan) CanDelete() bool { return len(p.deletion.key) > 0 }
+
+// ownerCells returns the cells of key that tell which record a split row is from,
+// or none if that is in doubt. whole says that the items are the value itself.
+func ownerCells(key []ruledCell, whole bool) []ruledCell {
+	shared := slices.DeleteFunc(slices.Clone(key), func(c ruledCell) bool { return c.from(spec.RootItem) || c.from(spec.RootIndex) })
+	ruled := slices.DeleteFunc(slices.Clone(shared), func(c ruledCell) bool { return c.byName() })
+	switch {
+	case slices.ContainsFunc(ruled, func(c ruledCell) bool { return c.from(spec.RootValue) || c.from(spec.RootKey) }):
+		return ruled
+	case len(shared) > len(ruled) && (whole || len(shared) < len(key)):
+		return shared
+	}
+	return nil
+}
+
+// fillDelete reads into the cells what names the rows to delete.
+func (f *filler) fillDelete(in *input) error {
+	p := f.plan
+	clear(f.values)
+	for i := range p.deletion.key {
+		if c := &p.deletion.key[i]; !c.byName() && !c.from(spec.RootValue) {
+			if err := f.follow(in, c); err != nil {
+				return err
+			}
+		}
+	}
+	if err := f.fillFromKey(in, &p.deletion.fill); err != nil {
+		return err
+	}
+	for _, c := range p.deletion.key {
+		if f.values[c.cell] == nil && in.Before.Kind == decode.Object && (c.byName() || c.from(spec.RootValue)) {
+			v := fieldOfKey(&in.Before, p.columns[c.cell].Name, c.source)
+			f.set(c.cell, &v)
+		}
+		switch v := f.values[c.cell]; {
+		case v != nil && v.Kind > decode.Null:
+		case !in.Tombstone:
+			return fmt.Errorf("a delete needs a key: %s is part of the table's, and neither the record's key nor before fills it: "+
+				"set REPLICA IDENTITY FULL on the source table", p.columns[c.cell])
+		case p.route.hasEvents:
+			return errEchoed
+		default:
+			return fmt.Errorf("a tombstone needs a key: %s is part of the table's, and the record's key does not fill it", p.columns[c.cell])
+		}
+	}
+	return nil
+}
+
+// addDelete adds what fillDelete has read to a row set, or adds nothing and says why.
+func (f *filler) addDelete(to *RowSet) error {
+	p, rows := f.plan, &to.Rows
+	if err := f.appendRow(to); err != nil || p.deletion.sweep != nil {
+		return err
+	}
+	rows.MarkDelete()
+	err := to.Target.Check(rows)
+	if err != nil {
+		rows.Truncate(rows.Len() - 1)
+	}
+	return err
+}

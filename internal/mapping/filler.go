@@ -1,0 +1,143 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+var (
+	errNoColumn = errors.New("the record fills no column: name its fields as the columns are named, or map them in columns")
+	errArray    = errors.New("the value is an array, not an object: split makes a row of each element")
+)
+
+// filler makes the rows of one route, by its plan.
+type filler struct {
+	in      input
+	plan    *Plan // nil until the route has a row
+	unknown int64 // the fields of its rows that filled no column
+	// last is the row set that has its latest row, or nil.
+	last        *RowSet
+	keySegments keySegments
+
+	// For each cell of the row at hand:
+	values []*decode.Value // nil while it is absent
+	slots  []slot
+	// mayGrow says that the row has a field that could become a column.
+	mayGrow bool
+	// kept is 1 for each cell that held a placeholder, and form is how to write the row.
+	kept  []byte
+	form  *form
+	forms map[string]*form // by kept
+	// unavailable is a column whose value only the stored row has, or nil.
+	unavailable *shape.Column
+
+	// recent holds the field last seen at each place in a record. Records mostly
+	// repeat their order, so a comparison stands in for a look-up.
+	recent []field
+}
+
+type slot struct {
+	value decode.Value
+	// loose is the name of the field that filled the cell, unless that was the
+	// column's own. rival is another such field.
+	loose, rival []byte
+}
+
+func (f *filler) reset(p *Plan) {
+	f.plan, f.unknown, f.last, f.recent = p, 0, nil, f.recent[:0]
+	f.form, f.forms, f.keySegments = nil, nil, nil
+	f.values = slices.Grow(f.values[:0], len(p.columns))[:len(p.columns)]
+	f.slots = append(f.slots[:0], make([]slot, len(p.columns))...)
+}
+
+// add adds the row that fill has read to a row set, or says why the record is bad. It
+// returns a [Growth] if the table lacks columns, and then the row set must not be written.
+func (f *filler) add(in *input, to *RowSet) error {
+	p := f.plan
+	if err := f.appendRow(to); err != nil {
+		return err
+	}
+	if f.unavailable != nil && (p.route.Mode == spec.Upsert || p.route.Mode == spec.Replace) {
+		to.Rows.NeedStored(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
+	}
+	if f.mayGrow || p.awaits(in) {
+		if err := p.growthFor(in); err != nil {
+			return err
+		}
+	}
+	countsOnly := !p.route.hasTable && p.ownCells == 0 // the user's statements may need no more than the positionColumns
+	if !countsOnly && !slices.ContainsFunc(f.values[:p.ownCells], func(v *decode.Value) bool { return v != nil }) {
+		return errNoColumn
+	}
+	return to.Target.Check(&to.Rows)
+}
+
+// fill reads in.row into the cells.
+func (f *filler) fill(in *input) error {
+	clear(f.values)
+	f.mayGrow, f.unavailable = false, nil
+	rowRead, err := f.fillByRule(in)
+	switch r := f.plan.route; {
+	case err != nil:
+	case in.row.Kind == decode.Object:
+		err = f.fillByName(in.row)
+	case rowRead, r.flat, f.plan.awaits(in):
+	default:
+		err = r.notAnObject(in.row.Kind)
+	}
+	if err == nil && f.plan.unchanged != nil {
+		err = f.dropPlaceholders(in)
+	}
+	if err != nil {
+		return err
+	}
+	return f.fillFromKey(in, &f.plan.writeKey)
+}
+
+func (r *Route) notAnObject(kind decode.Kind) error {
+	switch {
+	case r.split != nil:
+		return fmt.Errorf("it is %s, not an object: to store it, give a column the source item in columns", kind)
+	case kind == decode.Array:
+		return errArray
+	}
+	return fmt.Errorf("the value is %s, not an object: to store it, give a column the source value in columns", kind)
+}
+
+func (f *filler) set(cell int, v *decode.Value) {
+	f.slots[cell].value = *v
+	f.values[cell] = &f.slots[cell].value
+}
+
+// fillByRule fills the cells that columns names, and reports whether any of
+// them took something from in.row.
+func (f *filler) fillByRule(in *input) (rowRead bool, err error) {
+	for i := range f.plan.ruled {
+		r := &f.plan.ruled[i]
+		if err := f.follow(in, r); err != nil {
+			return false, err
+		}
+		if f.values[r.cell] != nil && r.from(f.plan.route.rowRoot) && (in.row.Kind != decode.Null || len(r.source.Path) == 0) {
+			rowRead = true
+		}
+	}
+	return rowRead, nil
+}
+
+func (f *filler) follow(in *input, r *ruledCell) error {
+	if r.constant != nil {
+		f.values[r.cell] = r.constant
+		return nil
+	}
+	v, err := in.read(r.source, f.plan.converters[r.cell].TakesBytes())
+	if err == nil && v.Kind != decode.Absent {
+		f.set(r.cell, &v)
+	}
+	return err
+}

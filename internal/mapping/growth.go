@@ -1,0 +1,145 @@
+package mapping
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// Growth is the error by which a row asks for columns, or for its table. The record
+// is not bad: it is to be mapped again once the table has grown.
+type Growth struct {
+	Route *Route
+	// Table is nil if it is to be created, with Key as its primary key.
+	Table   *shape.Table
+	Columns []shape.NewColumn
+	Key     []string
+
+	plan *Plan
+}
+
+func (*Growth) Error() string { return "the table lacks columns" }
+
+// mayAdd reports whether a field that fills no column could have one of its own.
+func (p *Plan) mayAdd(field []byte) bool {
+	_, taken := p.names.exact[string(field)]
+	return !taken && !p.route.pathFields[string(field)]
+}
+
+// growthFor returns the [Growth] that in.row asks for, nil if it asks for none,
+// or why the record is bad. The columns are in the order of the row's fields.
+func (p *Plan) growthFor(in *input) error {
+	r := p.route
+	g := &Growth{Route: r, Table: p.Table, plan: p}
+	room := shape.MaxColumns
+	if p.Table != nil {
+		room -= len(p.Table.Columns)
+	}
+	members := in.row.Members()
+	for member := members.Next(); member != nil && in.row.Kind == decode.Object && len(g.Columns) <= max(room, 0); member = members.Next() {
+		if err := g.addField(in.row, member); err != nil {
+			return err
+		}
+	}
+	for _, name := range p.awaited {
+		typeName, err := p.awaitedType(in, name)
+		if err != nil {
+			return err
+		}
+		if name == r.Mark() && typeName == "boolean" {
+			typeName += " not null default false"
+		}
+		g.set(name, typeName)
+	}
+	g.Columns = slices.DeleteFunc(g.Columns, func(c shape.NewColumn) bool { return c.Type == "" })
+	if g.Key = r.KeyColumns; p.Table == nil && len(g.Key) == 0 && r.Mode != spec.Insert {
+		if err := g.keyFromRecord(in); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(g.Columns) > max(room, 0):
+		return fmt.Errorf("its fields would take table %s past %d columns, where growth stops: add the columns by hand, or keep the value in a jsonb column", r.Name, shape.MaxColumns)
+	case len(g.Columns) > 0:
+		return g
+	case p.Table != nil:
+		return nil
+	case in.row.Kind != decode.Object && !r.flat:
+		return r.notAnObject(in.row.Kind)
+	}
+	return errors.New("the record fills no column: it has no field to create the table from")
+}
+
+func (g *Growth) addField(row *decode.Value, member *decode.Member) error {
+	p, r := g.plan, g.plan.route
+	typeName := TypeFor(&member.Value)
+	switch to := p.names.find(member.Name); {
+	case to.cell == skipped:
+		for _, name := range p.awaited {
+			if bytes.Equal(decode.FoldName(nil, []byte(name)), decode.FoldName(nil, member.Name)) {
+				g.set(name, "") // the column takes this field's place in the order, and its type later
+			}
+		}
+		return nil
+	case to.cell == ambiguous, !p.mayAdd(member.Name), !r.AddColumns && (p.Table != nil || r.readsAll):
+		return nil
+	case to.cell >= 0 && row.At([]spec.Selector{{Name: p.columns[to.cell].Name, Index: -1}}).Kind == decode.Absent:
+		return nil // it fills that column
+	case typeName == "" && r.AddColumns:
+		return nil
+	}
+	if err := shape.CheckColumnName(string(member.Name)); err != nil {
+		return fmt.Errorf("field %q cannot name a column, since %w: give it a column of another name in columns, or skip it there", shown(member.Name), err)
+	}
+	// Without add_column no later record can tell a null's type, and text takes anything.
+	g.set(string(member.Name), cmp.Or(typeName, "text"))
+	return nil
+}
+
+func (g *Growth) set(name, typeName string) {
+	if i := slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool { return c.Name == name }); i >= 0 {
+		g.Columns[i].Type = typeName
+	} else {
+		g.Columns = append(g.Columns, shape.NewColumn{Name: name, Type: typeName})
+	}
+}
+
+// keyFromRecord makes the fields of the Kafka key the key of a table that is to
+// be created, where the mode needs one and the route names none.
+func (g *Growth) keyFromRecord(in *input) error {
+	r := g.plan.route
+	key, err := in.Key()
+	if err != nil {
+		return err
+	}
+	members := key.Members()
+	for m := members.Next(); m != nil && key.Kind == decode.Object && r.split == nil; m = members.Next() {
+		name := string(m.Name)
+		i := slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool {
+			s := r.rules[c.Name].source
+			renames := s != nil && (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
+			return renames || bytes.Equal(decode.FoldName(nil, []byte(c.Name)), decode.FoldName(nil, m.Name))
+		})
+		if i >= 0 {
+			name = g.Columns[i].Name
+		} else {
+			if shape.CheckColumnName(name) != nil || TypeFor(&m.Value) == "" || r.rules[name].skip {
+				return fmt.Errorf("field %q of the key cannot be a column: set key_columns", shown(m.Name))
+			}
+			g.set(name, TypeFor(&m.Value))
+		}
+		if !slices.Contains(g.Key, name) {
+			g.Key = append(g.Key, name)
+		}
+	}
+	if len(g.Key) == 0 {
+		return fmt.Errorf("mode %s needs a key for the table that it creates, and the record's key has no fields to make one: set key_columns", r.Mode)
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package mapping
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// keyFill says how the Kafka key fills the key columns that the value lacks.
+type keyFill struct {
+	// open are the cells that it may fill: those filled by name or from the value.
+	open []ruledCell
+	// scalar says that a key with no fields fills the one open cell.
+	scalar bool
+}
+
+func newKeyFill(key []ruledCell) (k keyFill) {
+	for _, c := range key {
+		if c.byName() || c.from(spec.RootValue) {
+			k.open = append(k.open, c)
+		}
+	}
+	// A key that one column takes whole is not meant for another too.
+	k.scalar = len(k.open) == 1 && !slices.ContainsFunc(key, func(c ruledCell) bool { return c.from(spec.RootKey) })
+	return k
+}
+
+var wholeKey = spec.Source{Root: spec.RootKey}
+
+func (f *filler) fillFromKey(in *input, fill *keyFill) error {
+	for i := range fill.open {
+		c := &fill.open[i]
+		if f.values[c.cell] != nil {
+			continue
+		}
+		key, err := in.Key()
+		if err != nil {
+			return err
+		}
+		var v decode.Value
+		switch {
+		case key.Kind != decode.Object && fill.scalar:
+			v, _ = in.read(&wholeKey, key.Schema == nil && f.plan.converters[c.cell].TakesBytes()) // the key is read
+		case key.Kind != decode.Object:
+		case !c.byName():
+			v = fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)
+		default:
+			members := key.Members()
+			for member := members.Next(); member != nil; member = members.Next() {
+				if to := f.plan.names.find(member.Name); to.cell == c.cell {
+					f.offer(to, member)
+				}
+			}
+			if f.values[c.cell] != nil && f.slots[c.cell].rival != nil {
+				return f.checkRivals()
+			}
+		}
+		if v.Kind != decode.Absent {
+			f.set(c.cell, &v)
+		}
+	}
+	return nil
+}
+
+// fieldOfKey finds in a key the column that source, which may be nil, takes from
+// the value: at the same path, under the column's name, or under the path's last.
+func fieldOfKey(key *decode.Value, column string, source *spec.Source) decode.Value {
+	if source == nil || len(source.Path) == 0 {
+		return fieldLike(key, column)
+	}
+	v := key.At(source.Path)
+	for _, name := range []string{column, source.Path[len(source.Path)-1].Name} {
+		if v.Kind == decode.Absent && name != "" {
+			v = fieldLike(key, name)
+		}
+	}
+	return v
+}
+
+// fieldLike returns the field that a column called name would take.
+func fieldLike(object *decode.Value, name string) decode.Value {
+	v := object.At([]spec.Selector{{Name: name, Index: -1}})
+	if v.Kind != decode.Absent || object.Kind != decode.Object {
+		return v
+	}
+	var a, b [128]byte
+	members, folded := object.Members(), decode.FoldName(a[:0], []byte(name))
+	for member := members.Next(); member != nil; member = members.Next() {
+		if bytes.Equal(decode.FoldName(b[:0], member.Name), folded) {
+			v = member.Value
+		}
+	}
+	return v
+}

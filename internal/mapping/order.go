@@ -1,0 +1,143 @@
+package mapping
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// RowSet is rows of one route that are written together.
+//
+// Row sets are written segment by segment, and those of one segment in the order of
+// their routes. A row joins its route's latest set, and so overtakes the rows that other
+// routes have made since, unless that could change the result: then it starts a set in a
+// later segment. Mostly there is one segment, and so one write for each route.
+type RowSet struct {
+	Route  *Route
+	Action Action
+	Target *shape.Target
+	// Rows may be empty.
+	Rows shape.Rows
+
+	segment int
+	form    *form // nil for the plan's own target
+}
+
+// Action is what to do with a [RowSet].
+type Action uint8
+
+// The actions.
+const (
+	// Apply writes and deletes the rows by the route's mode.
+	Apply Action = iota
+	// Sweep deletes all the table's rows that agree with one of the set in the target's KeyCells.
+	Sweep
+	// Truncate empties the table. The set has no rows.
+	Truncate
+)
+
+// rowSetFor returns the row set for the row that the filler has read: the earliest that
+// is not written before any row which this one must follow.
+func (m *Mapper) rowSetFor(f *filler, op envelope.Operation) *RowSet {
+	sweep := op == envelope.Delete && f.plan.deletion.sweep != nil
+	form := f.form
+	if sweep {
+		form = nil
+	}
+	segment := 0
+	if f.last != nil {
+		if segment = f.last.segment; (f.last.Action == Sweep) != sweep || f.last.form != form {
+			segment++
+		}
+	}
+	if f.plan.route.hasTable {
+		segment = max(segment, m.floor)
+	}
+	key := uint64(anyKey)
+	orderedByKey := f.plan.keysIndependent && f.plan.route.sharesTable
+	if orderedByKey {
+		key = f.fingerprint()
+	}
+	for place := range m.fillers {
+		other := &m.fillers[place]
+		if other == f || other.last == nil || !f.plan.follows(other.plan, op) {
+			continue
+		}
+		after, bound := other.last.segment, true
+		if key != anyKey && f.plan.orderedByKey(other.plan) {
+			after, bound = other.keySegments.latest(key)
+		}
+		if place > f.plan.route.Place {
+			after++
+		}
+		if bound {
+			segment = max(segment, after)
+		}
+	}
+	if orderedByKey {
+		if f.keySegments == nil {
+			f.keySegments = keySegments{}
+		}
+		f.keySegments[key] = segment
+	}
+	if f.last == nil || f.last.segment != segment {
+		if set := m.addRowSet(f, segment, form); sweep {
+			set.Action, set.Target = Sweep, f.plan.deletion.sweep
+		}
+	}
+	return f.last
+}
+
+func (m *Mapper) addRowSet(f *filler, segment int, form *form) *RowSet {
+	set := reuse(&m.spareSets)
+	*set = RowSet{Route: f.plan.route, Target: f.plan.Target, Rows: set.Rows, segment: segment, form: form}
+	if form != nil {
+		set.Target = form.target
+	}
+	set.Rows.Reset(set.Target.Columns)
+	m.cost += rowSetCost
+	f.last, m.sets, m.top = set, append(m.sets, set), max(m.top, segment)
+	return set
+}
+
+// addTruncate gives a truncate a segment of its own, which no row overtakes.
+func (m *Mapper) addTruncate(f *filler) {
+	m.addRowSet(f, m.top+1, nil).Action = Truncate
+	m.floor = m.top + 1
+}
+
+// follows reports whether op must come after the rows that q already has.
+func (p *Plan) follows(q *Plan, op envelope.Operation) bool {
+	if !p.route.hasTable || !q.route.hasTable { // the author of the statements must see to their order
+		return false
+	}
+	if p.Table.Meets(q.Table) {
+		return true
+	}
+	if p.dependencies.OID == q.dependencies.OID {
+		return p.route.Mode != spec.Insert || q.route.Mode != spec.Insert || p.dependencies.NumbersRows
+	}
+	// A parent's write may overtake a child's rows, and a child's delete a parent's: that can
+	// only satisfy a foreign key. The reverse could break one, or meet its cascade.
+	isParent, isChild := slices.Contains(q.dependencies.Parents, p.dependencies.OID), slices.Contains(p.dependencies.Parents, q.dependencies.OID)
+	return isParent && (op == envelope.Delete || p.dependencies.RekeysChildren) || isChild && (op == envelope.Write || q.dependencies.RekeysChildren)
+}
+
+// Sort puts the row sets in the order in which they must be written.
+func (m *Mapper) Sort() {
+	// The user's statements run once, and see all that the routes before them wrote.
+	latest := 0
+	for i := range m.fillers {
+		if set := m.fillers[i].last; set != nil {
+			if latest = max(latest, set.segment); !set.Route.hasTable {
+				set.segment = latest
+			}
+		}
+	}
+	slices.SortStableFunc(m.sets, func(a, b *RowSet) int {
+		return cmp.Or(cmp.Compare(a.segment, b.segment), cmp.Compare(a.Route.Place, b.Route.Place))
+	})
+}

@@ -1,0 +1,156 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/pgtext"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// Plan is how one route fills one shape of its table. Mappers share it, and it never
+// changes. A cell is an index into columns and converters.
+type Plan struct {
+	route *Route
+	// Table is nil while the table is still to be created, and then so is Target.
+	Table  *shape.Table
+	Target *shape.Target
+
+	dependencies shape.Dependencies
+	// keysIndependent says that nothing can tell the order of rows with different keys.
+	keysIndependent bool
+
+	columns    []*shape.Column // those that can be written
+	converters []*pgtext.Converter
+	// ownCells is the number of cells, without the positionColumns.
+	ownCells int
+	names    names
+	ruled    []ruledCell
+	key      []ruledCell
+	writeKey keyFill
+	deletion deletion
+	// awaited are the columns that the config names and the table is yet to get.
+	awaited []string
+	// unchanged is what an event has for a value that is to be kept, or nil.
+	unchanged *envelope.Placeholder
+}
+
+// NewPlan returns a [shape.UnfitError] if the route does not fit the table. The
+// dependencies matter only for a route that is Shared.
+func NewPlan(r *Route, table *shape.Table, d shape.Dependencies) (*Plan, error) {
+	p := &Plan{route: r, Table: table, dependencies: d, names: newNames()}
+	if err := p.compile(); err != nil {
+		return nil, shape.Unfit("%v", err)
+	}
+	p.keysIndependent = r.Shared && len(p.key) > 0 && !table.Triggered && !table.RowSecurity &&
+		!d.NumbersRows && !d.LooseCollation && !d.RekeysChildren && !slices.Contains(d.Parents, d.OID)
+	return p, nil
+}
+
+// ruledCell is a cell with its entry of columns.
+type ruledCell struct {
+	rule
+	cell int
+}
+
+func (p *Plan) compile() (err error) {
+	r, table := p.route, p.Table
+	var problems []error
+	if r.Envelope == spec.Debezium {
+		if p.unchanged, err = envelope.NewPlaceholder(r.Placeholder); err != nil {
+			return err
+		}
+	}
+	var all []string
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		all = append(all, column.Name)
+		if err := p.add(column); err != nil {
+			problems = append(problems, fmt.Errorf("table %s: %w", table.Name, err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
+		switch {
+		case slices.Contains(all, name):
+		case r.Grows():
+			p.await(name)
+		default:
+			problems = append(problems, fmt.Errorf("table %s has no column %q: add it to the table, or in columns name one of %s",
+				table.Name, name, strings.Join(all, ", ")))
+		}
+	}
+	if len(problems) == 0 && len(p.columns) == 0 && !r.AddColumns {
+		problems = append(problems, fmt.Errorf("table %s has no column that can be written: add one", table.Name))
+	}
+	if len(problems) > 0 {
+		return errors.Join(problems...)
+	}
+	if p.ownCells = len(p.columns); !r.hasTable {
+		p.ownCells -= len(positionColumns)
+	}
+	return p.planWrites()
+}
+
+// add gives a column its cell, unless it is never written.
+func (p *Plan) add(column *shape.Column) error {
+	r := p.route.rules[column.Name]
+	if column.Generated && !r.byName() {
+		return fmt.Errorf("%s is generated, and cannot be written: remove it from columns", column)
+	}
+	if column.Generated || r.skip || column.Name == p.route.Mark() {
+		p.names.add(column.Name, skipped)
+		return nil
+	}
+	converter, err := pgtext.NewConverter(column.Type, p.route.optionsFor(column.Name))
+	if err != nil {
+		return fmt.Errorf("%s: %w", column, err)
+	}
+	cell := len(p.columns)
+	p.columns, p.converters = append(p.columns, column), append(p.converters, converter)
+	if r.byName() {
+		p.names.add(column.Name, cell)
+		return nil
+	}
+	p.names.addSourced(column.Name, p.route.AddColumns)
+	p.ruled = append(p.ruled, ruledCell{r, cell})
+	if r.constant != nil {
+		var trial shape.Rows
+		trial.Reset(p.columns[cell:])
+		if err := trial.Append([]*decode.Value{r.constant}, p.converters[cell:]); err != nil {
+			return fmt.Errorf("change the const of %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) planWrites() (err error) {
+	r := p.route
+	p.Target, err = shape.NewTarget(p.Table, p.columns, shape.Rules{
+		Mode: r.Mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.Mark(),
+	})
+	if err != nil {
+		return err
+	}
+	var key []ruledCell
+	for _, name := range p.Table.KeyColumns(r.KeyColumns) {
+		if p.Table.Column(name) == nil {
+			return fmt.Errorf("key_columns: table %s has no column %q", p.Table.Name, name)
+		}
+		if cell := slices.Index(p.columns, p.Table.Column(name)); cell >= 0 {
+			key = append(key, ruledCell{r.rules[name], cell})
+		}
+	}
+	p.key, p.writeKey = key, newKeyFill(key)
+	// A key that the table makes itself, as a log's bigserial, is not Kafka's.
+	if k := &p.writeKey; k.scalar && r.Mode == spec.Insert && len(r.KeyColumns) == 0 {
+		k.scalar = p.columns[k.open[0].cell].Default == ""
+	}
+	p.planDeletes()
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package mapping turns a record's change into rows, by the routes of its topic and the
+// shapes of their tables. It is pure: it has no connection, clock or context, and what it
+// needs from the database it asks for by returning.
+//
+// A [Route] is the config's, and a [Plan] is that route fitted to one shape of its table.
+// A [Mapper] takes records one by one. It offers each to the routes (offer.go, input.go),
+// fills a row's cells (filler.go, byname.go, keys.go, deletes.go), and puts the row in a
+// [RowSet], in an order that leaves what one record at a time would (order.go).
+package mapping
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/record"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// Route is a route of the config for one topic, ready to map records. Its Mode and its
+// TimeZone are never empty. It is safe for concurrent use.
+type Route struct {
+	spec.Route
+	// Name is the table's. A mode with no table has none, and has Declared: the columns
+	// of its rows.
+	Name     spec.Name
+	Declared []shape.NewColumn
+	Reading  record.Reading
+	// Place is its place among the topic's routes. Shared says that there are
+	// others, and sharesTable that one of them names its table.
+	Place               int
+	Shared, sharesTable bool
+
+	// These are what the config's words come to, worked out once and not for each record.
+	hasTable, hasEvents, flat bool
+	// logsDeletes says that the route stores each event's op, and so keeps a delete as a row.
+	logsDeletes bool
+
+	rules   map[string]rule // by column
+	split   *spec.Source
+	rowRoot spec.Root // what names are matched against
+	// The conditions of match, by how far a record must be decoded to test them.
+	onRecord, onEvent, onValue, onItem []condition
+
+	// pathFields are the row's fields that a column's source reads, and steering
+	// those that match or split reads. readsAll is set if a column takes the whole row.
+	pathFields, steering map[string]bool
+	readsAll             bool
+
+	unknown unknownFields
+}
+
+// NewRoutes prepares all the routes of one topic, in their order. Its error is one that
+// only a change to the config can mend.
+func NewRoutes(configs []spec.Route) ([]*Route, error) {
+	routes := make([]*Route, len(configs))
+	for place, cfg := range configs {
+		r, err := newRoute(cfg)
+		if err != nil {
+			return nil, err
+		}
+		routes[place], r.Place, r.Shared = r, place, len(configs) > 1
+	}
+	for _, r := range routes {
+		for _, other := range routes {
+			r.sharesTable = r.sharesTable || other != r && other.Name == r.Name
+			// An order's lines are no unknown field where another route stores them.
+			if r.split == nil && other.split != nil && other.split.Root == spec.RootValue {
+				noteField(r.steering, other.split)
+			}
+		}
+	}
+	return routes, nil
+}
+
+func newRoute(cfg spec.Route) (_ *Route, err error) {
+	cfg.Mode, cfg.TimeZone = cfg.WriteMode(), cmp.Or(cfg.TimeZone, time.UTC)
+	r := &Route{
+		Route: cfg, Reading: record.ReadingOf(&cfg),
+		hasTable: cfg.Mode.HasTable(), hasEvents: cfg.Envelope.HasEvents(), flat: cfg.Format.Flat(),
+		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
+	}
+	if err := r.parseSplit(); err != nil {
+		return nil, fmt.Errorf("split: %w", err)
+	}
+	if err := errors.Join(r.parseMatch(), r.parseColumns()); err != nil {
+		return nil, err
+	}
+	if !r.hasTable {
+		r.declareColumns()
+		return r, nil
+	}
+	r.Name, err = spec.ParseName(cfg.Table)
+	return r, err
+}
+
+// Blame adds to err which of a topic's several routes refuses a record.
+func (r *Route) Blame(err error) error {
+	switch {
+	case err == nil || !r.Shared:
+		return err
+	case !r.hasTable:
+		return fmt.Errorf("route %d of the topic: %w", r.Place+1, err)
+	}
+	return fmt.Errorf("table %s: %w", r.Name, err)
+}

@@ -1,0 +1,98 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockstep-sink/lockstep/internal/pgtext"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// rule is an entry of columns. With no source, constant or skip, the column is
+// filled by name.
+type rule struct {
+	source   *spec.Source
+	constant *decode.Value
+	skip     bool
+	unit     spec.Unit
+	layout   pgtext.Layout
+	typeName string
+}
+
+func (r *rule) byName() bool { return r.source == nil && r.constant == nil }
+
+func (r *rule) from(root spec.Root) bool { return r.source != nil && r.source.Root == root }
+
+func (r *Route) parseColumns() error {
+	var problems []error
+	sourced := false
+	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
+		rule, err := r.newRule(r.Columns[name])
+		if err != nil {
+			problems = append(problems, fmt.Errorf("column %q: %w", name, err))
+		}
+		r.rules[name], sourced = rule, sourced || rule.source != nil
+		r.logsDeletes = r.logsDeletes || rule.from(spec.RootOp) && (r.Mode == spec.Insert || !r.hasTable)
+		if rule.from(r.rowRoot) {
+			r.readsAll = r.readsAll || len(rule.source.Path) == 0
+			noteField(r.pathFields, rule.source)
+		}
+	}
+	if r.flat && !sourced && len(problems) == 0 {
+		return fmt.Errorf("format %s has no fields to match with columns: give a column the source value in columns", r.Format)
+	}
+	return errors.Join(problems...)
+}
+
+func (r *Route) newRule(cfg spec.Column) (rule, error) {
+	rule := rule{skip: cfg.Skip, typeName: cfg.Type, unit: cfg.Unit}
+	var err error
+	if cfg.From != nil {
+		if rule.source, err = r.adopt(cfg.From); err != nil {
+			return rule, err
+		}
+	}
+	if cfg.Const != "" {
+		constant, err := new(decode.Decoder).JSON([]byte(cfg.Const))
+		if err != nil {
+			return rule, fmt.Errorf("const: %w", err)
+		}
+		rule.constant = &constant
+	}
+	rule.layout, err = pgtext.ParseLayout(cfg.Layout)
+	return rule, err
+}
+
+// positionColumns are those that the relation batch has after the user's.
+var positionColumns = [...]struct {
+	name string
+	root spec.Root
+}{{"_topic", spec.RootTopic}, {"_partition", spec.RootPartition}, {"_offset", spec.RootOffset}}
+
+// optionsFor returns how a column is to read its values.
+func (r *Route) optionsFor(name string) pgtext.Options {
+	rule := r.rules[name]
+	ofRow := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)
+	return pgtext.Options{
+		Zone: r.TimeZone, Unit: rule.unit, Layout: rule.layout, ReplaceInvalidText: r.ReplaceInvalidText,
+		Encoding: r.Columns[name].Encoding, Scale: r.Columns[name].Scale, Debezium: ofRow && r.Envelope == spec.Debezium,
+	}
+}
+
+// PositionColumns is how many columns a route with no table has after the user's.
+const PositionColumns = len(positionColumns)
+
+// declareColumns makes the columns of a route that has no table to take them from.
+func (r *Route) declareColumns() {
+	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
+		r.Declared = append(r.Declared, shape.NewColumn{Name: name, Type: r.rules[name].typeName})
+	}
+	for _, c := range positionColumns {
+		r.rules[c.name] = rule{source: &spec.Source{Root: c.root}}
+		r.Declared = append(r.Declared, shape.NewColumn{Name: c.name, Type: rootTypes[c.root]})
+	}
+}

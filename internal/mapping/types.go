@@ -1,0 +1,76 @@
+package mapping
+
+import (
+	"cmp"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// flatTypes holds the type of a column that is created for a format with no fields.
+var flatTypes = map[spec.Format]string{spec.Text: "text", spec.Bytes: "bytea", spec.Int32: "integer", spec.Int64: "bigint"}
+
+// rootTypes holds the type of a column that is created for a source outside the key and the value.
+var rootTypes = map[spec.Root]string{
+	spec.RootHeader: "text", spec.RootHeaders: "jsonb", spec.RootTopic: "text", spec.RootPartition: "integer",
+	spec.RootOffset: "bigint", spec.RootTimestamp: "timestamptz", spec.RootIndex: "integer",
+	spec.RootOp: "text", spec.RootSource: "jsonb",
+}
+
+// TypeFor returns the type that v's schema gives, else the widest for values like
+// v, or "" if v does not tell.
+func TypeFor(v *decode.Value) string {
+	if v.Schema != nil && v.Schema.Type != "" {
+		return v.Schema.Type
+	}
+	switch v.Kind {
+	case decode.Bool:
+		return "boolean"
+	case decode.Number:
+		return "numeric"
+	case decode.String, decode.Bytes:
+		return "text"
+	case decode.Array, decode.Object:
+		return "jsonb"
+	}
+	return ""
+}
+
+// declaredType returns the type that the config implies for a column, or "".
+func (r *Route) declaredType(name string) string {
+	rule := r.rules[name]
+	switch {
+	case rule.typeName != "":
+		return rule.typeName
+	case name == r.Mark():
+		return "boolean"
+	case rule.unit != spec.NoUnit && rule.unit != spec.Days:
+		return "timestamptz"
+	case rule.layout != "":
+		return rule.layout.Type()
+	case rule.unit == spec.Days:
+		return "date"
+	case r.Columns[name].Scale != nil, r.Columns[name].Encoding == spec.PlainText:
+		return "numeric"
+	case r.Columns[name].Encoding != "":
+		return "bytea"
+	case rule.constant != nil:
+		return cmp.Or(TypeFor(rule.constant), "text")
+	case rule.source == nil, len(rule.source.Path) > 0:
+		return ""
+	case rule.from(spec.RootValue):
+		return cmp.Or(flatTypes[r.Format], "jsonb")
+	case rule.from(spec.RootKey):
+		return r.keyType()
+	}
+	return rootTypes[rule.source.Root]
+}
+
+// keyType returns the type for a whole key. Under auto, the key 5 may be followed
+// by the key a5.
+func (r *Route) keyType() string {
+	if r.KeyFormat == spec.JSON {
+		return ""
+	}
+	return cmp.Or(flatTypes[r.KeyFormat], "text")
+}

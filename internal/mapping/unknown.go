@@ -1,0 +1,43 @@
+package mapping
+
+import "sync"
+
+// MaxUnknownFields is how many names of fields with no column a route remembers.
+const MaxUnknownFields = 100
+
+// unknownFields gathers the names of a route's fields that filled no column, each once.
+type unknownFields struct {
+	mu   sync.Mutex
+	seen map[string]bool
+	// fresh and overflowed are what TakeUnknownFields is yet to return.
+	fresh      []string
+	overflowed bool
+}
+
+func (u *unknownFields) add(name []byte) {
+	key := name[:min(len(name), maxShown)]
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.seen) > MaxUnknownFields || u.seen[string(key)] {
+		return
+	}
+	if u.seen == nil {
+		u.seen = map[string]bool{}
+	}
+	if u.seen[string(key)] = true; len(u.seen) > MaxUnknownFields {
+		u.overflowed = true
+	} else {
+		u.fresh = append(u.fresh, shown(name))
+	}
+}
+
+// TakeUnknownFields returns the names of the fields with no column that no earlier call
+// has returned. overflowed is true once, when there are more than [MaxUnknownFields].
+func (r *Route) TakeUnknownFields() (names []string, overflowed bool) {
+	u := &r.unknown
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	names, overflowed = u.fresh, u.overflowed
+	u.fresh, u.overflowed = nil, false
+	return names, overflowed
+}

@@ -1,0 +1,82 @@
+package record
+
+import (
+	"fmt"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+)
+
+// Change is one record under one [Reading]. It is lazy: the value and the key are each
+// decoded when they are first asked for, so a route that passes a record over by its key
+// or headers never pays for its value, nor fails on it.
+//
+// One Change serves record after record and reuses its memory. All that it returns is
+// valid until the next [Change.Load].
+type Change struct {
+	Reading Reading
+	Record  *Record
+	// Event is set by [Change.Open].
+	envelope.Event
+
+	schemas     Schemas
+	hasRegistry bool
+
+	key             decode.Value
+	opened, keyRead bool
+
+	values                 decode.Lines
+	keys, headers          decode.Decoder
+	valueReader, keyReader envelope.Reader
+	text                   []byte // of the values that are not in the record's bytes
+	digits                 [20]byte
+}
+
+// Use says how to read the records that follow. schemas may be nil if none has a schema.
+func (c *Change) Use(reading Reading, schemas Schemas) {
+	c.Reading, c.schemas, c.hasRegistry = reading, schemas, schemas != nil && schemas.HasRegistry()
+	c.Event = envelope.Event{}
+	c.valueReader.SkipSource = reading.Envelope.HasEvents() && !reading.ReadsSource
+}
+
+// Load moves on to a record, and decodes nothing.
+func (c *Change) Load(r *Record) {
+	c.Record, c.opened, c.keyRead, c.text = r, false, false, c.text[:0]
+}
+
+// Open decodes the value and sets the Event. An error makes the record bad, unless it
+// is a [WaitError].
+func (c *Change) Open() (err error) {
+	switch {
+	case c.opened:
+	case c.Record.Value == nil:
+		c.Event = envelope.Tombstone
+	default:
+		if c.Row, err = c.decode(&c.Reading.Value, &c.values.Decoder, c.Record.Value); err == nil {
+			err = c.valueReader.Unwrap(c.Reading.Envelope, &c.Event)
+		}
+		if err != nil {
+			return fmt.Errorf("the value is %w", err)
+		}
+	}
+	c.opened = true
+	return nil
+}
+
+// Key decodes the key, which is absent if the record has none. Its error is like Open's.
+func (c *Change) Key() (_ *decode.Value, err error) {
+	switch {
+	case c.keyRead:
+	case c.Record.Key == nil:
+		c.key = decode.Value{}
+	default:
+		if c.key, err = c.decode(&c.Reading.Key, &c.keys, c.Record.Key); err == nil {
+			err = c.keyReader.UnwrapKey(c.Reading.Envelope, &c.key)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the key is %w", err)
+		}
+	}
+	c.keyRead = true
+	return &c.key, nil
+}

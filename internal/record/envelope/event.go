@@ -1,0 +1,75 @@
+// Package envelope takes rows out of what producers wrap them in. Whatever the envelope,
+// the result is an [Event]. It also reads the logical types of Kafka Connect's schemas.
+//
+// A new envelope is a file like debezium.go that fills an Event, a case in
+// [Reader.Unwrap], and its word in package spec.
+package envelope
+
+import (
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// Operation is what a record asks for.
+type Operation uint8
+
+// The operations.
+const (
+	// None is a record with no row, such as a heartbeat or a transaction's marker.
+	None Operation = iota
+	Write
+	Delete
+	Truncate
+)
+
+// Event is a record's value out of its envelope. What the envelope does not tell is absent.
+type Event struct {
+	Operation Operation
+	// Row is what a Write stores, and Before the row that the source had until then.
+	Row, Before decode.Value
+	// Op and Source are the event's metadata, which a route reads under those names.
+	Op, Source decode.Value
+	// Tombstone says that a Delete has no value at all, so only the key names its row.
+	Tombstone bool
+	// Creates says that a Write is of a row that is new in the source.
+	Creates bool
+}
+
+// Tombstone is the event of a record with no value.
+var Tombstone = Event{Operation: Delete, Tombstone: true}
+
+// Unwrap takes e with a record's decoded value as its Row, and makes it the event that
+// this value stands for. An error completes the sentence "the value is".
+func (r *Reader) Unwrap(envelope spec.Envelope, e *Event) error {
+	e.Operation, e.Tombstone = Write, false
+	switch envelope {
+	case spec.AutoEnvelope:
+		if MayWrap(&e.Row) {
+			return r.unwrapAuto(e)
+		}
+	case spec.Debezium:
+		return r.unwrapDebezium(e)
+	}
+	return nil
+}
+
+// unwrapAuto takes off Connect's wrapper, and refuses what needs an envelope to be named.
+func (r *Reader) unwrapAuto(e *Event) (err error) {
+	switch e.Row, err = r.Read(&e.Row, false); {
+	case err != nil:
+		return err
+	case e.Row.Kind == decode.Absent:
+		*e = Tombstone
+	case IsEvent(&e.Row):
+		return ErrLooksLikeEvent
+	}
+	return nil
+}
+
+// UnwrapKey takes a decoded key out of its envelope.
+func (r *Reader) UnwrapKey(envelope spec.Envelope, key *decode.Value) (err error) {
+	if envelope != spec.NoEnvelope && MayWrap(key) {
+		*key, err = r.Read(key, envelope == spec.Debezium)
+	}
+	return err
+}

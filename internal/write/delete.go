@@ -1,0 +1,70 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// Truncate deletes all of the table's rows, or marks them if the rules say so.
+//
+// It is a DELETE and no TRUNCATE, whose lock would deadlock with the other
+// writers, and which a table refuses if a foreign key points at it.
+func Truncate(ctx context.Context, tx pgx.Tx, target *shape.Target, zone *time.Location) (Result, error) {
+	sql := "delete from " + target.Table.Name.String()
+	if target.Mark != "" {
+		sql = fmt.Sprintf("update %s t set %s = %s where t.%[2]s is distinct from %[3]s", target.Table.Name, spec.QuoteName(target.Mark), markedSQL(target))
+	}
+	results, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)+sql).ReadAll()
+	if err != nil {
+		// The truncate must not become a dead letter, which would leave rows that the source no longer has.
+		return Result{}, notTheRecords("empty table "+target.Table.Name.String(), err)
+	}
+	return Result{Written: results[len(results)-1].CommandTag.RowsAffected()}, nil
+}
+
+// Sweep deletes or marks all rows that agree with one of rows in the target's KeyCells,
+// which here are only some of the table's key. It is how the rows of a record that was
+// split are deleted together.
+func Sweep(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows, zone *time.Location) (Result, error) {
+	var columns []shape.NewColumn
+	var terms []string
+	for cell, c := range target.Columns {
+		column := shape.NewColumn{Name: c.Name, Type: "text"} // a domain might refuse the NULL
+		if slices.Contains(target.KeyCells, cell) {
+			column.Type = c.TypeName
+			terms = append(terms, fmt.Sprintf("t.%s = b.%[1]s", spec.QuoteName(c.Name)))
+		}
+		columns = append(columns, column)
+	}
+	sql := fmt.Sprintf("delete from %s t using batch b", target.Table.Name)
+	if target.Mark != "" {
+		sql = fmt.Sprintf("update %s t set %s = %s from batch b", target.Table.Name, spec.QuoteName(target.Mark), markedSQL(target))
+	}
+	s := &script{stage: batchStage(columns), statements: []statement{{text: sql + " where " + strings.Join(terms, " and ")}}, zone: zone}
+	return s.Write(ctx, tx, target, rows)
+}
+
+// markedSQL is the value that a delete gives the Mark column of the row t. A row that is
+// deleted twice keeps the time of the first.
+func markedSQL(target *shape.Target) string {
+	if target.Table.Column(target.Mark).Type.IsBool() {
+		return "true"
+	}
+	return "coalesce(t." + spec.QuoteName(target.Mark) + ", now())"
+}
+
+// unmarkedSQL is the value that a write gives the Mark column.
+func unmarkedSQL(target *shape.Target) string {
+	if target.Table.Column(target.Mark).Type.IsBool() {
+		return "false"
+	}
+	return "null"
+}

@@ -1,0 +1,80 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// merge is the modes that find rows by key. They are one MERGE with small differences:
+// update inserts nothing, and replace resets the columns that a row lacks, which upsert keeps.
+//
+// It is MERGE and not ON CONFLICT, which would hold a partial update to the constraints
+// of an insert, and draw defaults and fire triggers for it.
+type merge struct {
+	tableWriter
+	// refused is set by the first write that finds that the table takes no MERGE.
+	// Later ones use the statements of nomerge.go.
+	refused atomic.Bool
+}
+
+func (w *merge) Write(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows) (Result, error) {
+	s, conn, refused := newStaging(target, rows, w.zone), tx.Conn().PgConn(), w.refused.Load()
+	if s.schedule = newSchedule(target, rows); target.Table.WatchesItself || refused && seesOrder(target.Table) {
+		s.schedule.roundPerRow()
+	} else if keys, versions, err := s.rank(ctx, conn); err != nil {
+		return s.result(0, err)
+	} else {
+		s.schedule.arrange(keys, versions)
+	}
+	if err := s.load(ctx, conn); err != nil {
+		return s.result(0, err)
+	}
+	if refused {
+		return s.result(s.apply(ctx, conn, s.withoutMerge))
+	}
+	ignored, err := s.apply(ctx, conn, s.mergeSQL)
+	if pgerr.Code(err) == pgerr.NotSupported {
+		w.refused.Store(true)
+		err = pgerr.Blame(pgerr.Repeat, err)
+	}
+	return s.result(ignored, err)
+}
+
+// mergeSQL returns the one statement that applies a round.
+func (s *staging) mergeSQL(number int, r round) []string {
+	sql := fmt.Sprintf("merge into %s t using %s on %s", s.Table.Name, s.source(number), s.join())
+	deletes, writes := " and s."+s.deletesColumn, " and not s."+s.deletesColumn
+	if r.deletes > 0 && s.Mark != "" {
+		sql += fmt.Sprintf(" when matched%s then update set %s = %s", deletes, spec.QuoteName(s.Mark), markedSQL(s.Target))
+	} else if r.deletes > 0 {
+		sql += " when matched" + deletes + " then delete"
+	}
+	if r.writes > 0 {
+		sql += " when matched" + writes + s.notOlder() + " then " + s.matchedAction()
+	}
+	// A clause for inserts makes PostgreSQL put the stage on the outside of the join, and
+	// so apply the rows in order. A trigger can tell that order, so a table with one gets
+	// the clause even where nothing is to be inserted.
+	if s.Mode == spec.Update {
+		writes = " and false"
+	}
+	if s.Mode != spec.Update && r.writes > 0 || s.Table.Triggered && s.Table.MayInsert {
+		names, values := s.inserted()
+		sql += fmt.Sprintf(" when not matched%s then insert (%s) overriding system value values (%s)", writes, names, values)
+	}
+	return []string{sql}
+}
+
+func (s *staging) matchedAction() string {
+	if sets := s.assignments(); sets != "" {
+		return "update set " + sets
+	}
+	return "do nothing"
+}

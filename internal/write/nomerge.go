@@ -1,0 +1,70 @@
+package write
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// A compressed hypertable of TimescaleDB refuses MERGE. There a round is a DELETE, an
+// UPDATE and an INSERT. ON CONFLICT would do for whole rows only: it holds a partial
+// update to the constraints of an insert, and fires the insert's triggers for it.
+
+// seesOrder reports whether anything could tell that a round's deletes, updates and
+// inserts are applied kind by kind, and not in the order of their rows.
+func seesOrder(t *shape.Table) bool {
+	return t.Scope.RunsCode || t.Referenced || len(t.Unique) > 1 || len(t.Unique) == 1 && t.Unique[0].Exclusion != ""
+}
+
+// withoutMerge returns the statements that do what the round's MERGE would.
+func (s *staging) withoutMerge(number int, r round) (sql []string) {
+	table, stage := s.Table.Name, s.stage.name
+	inRound := fmt.Sprintf("s.%s = %d", s.roundColumn, number)
+	match := s.join() + s.keyBounds(number)
+	deletes, writes := inRound+" and s."+s.deletesColumn, inRound+" and not s."+s.deletesColumn
+	switch {
+	case r.deletes > 0 && s.Mark != "":
+		sql = append(sql, fmt.Sprintf("update %s t set %s = %s from %s s where %s and %s", table, spec.QuoteName(s.Mark), markedSQL(s.Target), stage, deletes, match))
+	case r.deletes > 0:
+		sql = append(sql, fmt.Sprintf("delete from %s t using %s s where %s and %s", table, stage, deletes, match))
+	}
+	if r.writes == 0 {
+		return sql
+	}
+	// Which lines insert is settled before the update. A row that another writer adds
+	// in between then fails the insert, which is tried again, and no write is lost.
+	if s.Mode != spec.Update {
+		sql = append(sql, fmt.Sprintf("select from set_config('lockstep.new_lines', "+
+			"array(select s.ctid from %s s where %s and not exists (select from %s t where %s))::text, true)", stage, writes, table, match))
+	}
+	if sets := s.assignments(); sets != "" {
+		sql = append(sql, fmt.Sprintf("update %s t set %s from %s s where %s and %s%s", table, sets, stage, writes, match, s.notOlder()))
+	}
+	if s.Mode != spec.Update {
+		names, values := s.inserted()
+		sql = append(sql, fmt.Sprintf("insert into %s (%s) overriding system value select %s from "+
+			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by ctid) s",
+			table, names, values, stage))
+	}
+	return sql
+}
+
+// keyBounds repeats, as constants, between which times and integers the round's keys
+// lie. TimescaleDB decompresses all that a statement's constants do not rule out.
+func (s *staging) keyBounds(number int) (sql string) {
+	for _, cell := range s.KeyCells {
+		c := s.Columns[cell]
+		if !c.Type.IsInteger() && !c.Type.HasDate() {
+			continue
+		}
+		var values []string
+		for _, l := range s.schedule.linesOf(number) {
+			text := s.rows.Cell(int(l.row), cell)
+			values = append(values, spec.QuoteLiteral(string(text[:len(text)-1]))+"::"+c.BaseType)
+		}
+		sql += fmt.Sprintf(" and t.%s between least(%s) and greatest(%[2]s)", spec.QuoteName(c.Name), strings.Join(values, ","))
+	}
+	return sql
+}

@@ -1,0 +1,167 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// indexFrom is the number of rounds from which an index on the stage costs less
+// than reading all of it for each round.
+const indexFrom = 16
+
+// staging is one write through a stage.
+//
+// The stage has the table's columns under their own names, so that an error of
+// COPY names the right one, and three more: a line's round, whether it deletes,
+// and a bit for each column that only some lines have (see also appendNeed).
+type staging struct {
+	*shape.Target
+	zone     *time.Location
+	rows     *shape.Rows
+	schedule *schedule
+	stage    stage
+
+	roundColumn, deletesColumn, hasColumn string
+	// bit holds for each cell its place in hasColumn, or always or never.
+	bit  []int
+	bits int
+}
+
+// always and never stand for the bit of a cell that all lines have, or none.
+const always, never = -1, -2
+
+func newStaging(target *shape.Target, rows *shape.Rows, zone *time.Location) *staging {
+	spare := func(name string) string {
+		for target.Table.Column(name) != nil {
+			name += "_"
+		}
+		return spec.QuoteName(name)
+	}
+	return &staging{Target: target, rows: rows, zone: zone, roundColumn: spare("_round"), deletesColumn: spare("_deletes"), hasColumn: spare("_has")}
+}
+
+// load copies the lines of the schedule into the stage.
+func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) error {
+	s.findBits()
+	s.stage = s.defineStage(len(s.schedule.rounds) >= indexFrom)
+	return s.stage.load(ctx, conn, settingsSQL(s.zone), len(s.schedule.lines), s.appendLine)
+}
+
+// apply runs the statements of each round, and returns how many rows had no effect.
+func (s *staging) apply(ctx context.Context, conn *pgconn.PgConn, statements func(number int, r round) []string) (ignored int64, err error) {
+	const roundsAtOnce = 64 // so that the text of one round trip stays small
+	ignored = int64(s.schedule.stale)
+	needs := s.needs()
+	for first := 0; first < len(s.schedule.rounds); first += roundsAtOnce {
+		sql := []string{"set local jit = off"} // a guess at the stage's size must not start the compiler
+		checks := map[int]*shape.ValueError{}  // by place in sql
+		for i, r := range s.schedule.rounds[first:min(first+roundsAtOnce, len(s.schedule.rounds))] {
+			if need := needs[first+i]; need != nil {
+				checks[len(sql)] = need
+				sql = append(sql, s.lackingSQL(first+i))
+			}
+			sql = append(sql, statements(first+i, r)...)
+			ignored += int64(r.writes + r.deletes)
+		}
+		results, err := conn.Exec(ctx, strings.Join(sql, ";\n")).ReadAll()
+		for i, result := range results {
+			// A row that needed a stored one and was inserted may also break NOT NULL. The
+			// check's error is the one that names the cause.
+			if checks[i] != nil && len(result.Rows) > 0 && (err == nil || pgerr.Code(err) == pgerr.NotNull) {
+				return 0, pgerr.Blame(pgerr.OfRecord, checks[i])
+			}
+			if !result.CommandTag.Select() {
+				ignored -= result.CommandTag.RowsAffected()
+			}
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return ignored, nil
+}
+
+// result is the outcome of the whole write.
+func (s *staging) result(ignored int64, err error) (Result, error) {
+	if err != nil {
+		return Result{}, blameMissingPartition(fmt.Errorf("write to table %s: %w", s.Table.Name, err), s.Table, s.rows)
+	}
+	return Result{Written: int64(s.rows.Len()) - ignored, Ignored: ignored}, nil
+}
+
+// defineStage gives a domain's column its base type, since an absent cell is
+// NULL in the stage.
+func (s *staging) defineStage(withIndex bool) stage {
+	columns := []string{s.roundColumn + " integer", s.deletesColumn + " boolean", s.hasColumn + " bit varying"}
+	var identity strings.Builder
+	for _, c := range s.Columns {
+		columns = append(columns, spec.QuoteName(c.Name)+" "+c.BaseType)
+		fmt.Fprint(&identity, c.TypeOID, " ") // a type may be made anew under its old name
+	}
+	indexed := ""
+	if withIndex {
+		indexed = s.roundColumn
+	}
+	return newStage(columns, indexed, identity.String())
+}
+
+// findBits sorts the cells by whether all, none or some of the writes have them.
+func (s *staging) findBits() {
+	s.bit = make([]int, len(s.Columns))
+	used := s.schedule.usedSets()
+	for cell := range s.Columns {
+		has := func(set cellSet) bool { return set.has(cell) }
+		lacks := func(set cellSet) bool { return !set.has(cell) }
+		switch {
+		case slices.Contains(s.KeyCells, cell) && s.Mode.Deletes(), len(used) > 0 && !slices.ContainsFunc(used, lacks):
+			s.bit[cell] = always
+		case !slices.ContainsFunc(used, has):
+			s.bit[cell] = never
+		default:
+			s.bit[cell] = s.bits
+			s.bits++
+		}
+	}
+}
+
+func (s *staging) appendLine(dst []byte, i int) []byte {
+	l, rows := &s.schedule.lines[i], s.rows
+	if l.round == checkOnly {
+		dst = append(dst, shape.NullCell...)
+	} else {
+		dst = append(strconv.AppendInt(dst, int64(l.round), 10), '\t')
+	}
+	if rows.IsDelete(int(l.row)) {
+		dst = append(dst, "t\t"...)
+	} else {
+		dst = append(dst, "f\t"...)
+	}
+	set := s.schedule.sets[l.set]
+	for cell := 0; s.bits > 0 && cell < len(s.bit); cell++ {
+		if s.bit[cell] >= 0 {
+			dst = append(dst, set[cell])
+		}
+	}
+	dst = append(s.appendNeed(dst, i), '\t')
+	if l.earlier == none || l.round == checkOnly {
+		return rows.AppendCells(dst, int(l.row))
+	}
+	for cell := range s.Columns {
+		if set.has(cell) {
+			dst = append(dst, s.schedule.cell(l, cell)...)
+		} else {
+			dst = append(dst, shape.NullCell...)
+		}
+	}
+	return dst
+}
