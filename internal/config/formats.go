@@ -40,10 +40,10 @@ func readRegistry(s *section) spec.Registry {
 	refuse(token, strings.ContainsFunc(r.Token, unicode.IsControl), "must be one line")
 	if caFile != "" {
 		refuse(ca, u.Scheme != "https", "needs a url that begins with https://")
-		r.Roots = x509.NewCertPool()
-		if pem, err := readFile(ca.r.path(caFile)); err != nil {
+		pem, err := readFile(ca.r.path(caFile))
+		if r.Roots = string(pem); err != nil {
 			ca.fail("must name a file that can be read")
-		} else if !r.Roots.AppendCertsFromPEM(pem) {
+		} else if !x509.NewCertPool().AppendCertsFromPEM(pem) {
 			ca.fail("must name a file of certificates in PEM form")
 		}
 	}

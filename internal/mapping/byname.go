@@ -11,12 +11,15 @@ import (
 // maxRecent bounds the places in a record whose field is remembered.
 const maxRecent = 2048
 
+// field is what is known of one field's name. unknown says that it counts as an unknown field.
 type field struct {
 	name []byte
 	match
 	unknown bool
 }
 
+// fillByName gives each of the object's fields to the column that has its name, and
+// counts, refuses or proposes a column for those that have none.
 func (f *filler) fillByName(object *decode.Value) error {
 	contested, r := false, f.plan.route
 	members := object.Members()
@@ -82,6 +85,7 @@ func (f *filler) offer(to match, member *decode.Member) (loser []byte) {
 	return loser
 }
 
+// checkRivals refuses a row in which two fields resemble one column, and none has its very name.
 func (f *filler) checkRivals() error {
 	for cell, column := range f.plan.columns {
 		if s := &f.slots[cell]; f.values[cell] != nil && s.rival != nil {
@@ -91,6 +95,7 @@ func (f *filler) checkRivals() error {
 	return nil
 }
 
+// find looks up the name of the field at a place in the record.
 func (f *filler) find(place int, name []byte) (known *field) {
 	place = min(place, maxRecent)
 	if place == len(f.recent) {

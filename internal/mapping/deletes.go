@@ -46,6 +46,11 @@ func (p *Plan) CanDelete() bool { return len(p.deletion.key) > 0 }
 
 // ownerCells returns the cells of key that tell which record a split row is from,
 // or none if that is in doubt. whole says that the items are the value itself.
+//
+// A column that the config takes from the value or the key is plainly the record's, such
+// as an order's id in each of its lines. Failing that, columns that are filled by name
+// count as the record's, provided that another column tells the items apart, or that the
+// items are the whole value.
 func ownerCells(key []ruledCell, whole bool) []ruledCell {
 	shared := slices.DeleteFunc(slices.Clone(key), func(c ruledCell) bool { return c.from(spec.RootItem) || c.from(spec.RootIndex) })
 	ruled := slices.DeleteFunc(slices.Clone(shared), func(c ruledCell) bool { return c.byName() })

@@ -30,11 +30,13 @@ type filler struct {
 	slots  []slot
 	// mayGrow says that the row has a field that could become a column.
 	mayGrow bool
-	// kept is 1 for each cell that held a placeholder, and form is how to write the row.
+	// kept is 1 for each cell that held a placeholder. form is the row's, or nil for the
+	// plan's own target.
 	kept  []byte
 	form  *form
 	forms map[string]*form // by kept
-	// unavailable is a column whose value only the stored row has, or nil.
+	// unavailable is a column that held a placeholder, so that only the stored row has its
+	// value. It is nil if there is none.
 	unavailable *shape.Column
 
 	// recent holds the field last seen at each place in a record. Records mostly
@@ -42,10 +44,11 @@ type filler struct {
 	recent []field
 }
 
+// slot is the memory of one cell of the row at hand.
 type slot struct {
 	value decode.Value
-	// loose is the name of the field that filled the cell, unless that was the
-	// column's own. rival is another such field.
+	// loose is the name of the field that filled the cell, if that only resembles the
+	// column's, as orderId does order_id. rival is a second such field: then the record is bad.
 	loose, rival []byte
 }
 
@@ -100,6 +103,7 @@ func (f *filler) fill(in *input) error {
 	return f.fillFromKey(in, &f.plan.writeKey)
 }
 
+// notAnObject is the error for a row that has no fields to match with columns.
 func (r *Route) notAnObject(kind decode.Kind) error {
 	switch {
 	case r.split != nil:
@@ -130,6 +134,7 @@ func (f *filler) fillByRule(in *input) (rowRead bool, err error) {
 	return rowRead, nil
 }
 
+// follow fills one cell from its constant or its source.
 func (f *filler) follow(in *input, r *ruledCell) error {
 	if r.constant != nil {
 		f.values[r.cell] = r.constant

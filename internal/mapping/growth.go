@@ -76,6 +76,7 @@ func (p *Plan) growthFor(in *input) error {
 	return errors.New("the record fills no column: it has no field to create the table from")
 }
 
+// addField proposes a column for one of the row's fields, if it should have one.
 func (g *Growth) addField(row *decode.Value, member *decode.Member) error {
 	p, r := g.plan, g.plan.route
 	typeName := TypeFor(&member.Value)
@@ -102,6 +103,7 @@ func (g *Growth) addField(row *decode.Value, member *decode.Member) error {
 	return nil
 }
 
+// set proposes a column, or changes the type of one that is proposed.
 func (g *Growth) set(name, typeName string) {
 	if i := slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool { return c.Name == name }); i >= 0 {
 		g.Columns[i].Type = typeName

@@ -54,7 +54,7 @@ func (f *filler) fingerprint() uint64 {
 			text = bytes.Trim(decode.FoldName(buffer[:0], text), "{}")
 		case name != "text" && !strings.HasPrefix(name, "character varying") || strings.HasSuffix(name, "]"):
 			continue
-		case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0: // invalid_text may change it
+		case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0: // invalid_text: replace may make it equal to another key
 			return anyKey
 		}
 		_, _ = h.Write(text) // it never fails

@@ -22,13 +22,15 @@ func newKeyFill(key []ruledCell) (k keyFill) {
 			k.open = append(k.open, c)
 		}
 	}
-	// A key that one column takes whole is not meant for another too.
+	// If a column already takes its value from the Kafka key, a scalar key is meant for
+	// that column, and must not also fill one that the value left out.
 	k.scalar = len(k.open) == 1 && !slices.ContainsFunc(key, func(c ruledCell) bool { return c.from(spec.RootKey) })
 	return k
 }
 
 var wholeKey = spec.Source{Root: spec.RootKey}
 
+// fillFromKey fills, from the Kafka key, those of fill's cells that are still absent.
 func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 	for i := range fill.open {
 		c := &fill.open[i]
@@ -42,7 +44,7 @@ func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 		var v decode.Value
 		switch {
 		case key.Kind != decode.Object && fill.scalar:
-			v, _ = in.read(&wholeKey, key.Schema == nil && f.plan.converters[c.cell].TakesBytes()) // the key is read
+			v, _ = in.read(&wholeKey, key.Schema == nil && f.plan.converters[c.cell].TakesBytes()) // it cannot fail, since Key has not
 		case key.Kind != decode.Object:
 		case !c.byName():
 			v = fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)

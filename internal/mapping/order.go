@@ -109,7 +109,8 @@ func (m *Mapper) addTruncate(f *filler) {
 	m.floor = m.top + 1
 }
 
-// follows reports whether op must come after the rows that q already has.
+// follows reports whether a write or a delete by p must come after the rows that q
+// already has, since a trigger, a key, a serial or a foreign key could tell the difference.
 func (p *Plan) follows(q *Plan, op envelope.Operation) bool {
 	if !p.route.hasTable || !q.route.hasTable { // the author of the statements must see to their order
 		return false

@@ -34,7 +34,7 @@ func (f *filler) dropPlaceholders(in *input) error {
 				return &shape.ValueError{Column: f.plan.columns[cell], Cause: envelope.ErrPlaceholderInNewRow}
 			}
 			f.values[cell], kept, keeps = nil, 1, true
-			// The Kafka key fills a column of the key.
+			// A placeholder in a key column loses nothing, since the Kafka key will fill that.
 			if f.unavailable == nil && !slices.ContainsFunc(f.plan.key, func(c ruledCell) bool { return c.cell == cell }) {
 				f.unavailable = f.plan.columns[cell]
 			}
@@ -46,7 +46,7 @@ func (f *filler) dropPlaceholders(in *input) error {
 	}
 	var err error
 	switch {
-	case !resets: // then it is an upsert, and rows with and without a placeholder go together
+	case !resets: // with no column to reset it is an upsert, in one set with the rows that have no placeholder
 		clear(f.kept)
 		f.form, err = f.formFor(spec.Upsert)
 	case keeps:

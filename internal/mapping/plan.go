@@ -59,6 +59,7 @@ type ruledCell struct {
 	cell int
 }
 
+// compile gives each column its cell, and reports all that does not fit at once.
 func (p *Plan) compile() (err error) {
 	r, table := p.route, p.Table
 	var problems []error
@@ -129,6 +130,7 @@ func (p *Plan) add(column *shape.Column) error {
 	return nil
 }
 
+// planWrites settles the target, the key and how rows are deleted.
 func (p *Plan) planWrites() (err error) {
 	r := p.route
 	p.Target, err = shape.NewTarget(p.Table, p.columns, shape.Rules{
@@ -147,7 +149,8 @@ func (p *Plan) planWrites() (err error) {
 		}
 	}
 	p.key, p.writeKey = key, newKeyFill(key)
-	// A key that the table makes itself, as a log's bigserial, is not Kafka's.
+	// Under insert, a key column with a default, such as a bigserial, numbers the rows
+	// itself. The Kafka key is then something else, and must not fill it.
 	if k := &p.writeKey; k.scalar && r.Mode == spec.Insert && len(r.KeyColumns) == 0 {
 		k.scalar = p.columns[k.open[0].cell].Default == ""
 	}

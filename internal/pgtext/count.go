@@ -63,8 +63,10 @@ func (c *Converter) meaning(d *decimal, v *decode.Value) (spec.Unit, decode.Time
 	case c.Debezium && c.family == familyDate && v.Kind == decode.Number:
 		return spec.Days, kind, nil
 	}
-	// Read in a coarser unit, a plausible time would be ten thousand years away, and
-	// so leaves no doubt. In a finer one it would be in 1970, which may be meant.
+	// With no schema there are two hints: the unit that Debezium uses for such a column, and
+	// the unit that makes the number a time near now. If the second is finer it wins, since
+	// the first would give a time thousands of years away. If it is coarser, the first gives
+	// a time in 1970, which may be meant, so the value is refused.
 	switch unit = d.plausibleUnit(); {
 	case mirrors && unit == spec.NoUnit:
 		return c.sourceUnit(), kind, nil

@@ -34,6 +34,9 @@ type Change struct {
 
 // Use says how to read the records that follow. schemas may be nil if none has a schema.
 func (c *Change) Use(reading Reading, schemas Schemas) {
+	if reading != c.Reading { // the readers remember schemas as their envelope understands them
+		c.valueReader, c.keyReader = envelope.Reader{}, envelope.Reader{}
+	}
 	c.Reading, c.schemas, c.hasRegistry = reading, schemas, schemas != nil && schemas.HasRegistry()
 	c.Event = envelope.Event{}
 	c.valueReader.SkipSource = reading.Envelope.HasEvents() && !reading.ReadsSource

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"crypto/x509"
 	"time"
 )
 
@@ -10,8 +9,8 @@ type Registry struct {
 	// URL has no user or password in it.
 	URL                       string
 	Username, Password, Token string
-	// Roots are the authorities to trust. Nil is the host's.
-	Roots *x509.CertPool
+	// Roots holds in PEM form the authorities to trust. Empty is the host's.
+	Roots string
 	// Grace is how long to wait for a schema that the registry says it lacks. No key
 	// sets it. It stays 0 in the commands that a person waits for.
 	Grace time.Duration

@@ -33,8 +33,9 @@ func (s *staging) withoutMerge(number int, r round) (sql []string) {
 	if r.writes == 0 {
 		return sql
 	}
-	// Which lines insert is settled before the update. A row that another writer adds
-	// in between then fails the insert, which is tried again, and no write is lost.
+	// The lines that insert are chosen before the update runs. If they were chosen after it,
+	// a row that another writer added in between would be neither updated nor inserted. This
+	// way the insert fails on that row, and the engine tries again.
 	if s.Mode != spec.Update {
 		sql = append(sql, fmt.Sprintf("select from set_config('lockstep.new_lines', "+
 			"array(select s.ctid from %s s where %s and not exists (select from %s t where %s))::text, true)", stage, writes, table, match))

@@ -3,25 +3,25 @@ package write
 import (
 	"slices"
 
-	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // schedule puts rows into rounds, such that each round is one statement with no
 // key twice, and the rounds in order leave what the rows would one at a time.
 //
 // It may reorder keys, merge writes and leave writes out, each only where
-// nothing can tell. It need not foresee failures: a statement that fails has its
-// batch split, down to the single record. It must only not succeed with another
-// result.
+// nothing can tell. It need not foresee failures, since the engine splits a batch whose
+// statement fails, down to the single record. What it must never do is succeed with a
+// result that the rows one at a time would not have given.
 type schedule struct {
 	target *shape.Target
-	rows *shape.Rows
+	rows   *shape.Rows
 
 	// lines are what goes into the stage: as many as there are rows.
-	lines []line
+	lines  []line
 	rounds []round
-	stale int // rows that are known to have no effect
+	stale  int // rows that are known to have no effect
 
 	sets    []cellSet
 	numbers map[cellSet]int32
@@ -30,8 +30,8 @@ type schedule struct {
 
 // line is one line of the stage: a row, or a merge of rows of one key.
 type line struct {
-	row  int32 // its last row
-	set  int32 // the cells that it has
+	row   int32 // its last row
+	set   int32 // the cells that it has
 	round int32
 	// earlier is the line that a merged one takes its other cells from.
 	earlier int32
@@ -157,7 +157,7 @@ func (s *schedule) arrange(keys, versions []int32) {
 // observed reports whether something could tell if a row were left out or moved.
 func (s *schedule) observed() bool {
 	table := s.target.Table
-	for cell, c := range s.target.Columns { // such a column outlasts a write that replaces the rest
+	for cell, c := range s.target.Columns { // such a column keeps the value of a key's first write, so that write matters
 		outlasts := c.AlwaysIdentity || c.PrimaryKey && s.target.Mode == spec.Replace && s.rows.Absent(cell) > 0
 		if outlasts && s.rows.Absent(cell) < s.rows.Len() && !slices.Contains(s.target.KeyCells, cell) {
 			return true

@@ -154,7 +154,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 			b.Number(s, r.scratch)
 		}
 	case v.Kind == decode.Object && strings.HasPrefix(s.Name, partsPrefix):
-		if r.scratch, err = appendParts(r.scratch[:0], v, s.Type); err == nil {
+		if r.scratch, err = appendStructuredTime(r.scratch[:0], v, s.Type); err == nil {
 			b.String(s, r.scratch)
 		}
 	case v.Kind == decode.Array && s.Name == mapName:

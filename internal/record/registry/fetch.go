@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -31,9 +32,14 @@ const (
 const codeNoSubject, codeNoVersion, codeNoSchema = 40401, 40402, 40403
 
 func newAPI(cfg spec.Registry) (*sr.Client, error) {
+	var roots *x509.CertPool
+	if cfg.Roots != "" {
+		roots = x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(cfg.Roots)) // the config has checked them
+	}
 	transport := &http.Transport{
 		Proxy:           http.ProxyFromEnvironment,
-		TLSClientConfig: &tls.Config{RootCAs: cfg.Roots, MinVersion: tls.VersionTLS12},
+		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		IdleConnTimeout: time.Minute,
 	}
 	options := []sr.ClientOpt{

@@ -2,7 +2,7 @@ package registry
 
 import (
 	"context"
-	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -137,8 +137,7 @@ func TestCredentialsAndAPrivateAuthority(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	roots := x509.NewCertPool()
-	roots.AddCert(server.Certificate())
+	roots := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	for cfg, says := range map[spec.Registry]string{
 		{Roots: roots, Username: "u", Password: "p"}: "<nil>",
 		{Roots: roots, Token: "t"}:                   "<nil>",

@@ -10,11 +10,11 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
-var errParts = errors.New("a structured time with a part that is not known, or not a whole number")
+var errStructuredTime = errors.New("a structured time with a part that is not known, or not a whole number")
 
-// appendParts spells one of Debezium's structured times, whose column would have
+// appendStructuredTime spells one of Debezium's structured times, whose column would have
 // the type sql.
-func appendParts(dst []byte, v *decode.Value, sql string) ([]byte, error) {
+func appendStructuredTime(dst []byte, v *decode.Value, sql string) ([]byte, error) {
 	var year, month, day, hour, minute, second, nanos, offset int64
 	parts := map[string]*int64{
 		"year": &year, "month": &month, "day": &day, "hour": &hour, "minute": &minute, "second": &second,
@@ -33,7 +33,7 @@ func appendParts(dst []byte, v *decode.Value, sql string) ([]byte, error) {
 		default:
 			n, err := strconv.ParseInt(string(text), 10, 64)
 			if err != nil || parts[name] == nil {
-				return dst, errParts
+				return dst, errStructuredTime
 			}
 			*parts[name] = n
 		}
@@ -43,7 +43,7 @@ func appendParts(dst []byte, v *decode.Value, sql string) ([]byte, error) {
 			year, month, day, hour, minute, second, nanos/1000), nil
 	}
 	if nanos < 0 || nanos >= 1e9 {
-		return dst, errParts
+		return dst, errStructuredTime
 	}
 	if sql != "time" && sql != "timetz" {
 		if dst = fmt.Appendf(dst, "%04d-%02d-%02d", year, month, day); sql == "date" {
