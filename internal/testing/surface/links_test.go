@@ -14,12 +14,19 @@ func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
 	const (
 		servers = `kfake|testcontainers|moby|docker|containerd|lockstep/internal/testing/stack|^testing$`
 		binary  = `yaml|avro|protobuf|protocompile|cobra|pflag|prometheus`
+		clients = `jackc|confluent-kafka-go|franz-go|lockstep/sink$`
 	)
 	for name, c := range map[string]struct{ needs, never string }{
 		"cmd/sink":   {"cobra", servers},
 		"sink":       {"pgx", servers + "|" + binary},
 		"rebalance":  {"confluent-kafka-go", servers + "|" + binary + `|jackc|lib/pq|goose|^database/sql$`},
 		"migrations": {"goose", servers + "|" + binary + `|confluent-kafka-go`},
+
+		"internal/board":   {"internal/address", servers + "|" + clients},
+		"internal/config":  {"yaml", servers + "|" + clients},
+		"internal/mapping": {"internal/pgtext", servers + "|" + clients},
+		"internal/pgtext":  {"internal/record/decode", servers + "|" + clients},
+		"internal/spec":    {"internal/spec", servers + "|" + clients},
 	} {
 		t.Run(name, func(t *testing.T) {
 			list := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-deps", "../../../"+name)
