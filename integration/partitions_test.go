@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -12,7 +13,9 @@ func TestAMissingPartitionHoldsACurrentRecordAndCostsAnOldOne(t *testing.T) {
 		route string
 		// insertOnly is for a role to which PostgreSQL does not show the refused row's key.
 		insertOnly bool
+		key        string // of the partitions, if not the column itself
 	}{
+		"expression":  {route: "table: t", key: "date_trunc('year', at at time zone 'UTC')"},
 		"insert":      {route: "table: t"},
 		"insert only": {route: "table: t", insertOnly: true},
 		"upsert":      {route: "table: t, mode: upsert"},
@@ -21,8 +24,11 @@ func TestAMissingPartitionHoldsACurrentRecordAndCostsAnOldOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLoad(t, 1)
-			l.runScript(`drop table t; create table t(id int, at timestamptz, primary key (id, at)) partition by range (at);
+			l.runScript(`drop table t; create table t(id int, at timestamptz) partition by range (` + cmp.Or(c.key, "at") + `);
 				create table old partition of t for values from ('2000-01-01Z') to ('2001-01-01Z')`)
+			if c.key == "" {
+				l.rows(`alter table t add primary key (id, at)`)
+			}
 			if c.insertOnly {
 				role := "inserter_" + l.rows(`select current_database()`)[0]
 				l.runScript(fmt.Sprintf(`create role %s login password 'p'; grant insert on t to %[1]s; grant create on database %s to %[1]s`,
@@ -44,4 +50,12 @@ func TestAMissingPartitionHoldsACurrentRecordAndCostsAnOldOne(t *testing.T) {
 			l.want(`select record_offset from lockstep.dead_letters order by 1`, "1", "2")
 		})
 	}
+}
+
+func TestADateInsideATextKeyHoldsNothing(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	l.runScript(`drop table t; create table t(region text) partition by list (region); create table eu partition of t for values in ('eu')`)
+	l.produceValues(`{"region":"test `+time.Now().Format(time.DateOnly)+`"}`, `{"region":"eu"}`)
+	l.runRoute("table: t").expect(4, "1 row, 1 dead letter")
 }

@@ -22,6 +22,7 @@ import (
 //	code          some code that may run, or NULL if it cannot be read
 //	after         the table has a trigger that fires after each row
 //	cascade       a foreign key points at another table that is named
+//	types         the column types of a relation that is named, which only the version needs
 //
 // The triggers in C that it passes over touch nothing but their own row, or are
 // TimescaleDB's bookkeeping. A function in C with no argument cannot be told a table.
@@ -42,6 +43,7 @@ with recursive own(oid) as (
 )
 select 'self', coalesce(pg_partition_root(oid)::oid, oid)::text from own
 union select 'table', coalesce(pg_partition_root(oid)::oid, oid)::text from named
+union select 'types', array(select atttypid from pg_catalog.pg_attribute where attrelid = named.oid and attnum > 0 order by attnum)::text from named
 union select 'after', '' from triggers where own and tgtype & 3 = 1
 union select 'cascade', '' from pg_catalog.pg_constraint join named on confrelid = named.oid
 	where named.oid not in (table own) and exists (select from pg_catalog.pg_trigger where tgrelid = named.oid and tgconstraint = pg_constraint.oid)

@@ -122,18 +122,28 @@ func MissingPartition(err error) (table string, missing bool) {
 // the operator should have made. Further away, the record's time is more likely wrong.
 const partitionsDue = 7 * 24 * time.Hour
 
-var isoTime = regexp.MustCompile(`\b(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.\d+)?([-+]\d\d)?)?`)
+var isoTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|([-+]\d\d)[:\d]*)?)?$`)
 
-// QuotesTime reports whether the detail of PostgreSQL's error has an ISO date or time.
-func QuotesTime(err error) bool {
-	e, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && isoTime.MatchString(e.Detail)
+// timesIn returns the ISO dates and times among some values, which stand as PostgreSQL
+// quotes a key, or as in COPY. A date that is only a part of some text does not count.
+func timesIn(values string) (times []time.Time) {
+	for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return strings.ContainsRune("(),\t", r) }) {
+		if part := isoTime.FindStringSubmatch(strings.TrimSpace(value)); part != nil {
+			if t, err := time.Parse("2006-01-02 15:04:05-07", part[1]+" "+cmp.Or(part[2], "12:00:00")+cmp.Or(part[3], "+00")); err == nil {
+				times = append(times, t)
+			}
+		}
+	}
+	return times
 }
 
-// HoldsCurrentTime reports whether text has an ISO date or time within a week of now.
-func HoldsCurrentTime(text string) bool {
-	return slices.ContainsFunc(isoTime.FindAllStringSubmatch(text, -1), func(part []string) bool {
-		t, err := time.Parse("2006-01-02 15:04:05-07", part[1]+" "+cmp.Or(part[2], "12:00:00")+cmp.Or(part[3], "+00"))
-		return err == nil && time.Since(t).Abs() <= partitionsDue
-	})
+// QuotesTime reports whether the key that PostgreSQL's error quotes has a date or a time.
+func QuotesTime(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && len(timesIn(e.Detail)) > 0
+}
+
+// HoldsCurrentTime reports whether one of some values is a date or a time within a week of now.
+func HoldsCurrentTime(values string) bool {
+	return slices.ContainsFunc(timesIn(values), func(t time.Time) bool { return time.Since(t).Abs() <= partitionsDue })
 }

@@ -63,6 +63,18 @@ func newTopic(configs []spec.Route, log *slog.Logger) (*Topic, error) {
 
 // lock returns the plan for the table as it is, and will be until tx ends.
 func (r *Route) lock(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
+	plan, err := r.currentPlan(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Table.Scope.RunsCode {
+		err = catalog.DropStalePlans(ctx, tx, r.Name, plan.version)
+	}
+	return plan.Plan, err
+}
+
+// currentPlan locks the table, and makes a new plan if its version has changed.
+func (r *Route) currentPlan(ctx context.Context, tx pgx.Tx) (*versionedPlan, error) {
 	latest := r.latest.Load()
 	var table *shape.Table
 	if latest != nil {
@@ -73,7 +85,7 @@ func (r *Route) lock(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 		return nil, err
 	}
 	if latest != nil && latest.version == version {
-		return latest.Plan, nil
+		return latest, nil
 	}
 	if table, err = r.describe(ctx, tx); err != nil {
 		return nil, err
@@ -85,10 +97,12 @@ func (r *Route) lock(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 		}
 	}
 	plan, err := mapping.NewPlan(r.Route, table, dependencies)
-	if err == nil {
-		r.latest.Store(&versionedPlan{plan, version})
+	if err != nil {
+		return nil, err
 	}
-	return plan, err
+	latest = &versionedPlan{plan, version}
+	r.latest.Store(latest)
+	return latest, nil
 }
 
 func (r *Route) describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) {

@@ -164,3 +164,19 @@ func TestAChangeToAFunctionThatATriggerCallsIsNoticed(t *testing.T) {
 	f.write(records(`{"id":3,"main":true}`, `{"id":4,"main":true}`))
 	f.want("select id from t where main", "4")
 }
+
+// The trigger hides the error of its stale plan, so that nothing could react to it.
+func TestATriggerKeepsWorkingAfterAColumnIsRetyped(t *testing.T) {
+	f := setUp(t, `create table t(v bigint); create table other(v bigint); insert into other values (1);
+		create function look() returns trigger language plpgsql as $$
+		declare o record;
+		begin select v into o from other; new.v := new.v + o.v; return new; exception when others then return null; end $$;
+		create trigger look before insert on t for each row execute function look()`, spec.Route{})
+	f.write(records(`{"v":0}`))
+	f.write(records(`{"v":1}`))
+	f.exec(`alter table other alter v type numeric`)
+	f.write(records(`{"v":2}`))
+	f.exec(`alter table t alter v type float8`)
+	f.write(records(`{"v":2.5}`))
+	f.want("select v from t order by v", "1", "2", "3", "3.5")
+}

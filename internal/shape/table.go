@@ -20,9 +20,9 @@ type Table struct {
 	Columns []Column
 	// Partitioned is set for a table whose rows are in its partitions.
 	Partitioned bool
-	// PartitionTimes holds the date and timestamp columns by which the table, or a
-	// partition of it, is partitioned. The key is that relation's bare name.
-	PartitionTimes map[string][]string
+	// PartitionKeys holds the key of the table, and of each partition that is partitioned
+	// in turn, by that relation's name without its schema.
+	PartitionKeys map[string]PartitionKey
 	// MarksDefaults says that the server's COPY has the DEFAULT option.
 	MarksDefaults bool
 	Unique        []UniqueIndex
@@ -111,4 +111,12 @@ func Unfit(format string, args ...any) error { return &UnfitError{fmt.Sprintf(fo
 func IsUnfit(err error) bool {
 	_, unfit := errors.AsType[*UnfitError](err)
 	return unfit
+}
+
+// PartitionKey is what a relation's partitions have to do with time.
+type PartitionKey struct {
+	// Times are the date and timestamp columns that the key uses.
+	Times []string
+	// Computed says that the key has an expression, such as date_trunc('month', at).
+	Computed bool
 }

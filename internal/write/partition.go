@@ -14,10 +14,11 @@ import (
 // only an expression's result.
 func blameMissingPartition(err error, table *shape.Table, rows *shape.Rows) error {
 	relation, missing := pgerr.MissingPartition(err)
-	if !missing || pgerr.QuotesTime(err) {
+	key := table.PartitionKeys[relation]
+	if !missing || pgerr.QuotesTime(err) && !key.Computed {
 		return err
 	}
-	for _, name := range table.PartitionTimes[relation] {
+	for _, name := range key.Times {
 		cell := slices.IndexFunc(rows.Columns(), func(c *shape.Column) bool { return c.Name == name })
 		for row := range rows.Len() {
 			// A time that the record does not give is mostly now().
@@ -26,6 +27,9 @@ func blameMissingPartition(err error, table *shape.Table, rows *shape.Rows) erro
 				return pgerr.Blame(pgerr.AtRecord, err)
 			}
 		}
+	}
+	if key.Computed { // its result may be current although the row's time is not
+		return pgerr.Blame(pgerr.OfRecord, err)
 	}
 	return err
 }
