@@ -37,6 +37,7 @@ linters:
           allow:
             - github.com/lockstep-sink/lockstep/internal/spec
             - github.com/lockstep-sink/lockstep/internal/address
+            - github.com/lockstep-sink/lockstep/internal/routing
             - github.com/lockstep-sink/lockstep/internal/defaults
           deny:
             - {pkg: github.com/lockstep-sink/lockstep/, desc: config yields plain data; see internal/command/wiring}
@@ -98,7 +99,7 @@ linters:
         # internal/testing/surface checks the same for what these import in turn.
         no-clients:
           list-mode: lax
-          files: ["**/internal/board/**", "**/internal/mapping/**", "**/internal/pgtext/**", "**/internal/spec/**", "**/internal/config/**", "!$test"]
+          files: ["**/internal/board/**", "**/internal/mapping/**", "**/internal/routing/**", "**/internal/pgtext/**", "**/internal/spec/**", "**/internal/config/**", "!$test"]
           deny:
             - {pkg: github.com/jackc, desc: this package is tested without servers}
             - {pkg: github.com/confluentinc, desc: this package is tested without servers}
@@ -108,7 +109,7 @@ linters:
             - {pkg: github.com/lockstep-sink/lockstep/internal/cluster, desc: this package is tested without servers}
         pure:
           list-mode: lax
-          files: ["**/internal/board/**", "**/internal/mapping/**", "**/internal/pgtext/**", "!$test"]
+          files: ["**/internal/board/**", "**/internal/mapping/**", "**/internal/routing/**", "**/internal/pgtext/**", "!$test"]
           deny:
             - {pkg: context, desc: this package is pure; its caller does the I/O}
             - {pkg: sync, desc: this package is pure; its caller does the I/O}
@@ -135,10 +136,6 @@ linters:
         path-except: ^internal/(board|mapping|pgtext)/
       - linters: [forbidigo]
         path: _test\.go$
-      # The handler asks config.Selection which routes a topic takes.
-      - linters: [depguard]
-        path: ^internal/(route|feeds)/
-        text: internal/config' is not allowed
       # A route's writers share this file's set of names under a mutex.
       - linters: [depguard]
         path: ^internal/mapping/unknown\.go$

@@ -39,7 +39,7 @@ func (s *Sink) catchUp(ctx context.Context) {
 
 // measure returns how many offsets are left.
 func (s *Sink) measure(ctx context.Context, deadline time.Time) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(roundTimeout, max(time.Until(deadline), time.Second)))
+	ctx, cancel := context.WithTimeout(ctx, min(askTimeout, max(time.Until(deadline), time.Second)))
 	defer cancel()
 	rows, err := s.group.Read(ctx, s.subscription.topics())
 	if err != nil {

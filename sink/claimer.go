@@ -17,8 +17,8 @@ import (
 const (
 	// auditEvery is how soon an idle partition notices a reset or a restore.
 	auditEvery = 2 * time.Second
-	// roundTimeout bounds one round of the claimer's questions to both servers.
-	roundTimeout = 12 * time.Second
+	// askTimeout bounds the claimer's questions, of one kind, to both servers.
+	askTimeout = 12 * time.Second
 )
 
 // claimer is the goroutine that sees to the offset rows. It asks the database the
@@ -40,12 +40,12 @@ func (s *Sink) keepClaims(ctx context.Context) {
 	var retry board.Backoff
 	for nextAudit := time.Now().Add(auditEvery); ctx.Err() == nil; {
 		if !time.Now().Before(nextAudit) {
-			c.round(ctx, subjectDatabase, c.audit)
-			c.round(ctx, subjectStart, c.checkTopics)
+			c.within(ctx, subjectDatabase, c.audit)
+			c.within(ctx, subjectStart, c.checkTopics)
 			c.tidyWaits()
 			nextAudit = time.Now().Add(auditEvery)
 		}
-		if !c.round(ctx, subjectClaims, c.settle) {
+		if !c.within(ctx, subjectClaims, c.settle) {
 			retry.Fail(time.Now())
 			sleep(ctx, time.Until(retry.RetryAt))
 			continue
@@ -59,10 +59,10 @@ func (s *Sink) keepClaims(ctx context.Context) {
 	}
 }
 
-// round runs f within a time limit. An error ends the run if a person must act
+// within runs f within a time limit. An error ends the run if a person must act
 // on it, and is otherwise the reason for a wait.
-func (c *claimer) round(ctx context.Context, subject string, f func(context.Context) error) (ok bool) {
-	limited, cancel := context.WithTimeout(ctx, roundTimeout)
+func (c *claimer) within(ctx context.Context, subject string, f func(context.Context) error) (ok bool) {
+	limited, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	err := f(limited)
 	if pgerr.NoTable(err) { // a database from before the first start

@@ -74,7 +74,7 @@ func (s *Sink) findTruncation(ctx context.Context, cause kafka.Error) error {
 	if !cluster.SaysTruncated(cause) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	views := s.board.owned()
 	rand.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] }) // so that a try which runs out of time does not always miss the same ones

@@ -33,7 +33,7 @@ func (c *claimer) prepare(ctx context.Context) bool {
 		retry.Fail(time.Now())
 		sleep(ctx, time.Until(retry.RetryAt))
 	}
-	for retry = (board.Backoff{}); !c.round(ctx, subjectStart, c.checkTopics); {
+	for retry = (board.Backoff{}); !c.within(ctx, subjectStart, c.checkTopics); {
 		if retry.Fail(time.Now()); !sleep(ctx, time.Until(retry.RetryAt)) {
 			return false
 		}
@@ -43,7 +43,7 @@ func (c *claimer) prepare(ctx context.Context) bool {
 }
 
 func (c *claimer) openDatabase(ctx context.Context) error {
-	brief, cancel := context.WithTimeout(ctx, roundTimeout)
+	brief, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	switch err := c.group.TrySettings(brief, c.config.Settings); {
 	case err == nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 )
 
 // configFlags are -c and the flags that stand in for a file.
@@ -84,7 +85,7 @@ func (f *configFlags) loadSelectingBy(read func(config.Input) (*config.Config, e
 	if c, err = f.load(read); err != nil {
 		return nil, nil, err
 	}
-	selection, err := config.NewSelection(c.Routes)
+	selection, err := routing.NewSelection(c.Routes)
 	if err != nil {
 		return nil, nil, command.BadInput(err)
 	}

@@ -107,7 +107,7 @@ func (d *database) endAll(match func(*transaction) bool) {
 func (d *database) read(ids []address.Partition, onlyFree bool) Rows {
 	rows := Rows{}
 	for _, id := range ids {
-		if row, exists := d.rows[id]; exists && !(onlyFree && d.locked(id)) {
+		if row, exists := d.rows[id]; exists && (!onlyFree || !d.locked(id)) {
 			rows[id] = row
 		}
 	}

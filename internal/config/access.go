@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/lockstep-sink/lockstep/internal/routing"
 )
 
 // Access is how a file says to reach the servers, in a form that may be printed:
@@ -48,7 +50,7 @@ func readAccess(top *section) Access {
 func (a *Access) settings(s *section, prefix string) (settings []Setting) {
 	for name, v := range s.all() {
 		if v.is(yaml.ScalarNode) {
-			variable := prefix + strings.ToUpper(identifier(name))
+			variable := prefix + strings.ToUpper(routing.Identifier(name))
 			settings = append(settings, Setting{name, a.printable(v.node.Value, secretKey.MatchString(name), variable)})
 		}
 	}

@@ -83,7 +83,7 @@ var Flags = []Flag{
 	{Name: "group", key: "group", Usage: "the consumer `group`, and the key of the stored offsets"},
 	{Name: "postgres", key: "postgres.url", Usage: "PostgreSQL's `URL`"},
 	{Name: "table", key: firstRoute + ".table", Usage: "the `table` to fill, as in SQL (default: the topic's name)"},
-	{Name: "mode", key: firstRoute + ".mode", Usage: "the `mode` of writing: insert, insert_ignore, update, upsert or replace"},
+	{Name: "mode", key: firstRoute + ".mode", Usage: "the `mode` of writing: " + modesThat(func(m *spec.ModeTraits) bool { return m.Mode.HasTable() })},
 	{Name: "create-table", key: firstRoute + ".create_table", Switch: true, Usage: "create the table if it is missing"},
 }
 

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -42,7 +43,7 @@ func readRoutes(v value) []spec.Route {
 		s := item.section()
 		route := readRoute(s)
 		if table := s.get("table"); !table.isSet() && route.Topic != "" && route.Mode.HasTable() {
-			route.Table = identifier(route.Topic)
+			route.Table = routing.Identifier(route.Topic)
 			if other, taken := byDefaultTable[route.Table]; taken && routes[other].Topic != route.Topic {
 				table.fail("is required here: the topics of this route and of %s give the same name", items[other].key)
 			} else if len(route.Table) > spec.MaxName {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -11,7 +13,7 @@ import (
 // pass over.
 func readMode(s *section, r *spec.Route) {
 	before := len(s.r.problems)
-	r.Mode = choice(s.get("mode"), spec.Modes...)
+	r.Mode = choice(s.get("mode"), spec.Modes(func(*spec.ModeTraits) bool { return true })...)
 	if r.Envelope.HasEvents() && !s.get("mode").isSet() {
 		r.Mode = spec.Upsert
 	} else if r.Envelope.HasEvents() && r.Mode == "" {
@@ -51,9 +53,11 @@ func readMode(s *section, r *spec.Route) {
 	case sql.isSet():
 		sql.fail("needs mode: sql")
 	}
-	if !r.Mode.Deletes() {
-		for _, v := range []value{version, onDelete, deleted} {
-			refuse(v, v.isSet(), "needs mode update, upsert or replace")
+	mode := r.Mode.Traits()
+	refuse(version, version.isSet() && !mode.Overwrites, "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Overwrites }))
+	if !mode.Deletes {
+		for _, v := range []value{onDelete, deleted} {
+			refuse(v, v.isSet(), "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Deletes }))
 		}
 		return
 	}
@@ -68,4 +72,13 @@ func refuse(v value, wrong bool, reason string) {
 	if wrong {
 		v.fail("%s", reason)
 	}
+}
+
+// modesThat lists some modes for a message.
+func modesThat(test func(*spec.ModeTraits) bool) string {
+	var words []string
+	for _, mode := range spec.Modes(test) {
+		words = append(words, string(mode))
+	}
+	return english.WordSeries(words, "or")
 }

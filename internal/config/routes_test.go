@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -95,7 +96,7 @@ func zone(name string) *time.Location {
 
 func TestATopicGetsItsRoutesInOrder(t *testing.T) {
 	t.Parallel()
-	all, _ := NewSelection([]spec.Route{
+	all, _ := routing.NewSelection([]spec.Route{
 		{TopicPattern: `shop\.(.*)|x`, Table: "shop.{1}", ExcludeTopics: []string{"shop.tmp"}},
 		{Topic: "shop.own", Table: "own"},
 		{TopicPattern: ".*[ps]"},
@@ -109,7 +110,7 @@ func TestATopicGetsItsRoutesInOrder(t *testing.T) {
 		"shop.":              nil, // no name is left
 		"__consumer_offsets": nil,
 	} {
-		routes, err := all.WritableTargets(topic)
+		routes, err := all.WritableRoutesOf(topic)
 		var got []string
 		for _, route := range routes {
 			if route.Topic == topic {

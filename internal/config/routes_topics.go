@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -18,7 +19,7 @@ func readTopics(s *section, r *spec.Route) {
 		if len(exclude.items()) > 0 {
 			exclude.fail("needs a topic_pattern")
 		}
-		if _, err := spec.ParseName(r.Table); err != nil && placeholder.MatchString(r.Table) {
+		if _, err := spec.ParseName(r.Table); err != nil && routing.Placeholder.MatchString(r.Table) {
 			target.fail("takes {1} and the like only under a topic_pattern")
 		} else {
 			checkTable(target, r.Table)
@@ -41,12 +42,12 @@ func readTopics(s *section, r *spec.Route) {
 	for _, item := range exclude.items() {
 		r.ExcludeTopics = append(r.ExcludeTopics, readTopic(item.required()))
 	}
-	for _, ref := range placeholder.FindAllStringSubmatch(r.Table, -1) {
+	for _, ref := range routing.Placeholder.FindAllStringSubmatch(r.Table, -1) {
 		if n, tooLarge := strconv.Atoi(ref[1]); err == nil && (tooLarge != nil || n > compiled.Groups()) {
 			target.fail("has %s, but the groups in parentheses of topic_pattern number %d", ref[0], compiled.Groups())
 		}
 	}
-	checkTable(target, placeholder.ReplaceAllString(r.Table, "x"))
+	checkTable(target, routing.Placeholder.ReplaceAllString(r.Table, "x"))
 }
 
 func checkTable(v value, name string) {

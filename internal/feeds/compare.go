@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
@@ -20,10 +20,10 @@ import (
 // given on. onCommit takes what is to be done if its changes commit.
 func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Partition]int64, onCommit func(func())) error {
 	ids := address.Sorted(maps.Keys(offsets))
-	targets, tables := map[string][]config.Target{}, map[string]string{}
+	targets, tables := map[string][]routing.TopicRoute{}, map[string]string{}
 	for _, topic := range address.Topics(ids) {
 		var err error
-		if targets[topic], err = f.selection.WritableTargets(topic); err != nil {
+		if targets[topic], err = f.selection.WritableRoutesOf(topic); err != nil {
 			return err
 		}
 		f.addTables(tables, targets[topic])
@@ -54,7 +54,7 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 }
 
 // addTables adds the names that the database must qualify for the targets.
-func (f *Feeds) addTables(tables map[string]string, targets []config.Target) {
+func (f *Feeds) addTables(tables map[string]string, targets []routing.TopicRoute) {
 	for _, t := range targets {
 		if name, err := spec.ParseName(t.Table); err == nil {
 			tables[name.String()] = ""
@@ -68,7 +68,7 @@ func (f *Feeds) addTables(tables map[string]string, targets []config.Target) {
 }
 
 // origins returns the origin of each target, by its name in lockstep.feeds.
-func origins(targets []config.Target, tables map[string]string) map[string]string {
+func origins(targets []routing.TopicRoute, tables map[string]string) map[string]string {
 	all := make(map[string]string, len(targets))
 	for _, t := range targets {
 		if name, err := spec.ParseName(t.Table); err == nil {
@@ -121,13 +121,13 @@ func (f *Feeds) reserve(ctx context.Context, tx pgx.Tx, feeds []store.Feed, tabl
 		done[[2]string{topic, feed.Target}] = true
 		for name, other := range f.selection.Fixed() {
 			if tables[name.String()] == feed.Target {
-				return config.NameClash(topic, feed.Target, other)
+				return routing.NameClash(topic, feed.Target, other)
 			}
 		}
 		if rival, err := f.group.ReserveTable(ctx, tx, topic, feed.Target, feed.Origin); err != nil {
 			return err
 		} else if rival != "" {
-			return config.NameClash(topic, feed.Target, rival)
+			return routing.NameClash(topic, feed.Target, rival)
 		}
 	}
 	return nil

@@ -19,8 +19,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -34,7 +34,7 @@ import (
 // committed, its feeds are compared with the routes, in the records' transaction.
 type Feeds struct {
 	next      sink.Handler
-	selection *config.Selection
+	selection *routing.Selection
 	group     *store.Group
 	log       *slog.Logger
 	// begun tells the [Upkeep] that a change of feeds has committed.
@@ -47,7 +47,7 @@ type Feeds struct {
 
 // New returns a handler that passes records on to next. It does no I/O.
 func New(next sink.Handler, group string, routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (*Feeds, error) {
-	selection, err := config.NewSelection(routes)
+	selection, err := routing.NewSelection(routes)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", route.ErrMismatch, err)
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/catalog"
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/resume"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
@@ -24,9 +24,9 @@ type Hazard struct{ Problem, Remedy string }
 // topic's count, or 0 if that is not known. A question that the database refuses
 // hides only its own hazards: the others come with the error.
 func Hazards(ctx context.Context, r *route.Router, group string, partitions map[string]int) ([]Hazard, error) {
-	var targets []config.Target
+	var targets []routing.TopicRoute
 	for _, topic := range slices.Sorted(maps.Keys(partitions)) {
-		own, _ := r.Selection.WritableTargets(topic) // a topic with an error fills nothing
+		own, _ := r.Selection.WritableRoutesOf(topic) // a topic with an error fills nothing
 		targets = append(targets, own...)
 	}
 	if len(targets) == 0 {
@@ -39,8 +39,8 @@ func Hazards(ctx context.Context, r *route.Router, group string, partitions map[
 
 // otherGroups goes by the routes and not by the group's own feeds, so that it finds
 // the other group before this one has written anything.
-func otherGroups(ctx context.Context, group *store.Group, targets []config.Target) (hazards []Hazard, err error) {
-	byTopic, tables := map[string][]config.Target{}, map[string]string{}
+func otherGroups(ctx context.Context, group *store.Group, targets []routing.TopicRoute) (hazards []Hazard, err error) {
+	byTopic, tables := map[string][]routing.TopicRoute{}, map[string]string{}
 	for _, t := range targets {
 		byTopic[t.Topic] = append(byTopic[t.Topic], t)
 		if name, err := spec.ParseName(t.Table); err == nil {
@@ -63,7 +63,7 @@ func otherGroups(ctx context.Context, group *store.Group, targets []config.Targe
 	return hazards, nil
 }
 
-func foreignKeys(ctx context.Context, r *route.Router, targets []config.Target) (hazards []Hazard, err error) {
+func foreignKeys(ctx context.Context, r *route.Router, targets []routing.TopicRoute) (hazards []Hazard, err error) {
 	var names, topics []string
 	for _, t := range targets {
 		if name, err := spec.ParseName(t.Table); err == nil {
@@ -92,7 +92,7 @@ func foreignKeys(ctx context.Context, r *route.Router, targets []config.Target) 
 	return hazards, nil
 }
 
-func inexactTruncates(targets []config.Target, partitions map[string]int) (hazards []Hazard) {
+func inexactTruncates(targets []routing.TopicRoute, partitions map[string]int) (hazards []Hazard) {
 	for _, t := range targets {
 		if n := partitions[t.Topic]; t.OnTruncate == spec.ApplyTruncate && n > 1 {
 			hazards = append(hazards, Hazard{

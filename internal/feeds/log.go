@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -19,13 +19,13 @@ func (f *Feeds) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	filled, targets, tables := map[string]map[string]bool{}, map[string][]config.Target{}, map[string]string{}
+	filled, targets, tables := map[string]map[string]bool{}, map[string][]routing.TopicRoute{}, map[string]string{}
 	for _, feed := range stored {
 		topic := feed.Partition.Topic
 		if filled[topic] == nil {
 			filled[topic] = map[string]bool{}
 			// A topic that has no route keeps its offsets, so nothing is missed.
-			if routes, err := f.selection.WritableTargets(topic); err == nil {
+			if routes, err := f.selection.WritableRoutesOf(topic); err == nil {
 				targets[topic] = routes
 				f.addTables(tables, routes)
 			}

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/sink"
 )
@@ -33,11 +33,11 @@ func (r replay) Prepare(ctx context.Context, tx *store.Tx, records []sink.Record
 func (r replay) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) error {
 	f := r.feeds
 	id := address.Partition{Topic: records[0].Topic, Number: records[0].Partition}
-	targets, err := f.selection.WritableTargets(id.Topic)
+	targets, err := f.selection.WritableRoutesOf(id.Topic)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(targets, func(t config.Target) bool { return t.Origin != "" }) {
+	if slices.ContainsFunc(targets, func(t routing.TopicRoute) bool { return t.Origin != "" }) {
 		tables := map[string]string{}
 		f.addTables(tables, targets)
 		if _, err := f.group.FeedsIn(ctx, tx, []address.Partition{id}, tables); err != nil {

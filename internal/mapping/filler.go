@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/shape"
-	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -66,7 +65,7 @@ func (f *filler) add(in *input, to *RowSet) error {
 	if err := f.appendRow(to); err != nil {
 		return err
 	}
-	if f.unavailable != nil && (p.route.Mode == spec.Upsert || p.route.Mode == spec.Replace) {
+	if f.unavailable != nil && p.route.Mode.Traits().Inserts && p.route.Mode.Traits().Updates {
 		to.Rows.NeedStored(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
 	}
 	if f.mayGrow || p.awaits(in) {

@@ -37,9 +37,11 @@ func (in *input) read(source *spec.Source, asBytes bool) (decode.Value, error) {
 }
 
 // operationFor returns what the record asks of the route, and decodes no more of it than
-// the conditions need. A tombstone has no value, so conditions on the value do not hold it
-// back. Those on an event's op or source do, which is no loss: the delete event that came
-// before it has met them.
+// the conditions of match need.
+//
+// A tombstone has no value to compare, so it passes the conditions on the value. It fails
+// those on an event's op or source, and is passed over. Nothing is lost by that: a source
+// of events sends a delete event first, which has both, and the tombstone only repeats it.
 func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 	in.value, in.row = &in.Row, &in.Row
 	if ok, err := holdAll(r.onRecord, in); !ok {

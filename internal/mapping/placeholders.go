@@ -30,7 +30,7 @@ func (f *filler) dropPlaceholders(in *input) error {
 	for cell, v := range f.values {
 		kept := byte(0)
 		if v != nil && f.plan.unchanged.Is(v) {
-			if in.Creates && f.plan.route.Mode.Deletes() {
+			if in.Creates && f.plan.route.Mode.Traits().Updates {
 				return &shape.ValueError{Column: f.plan.columns[cell], Cause: envelope.ErrPlaceholderInNewRow}
 			}
 			f.values[cell], kept, keeps = nil, 1, true
@@ -41,12 +41,14 @@ func (f *filler) dropPlaceholders(in *input) error {
 		}
 		f.kept, resets = append(f.kept, kept), resets || v == nil
 	}
-	if f.plan.route.Mode != spec.Replace {
+	if !f.plan.route.Mode.Traits().Resets {
 		return nil
 	}
 	var err error
 	switch {
-	case !resets: // with no column to reset it is an upsert, in one set with the rows that have no placeholder
+	case !resets:
+		// Every column is either filled or kept, which is just what an upsert does. As one,
+		// the row shares a row set with its neighbours, whichever columns each of them keeps.
 		clear(f.kept)
 		f.form, err = f.formFor(spec.Upsert)
 	case keeps:
@@ -59,38 +61,38 @@ func (f *filler) dropPlaceholders(in *input) error {
 
 // formFor returns the form that writes all cells but the kept ones.
 func (f *filler) formFor(mode spec.Mode) (*form, error) {
-	if way := f.forms[string(f.kept)]; way != nil {
-		return way, nil
+	if narrow := f.forms[string(f.kept)]; narrow != nil {
+		return narrow, nil
 	}
-	p, way := f.plan, &form{}
+	p, narrow := f.plan, &form{}
 	var columns []*shape.Column
 	for cell, kept := range f.kept {
 		if kept == 0 {
-			way.cells, columns, way.converters = append(way.cells, cell), append(columns, p.columns[cell]), append(way.converters, p.converters[cell])
+			narrow.cells, columns, narrow.converters = append(narrow.cells, cell), append(columns, p.columns[cell]), append(narrow.converters, p.converters[cell])
 		}
 	}
 	rules := p.Target.Rules
 	rules.Mode = mode
 	var err error
-	if way.target, err = shape.NewTarget(p.Table, columns, rules); err != nil {
+	if narrow.target, err = shape.NewTarget(p.Table, columns, rules); err != nil {
 		return nil, envelope.ErrPlaceholderInKey
 	}
 	if f.forms == nil || len(f.forms) == maxForms {
 		f.forms = map[string]*form{}
 	}
-	f.forms[string(f.kept)] = way
-	return way, nil
+	f.forms[string(f.kept)] = narrow
+	return narrow, nil
 }
 
 // appendRow adds the cells to the row set's rows.
 func (f *filler) appendRow(to *RowSet) error {
-	way := to.form
-	if way == nil {
+	narrow := to.form
+	if narrow == nil {
 		return to.Rows.Append(f.values, f.plan.converters)
 	}
-	way.values = way.values[:0]
-	for _, cell := range way.cells {
-		way.values = append(way.values, f.values[cell])
+	narrow.values = narrow.values[:0]
+	for _, cell := range narrow.cells {
+		narrow.values = append(narrow.values, f.values[cell])
 	}
-	return to.Rows.Append(way.values, way.converters)
+	return to.Rows.Append(narrow.values, narrow.converters)
 }

@@ -206,10 +206,11 @@ func (t *Type) takesLiteral() bool {
 		return t.element.takesLiteral()
 	case familyComposite:
 		return !slices.ContainsFunc(t.fields, func(a attribute) bool { return !a.takesLiteral() })
-	case familyBytea, familyMoney, familyGeography:
-		return false
+	case familyOther, familyText, familyInteger, familyNumeric, familyFloat, familyBool, familyJSON, familyBits,
+		familyPoint, familyCircle, familyLine, familyHstore, familyVector, familySparseVector, familyGeometry:
+		return !t.whole && t.maxBytes == 0
 	}
-	return !t.temporal() && !t.whole && t.maxBytes == 0
+	return false
 }
 
 // appendQuoted appends v as a part of an array, a composite or a range.

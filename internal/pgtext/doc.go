@@ -5,6 +5,9 @@
 // to set. So a [Converter] reads numbers, times and containers itself wherever PostgreSQL
 // would guess, round, or go by the session's settings, and leaves the rest to PostgreSQL.
 //
-// A new column type gets a family in types.go, a case in [Converter.Append] that leads
-// to a file of its own, and lines in testdata/values.txt.
+// A new column type gets, in types.go, a family before familyDate and an entry in
+// builtinTypes or namedTypes. [Converter.Append] gets a case that leads to a file of its
+// own: in its second switch if the type takes only scalars. Arrays of it in PostgreSQL's
+// own text, such as {a,b}, are refused until takesLiteral says that they need no check.
+// Its test cases are lines in testdata/values.txt.
 package pgtext

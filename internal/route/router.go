@@ -20,9 +20,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/record/schemas"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -38,7 +38,7 @@ type Router struct {
 
 	// These are set by [New], and do not change.
 	Pool      *pgxpool.Pool
-	Selection *config.Selection
+	Selection *routing.Selection
 	Schemas   *schemas.Set
 	// Known are the routes that Start can check, since their topic or their table is known.
 	Known []*Route
@@ -53,7 +53,7 @@ type Router struct {
 // New returns a router for routes, without using the database.
 func New(routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (_ *Router, err error) {
 	r := &Router{Pool: pool, log: log, topics: map[string]*Topic{}}
-	if r.Selection, err = config.NewSelection(routes); err != nil {
+	if r.Selection, err = routing.NewSelection(routes); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
 	}
 	if r.Schemas, err = schemas.Load(routes); err != nil {
@@ -99,7 +99,7 @@ func (r *Router) Topic(name string) (*Topic, error) {
 	if topic := r.topics[name]; topic != nil {
 		return topic, nil
 	}
-	targets, err := r.Selection.WritableTargets(name)
+	targets, err := r.Selection.WritableRoutesOf(name)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func NewTarget(table *Table, columns []*Column, rules Rules) (*Target, error) {
 
 // checkSkipped refuses a column for want of which every insert would fail.
 func (t *Target) checkSkipped() error {
-	if t.Mode.Deletes() || t.Table.Triggered {
+	if t.Mode.Traits().Updates || t.Table.Triggered {
 		return nil
 	}
 	for i := range t.Table.Columns {
@@ -128,7 +128,7 @@ func (t *Target) findKey() error {
 // Check returns why the last of the rows cannot be written, if it lacks its key
 // or its version.
 func (t *Target) Check(rows *Rows) error {
-	if !t.Mode.Deletes() {
+	if !t.Mode.Traits().Updates {
 		return nil
 	}
 	row := rows.Len() - 1
@@ -146,11 +146,12 @@ func (t *Target) Check(rows *Rows) error {
 // CheckNulls returns a [ValueError] if a NOT NULL column is sure to refuse the
 // row, whatever rows the table has.
 func (t *Target) CheckNulls(rows *Rows, row int) error {
-	if !t.Mode.HasTable() || t.Table.Triggered || t.Mode == spec.Update || rows.IsDelete(row) { // a trigger may fill it
+	mode := t.Mode.Traits()
+	if !mode.Inserts || t.Table.Triggered || rows.IsDelete(row) { // a trigger may fill it
 		return nil
 	}
 	for i, c := range t.Columns {
-		mayKeep := t.Mode == spec.Upsert || t.Mode == spec.Replace && c.PrimaryKey
+		mayKeep := mode.Updates && (!mode.Resets || c.PrimaryKey)
 		if absent := len(rows.Cell(row, i)) == 0; c.NotNull && !rows.HasValue(row, i) && (!absent || c.Default == "" && !mayKeep) {
 			return &ValueError{c, errNotNull}
 		}

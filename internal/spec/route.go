@@ -63,7 +63,7 @@ func (r *Route) WriteMode() Mode {
 }
 
 // Deletes reports whether the route acts on deletes and tombstones.
-func (r *Route) Deletes() bool { return r.WriteMode().Deletes() && r.OnDelete != IgnoreDelete }
+func (r *Route) Deletes() bool { return r.WriteMode().Traits().Deletes && r.OnDelete != IgnoreDelete }
 
 // Grows reports whether the route may create or alter its table.
 func (r *Route) Grows() bool { return r.CreateTable || r.AddColumns }

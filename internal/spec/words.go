@@ -3,28 +3,6 @@ package spec
 // Each type here is a key of the config that takes one of a few words. A value is
 // spelled as its word, and the zero value is the key's default.
 
-// Mode is how a route writes.
-type Mode string
-
-// The modes. The default is Insert, or Upsert under an envelope of change events.
-const (
-	Insert       Mode = "insert"
-	InsertIgnore Mode = "insert_ignore"
-	Update       Mode = "update"
-	Upsert       Mode = "upsert"
-	Replace      Mode = "replace"
-	SQL          Mode = "sql"
-)
-
-// Modes lists them, with the default first.
-var Modes = []Mode{Insert, InsertIgnore, Update, Upsert, Replace, SQL}
-
-// Deletes reports whether the mode finds rows by key, and so can delete them.
-func (m Mode) Deletes() bool { return m == Update || m == Upsert || m == Replace }
-
-// HasTable is false for a mode whose rows go to the user's own statements.
-func (m Mode) HasTable() bool { return m != SQL }
-
 // Format is how the bytes of a key or a value are encoded. The default is JSON for
 // a value. For a key it is auto: JSON if it is that, and otherwise text.
 type Format string
@@ -67,8 +45,9 @@ const (
 var Envelopes = []Envelope{"auto", NoEnvelope, Debezium}
 
 // HasEvents reports whether the records are change events: each says what happened
-// to a row of a source table, and has an op and a source that a route can read.
-func (e Envelope) HasEvents() bool { return e == Debezium }
+// to a row of a source table, and has an op and a source that a route can read. Its
+// routes upsert by default, and follow deletes.
+func (e Envelope) HasEvents() bool { return e != AutoEnvelope && e != NoEnvelope }
 
 // OnDelete is what a route does with a delete or a tombstone.
 type OnDelete string

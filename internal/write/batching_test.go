@@ -168,7 +168,7 @@ func randomChanges(r *rand.Rand, rules shape.Rules, spell func(*rand.Rand, int) 
 		rarely := func(usual, bad string) string {
 			return map[bool]string{false: usual, true: bad}[r.IntN(failing) == 0]
 		}
-		if c.deletes = rules.Mode.Deletes() && r.IntN(10) == 0; !c.deletes {
+		if c.deletes = rules.Mode.Traits().Deletes && r.IntN(10) == 0; !c.deletes {
 			c.fields["rev"] = fmt.Sprint(i/8 + r.IntN(12))
 			c.fields["name"] = rarely(fmt.Sprintf("'w%d'", i), "null")
 			c.fields["n"] = rarely(rarely([]string{"null", fmt.Sprint(100 + i)}[min(1, r.IntN(5))], "-1"), "13")

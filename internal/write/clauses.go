@@ -80,7 +80,7 @@ func (s *staging) assignments() string {
 	var sets []string
 	for cell, c := range s.Columns {
 		name := spec.QuoteName(c.Name)
-		keeps := s.Mode != spec.Replace || c.PrimaryKey // a default would give the row a new identity
+		keeps := !s.Mode.Traits().Resets || c.PrimaryKey // a default would give the row a new identity
 		switch {
 		case slices.Contains(s.KeyCells, cell), c.AlwaysIdentity: // PostgreSQL refuses to update the latter
 		case keeps && s.bit[cell] == never:

@@ -6,8 +6,11 @@ import (
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/shape"
-	"github.com/lockstep-sink/lockstep/internal/spec"
 )
+
+// hotKeyRows is how many rows a key must have in a batch before a write of it that a
+// constraint might refuse is left out.
+const hotKeyRows = 16
 
 // compact is for a batch whose keys repeat often, on a table where nothing sees
 // a row go by. It makes as few lines of each key's rows as it can, and applies
@@ -29,7 +32,7 @@ func (s *schedule) compact(keys, versions []int32) {
 		// If a constraint might refuse a write, leaving that write out means that its record
 		// never becomes a dead letter. The guarantees allow that, but the saving is worth it
 		// only for a key with very many rows.
-		leaveOut := !s.target.Table.Constrained || rowsOf[key] > fewRounds
+		leaveOut := !s.target.Table.Constrained || rowsOf[key] > hotKeyRows
 		switch {
 		case s.deletes(row) && before != none && s.deletes(before),
 			!s.deletes(row) && versions != nil && versions[row] < highest[key]:
@@ -39,13 +42,13 @@ func (s *schedule) compact(keys, versions []int32) {
 			if versions != nil {
 				highest[key] = versions[row]
 			}
-			if before != none && leaveOut && s.mergeable(before, row) {
-				s.merge(before, row)
+			if before != none && leaveOut && s.foldable(before, row) {
+				s.fold(before, row)
 				continue
 			}
 		case s.target.Mark == "":
 			highest[key] = 0
-			for before != none && leaveOut && (s.deletes(before) || s.sound(before, 0)) {
+			for before != none && leaveOut && (s.deletes(before) || s.hidesNoNull(before, 0)) {
 				before, previous[before] = previous[before], dropped
 			}
 		}
@@ -81,43 +84,46 @@ func (s *schedule) numberRounds(previous []int32) {
 	}
 }
 
-// mergeable reports whether one write can stand for a line and the row after it.
-func (s *schedule) mergeable(before, row int32) bool {
+// foldable reports whether one write can stand for a line and the row after it.
+func (s *schedule) foldable(before, row int32) bool {
 	if s.deletes(before) {
 		return false
 	}
 	set, versioned, constrained := s.lines[row].set, s.target.VersionCell >= 0, s.target.Table.Constrained
 	switch {
-	case s.target.Mode == spec.Replace:
+	case s.mode.Resets:
 		set = 0
 	case s.union(s.lines[before].set, set) != set && (versioned || constrained):
-		return false // the line's other cells count only if it goes in
+		// The line has cells that the row lacks. Folded, they would be stored even if the
+		// line alone is older than the stored row, or breaks a constraint.
+		return false
 	}
-	// With both a version and a constraint, nothing is merged: a write that the constraint
+	// With both a version and a constraint, nothing is folded: a write that the constraint
 	// would have refused must not hold back later writes by its version.
-	return s.sound(before, set) && (!versioned || !constrained)
+	return s.hidesNoNull(before, set) && (!versioned || !constrained)
 }
 
-// sound reports whether merging line i into a later write, which has the cells of the
-// set later, hides no violation of NOT NULL that line i would meet on its own.
-func (s *schedule) sound(i, later int32) bool {
+// hidesNoNull reports whether line i may vanish into a later write with the cells of the
+// set later. It may not if NOT NULL could refuse it alone, since its record would then
+// be spared its dead letter: it holds a NULL, or lacks a required cell that the later has.
+func (s *schedule) hidesNoNull(i, later int32) bool {
 	l := &s.lines[i]
 	for cell, c := range s.target.Columns {
 		if c.NotNull && bytes.Equal(s.rows.Cell(int(l.row), cell), []byte(shape.NullCell)) {
 			return false
 		}
 	}
-	return s.target.Mode == spec.Update || !slices.ContainsFunc(s.target.Required, func(cell int) bool {
+	return !s.mode.Inserts || !slices.ContainsFunc(s.target.Required, func(cell int) bool {
 		return s.sets[later].has(cell) && !s.sets[l.set].has(cell)
 	})
 }
 
-// merge has the line before take the row in, and keep its place in the order.
-// The row's own line then holds the row that was merged over.
-func (s *schedule) merge(before, row int32) {
-	merged := line{row: row, set: s.lines[row].set, round: checkOnly, earlier: row}
-	if s.target.Mode != spec.Replace {
-		merged.set = s.union(s.lines[before].set, merged.set)
+// fold has the line before take the row in, and keep its place in the order.
+// The row's own line then holds the row that was folded over.
+func (s *schedule) fold(before, row int32) {
+	folded := line{row: row, set: s.lines[row].set, round: checkOnly, earlier: row}
+	if !s.mode.Resets {
+		folded.set = s.union(s.lines[before].set, folded.set)
 	}
-	s.lines[row], s.lines[before] = s.lines[before], merged
+	s.lines[row], s.lines[before] = s.lines[before], folded
 }

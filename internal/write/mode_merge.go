@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// merge is the modes that find rows by key. They are one MERGE with small differences:
+// merge is the modes that overwrite, and find rows by key. They are one MERGE with small differences:
 // update inserts nothing, and replace resets the columns that a row lacks, which upsert keeps.
 //
 // It is MERGE and not ON CONFLICT, which would hold a partial update to the constraints
@@ -62,10 +62,11 @@ func (s *staging) mergeSQL(number int, r round) []string {
 	// A clause for inserts makes PostgreSQL put the stage on the outside of the join, and
 	// so apply the rows in order. A trigger can tell that order, so a table with one gets
 	// the clause even where nothing is to be inserted.
-	if s.Mode == spec.Update {
+	inserts := s.Mode.Traits().Inserts
+	if !inserts {
 		writes = " and false"
 	}
-	if s.Mode != spec.Update && r.writes > 0 || s.Table.Triggered && s.Table.MayInsert {
+	if inserts && r.writes > 0 || s.Table.Triggered && s.Table.MayInsert {
 		names, values := s.inserted()
 		sql += fmt.Sprintf(" when not matched%s then insert (%s) overriding system value values (%s)", writes, names, values)
 	}

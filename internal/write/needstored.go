@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/shape"
 )
 
-// appendNeed ends a line's bits with one for [shape.Rows.NeedStored]. A merged line
+// appendNeed ends a line's bits with one for [shape.Rows.NeedStored]. A folded line
 // stands in the place of its first row, which is the one that would insert.
 func (s *staging) appendNeed(dst []byte, line int) []byte {
 	switch {

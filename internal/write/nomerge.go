@@ -36,14 +36,14 @@ func (s *staging) withoutMerge(number int, r round) (sql []string) {
 	// The lines that insert are chosen before the update runs. If they were chosen after it,
 	// a row that another writer added in between would be neither updated nor inserted. This
 	// way the insert fails on that row, and the engine tries again.
-	if s.Mode != spec.Update {
+	if s.Mode.Traits().Inserts {
 		sql = append(sql, fmt.Sprintf("select from set_config('lockstep.new_lines', "+
 			"array(select s.ctid from %s s where %s and not exists (select from %s t where %s))::text, true)", stage, writes, table, match))
 	}
 	if sets := s.assignments(); sets != "" {
 		sql = append(sql, fmt.Sprintf("update %s t set %s from %s s where %s and %s%s", table, sets, stage, writes, match, s.notOlder()))
 	}
-	if s.Mode != spec.Update {
+	if s.Mode.Traits().Inserts {
 		names, values := s.inserted()
 		sql = append(sql, fmt.Sprintf("insert into %s (%s) overriding system value select %s from "+
 			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by ctid) s",

@@ -10,12 +10,13 @@ import (
 // schedule puts rows into rounds, such that each round is one statement with no
 // key twice, and the rounds in order leave what the rows would one at a time.
 //
-// It may reorder keys, merge writes and leave writes out, each only where
-// nothing can tell. It need not foresee failures, since the engine splits a batch whose
+// It may reorder keys, fold writes together and leave writes out, but only in a mode that
+// overwrites, and where nothing can tell. It need not foresee failures, since the engine splits a batch whose
 // statement fails, down to the single record. What it must never do is succeed with a
 // result that the rows one at a time would not have given.
 type schedule struct {
 	target *shape.Target
+	mode   *spec.ModeTraits
 	rows   *shape.Rows
 
 	// lines are what goes into the stage: as many as there are rows.
@@ -28,12 +29,12 @@ type schedule struct {
 	unions  map[[2]int32]int32
 }
 
-// line is one line of the stage: a row, or a merge of rows of one key.
+// line is one line of the stage: a row, or several of one key that are folded into one.
 type line struct {
 	row   int32 // its last row
 	set   int32 // the cells that it has
 	round int32
-	// earlier is the line that a merged one takes its other cells from.
+	// earlier is the line that a folded one takes its other cells from.
 	earlier int32
 }
 
@@ -49,7 +50,7 @@ const (
 	// checkOnly is the round of a line that is not applied. It is staged all the
 	// same, so that a value that its type refuses is found.
 	checkOnly = -1
-	// fewRounds is the number of statements below which no rows are merged or left out.
+	// fewRounds is the number of statements below which no rows are folded or left out.
 	fewRounds = 16
 )
 
@@ -59,7 +60,7 @@ type cellSet string
 func (c cellSet) has(cell int) bool { return c[cell] == '1' }
 
 func newSchedule(target *shape.Target, rows *shape.Rows) *schedule {
-	s := &schedule{target: target, rows: rows, lines: make([]line, rows.Len()), numbers: map[cellSet]int32{}, unions: map[[2]int32]int32{}}
+	s := &schedule{target: target, mode: target.Mode.Traits(), rows: rows, lines: make([]line, rows.Len()), numbers: map[cellSet]int32{}, unions: map[[2]int32]int32{}}
 	set := slices.Repeat([]byte{'1'}, len(rows.Columns()))
 	s.number(set) // a line starts with this one, number 0
 	complete := true
@@ -145,7 +146,7 @@ func (s *schedule) roundPerRow() {
 // arrange takes the ranks of the rows' keys, and perhaps of their versions.
 func (s *schedule) arrange(keys, versions []int32) {
 	runs := s.runs(keys)
-	if runs[len(runs)-1] >= fewRounds && !s.observed() {
+	if runs[len(runs)-1] >= fewRounds && s.mode.Overwrites && !s.observed() {
 		s.compact(keys, versions)
 		return
 	}
@@ -158,7 +159,7 @@ func (s *schedule) arrange(keys, versions []int32) {
 func (s *schedule) observed() bool {
 	table := s.target.Table
 	for cell, c := range s.target.Columns { // such a column keeps the value of a key's first write, so that write matters
-		outlasts := c.AlwaysIdentity || c.PrimaryKey && s.target.Mode == spec.Replace && s.rows.Absent(cell) > 0
+		outlasts := c.AlwaysIdentity || c.PrimaryKey && s.mode.Resets && s.rows.Absent(cell) > 0
 		if outlasts && s.rows.Absent(cell) < s.rows.Len() && !slices.Contains(s.target.KeyCells, cell) {
 			return true
 		}

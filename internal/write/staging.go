@@ -123,7 +123,7 @@ func (s *staging) findBits() {
 		has := func(set cellSet) bool { return set.has(cell) }
 		lacks := func(set cellSet) bool { return !set.has(cell) }
 		switch {
-		case slices.Contains(s.KeyCells, cell) && s.Mode.Deletes(), len(used) > 0 && !slices.ContainsFunc(used, lacks):
+		case slices.Contains(s.KeyCells, cell) && s.Mode.Traits().Updates, len(used) > 0 && !slices.ContainsFunc(used, lacks):
 			s.bit[cell] = always
 		case !slices.ContainsFunc(used, has):
 			s.bit[cell] = never

@@ -7,7 +7,9 @@
 // comes twice (schedule.go, staging.go).
 //
 // A new mode is a file here that implements [Writer], as the mode_ files do, a case in
-// [New], and its word in package spec.
+// [New], and a row of [spec.ModeTraits], by which all other packages treat it. One that
+// changes stored rows in a new way can follow mode_merge.go, with a SET list of its own
+// in place of clauses.go's.
 package write
 
 import (

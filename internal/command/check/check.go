@@ -22,6 +22,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 )
 
 // The statuses of a [Finding].
@@ -72,7 +73,7 @@ func (r *report) failed() bool {
 // checker holds what the checks learn for those after them.
 type checker struct {
 	config    *config.Config
-	selection *config.Selection
+	selection *routing.Selection
 	kafka     *cluster.Client
 	pool      *pgxpool.Pool
 	router    *route.Router
@@ -114,7 +115,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger) ([]Finding, 
 		return nil, err
 	}
 	defer kafka.Close()
-	selection, err := config.NewSelection(cfg.Routes)
+	selection, err := routing.NewSelection(cfg.Routes)
 	if err != nil {
 		return nil, err
 	}

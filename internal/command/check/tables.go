@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/feeds"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -141,7 +141,7 @@ func (c *checker) grantsOnTarget(g *grants, name spec.Name, cfg spec.Route, stag
 			filled = append(filled, column)
 		}
 	}
-	if cfg.Mode != spec.Update {
+	if cfg.Mode.Traits().Inserts {
 		g.onSequences(c.role, schema, bare, filled)
 	}
 	if staged {
@@ -151,17 +151,17 @@ func (c *checker) grantsOnTarget(g *grants, name spec.Name, cfg spec.Route, stag
 }
 
 func privilegesFor(cfg spec.Route) (privileges []string) {
-	mode := cfg.WriteMode()
-	if mode != spec.Insert {
+	mode := cfg.WriteMode().Traits()
+	if mode.Mode != spec.Insert {
 		privileges = append(privileges, "SELECT")
 	}
-	if mode != spec.Update {
+	if mode.Inserts {
 		privileges = append(privileges, "INSERT")
 	}
-	if mode.Deletes() {
+	if mode.Updates {
 		privileges = append(privileges, "UPDATE")
 	}
-	if mode.Deletes() && cfg.OnDelete == spec.DeleteRow || cfg.OnTruncate == spec.ApplyTruncate && cfg.OnDelete != spec.MarkDeleted {
+	if mode.Deletes && cfg.OnDelete == spec.DeleteRow || cfg.OnTruncate == spec.ApplyTruncate && cfg.OnDelete != spec.MarkDeleted {
 		privileges = append(privileges, "DELETE")
 	}
 	return privileges
@@ -169,9 +169,9 @@ func privilegesFor(cfg spec.Route) (privileges []string) {
 
 // checkTableNames finds the topics whose names lead to one table by accident.
 func (c *checker) checkTableNames(r *report) {
-	first := map[string]config.Target{}
+	first := map[string]routing.TopicRoute{}
 	for _, topic := range c.matched {
-		targets, _ := c.selection.Targets(topic) // the route's check has reported it
+		targets, _ := c.selection.RoutesOf(topic) // the route's check has reported it
 		for _, t := range targets {
 			if other, taken := first[t.Table]; !taken && t.Origin != "" {
 				first[t.Table] = t

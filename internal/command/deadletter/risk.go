@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -28,13 +28,13 @@ type Risk struct {
 // Risks returns those of the topics' routes on which a record that comes after
 // later ones could undo their work. It goes by the config alone.
 func Risks(routes []spec.Route, topics []string) ([]Risk, error) {
-	selection, err := config.NewSelection(routes)
+	selection, err := routing.NewSelection(routes)
 	if err != nil {
 		return nil, err
 	}
 	risks := []Risk{}
 	for _, topic := range topics {
-		targets, err := selection.Targets(topic)
+		targets, err := selection.RoutesOf(topic)
 		if err != nil {
 			return nil, err
 		}
@@ -55,8 +55,8 @@ func effects(r spec.Route, neighbours []spec.Route) (could []string) {
 	if r.Mode == spec.SQL {
 		return []string{overwrite, remove, bringBack}
 	}
-	mode := r.Mode
-	if mode.Deletes() && r.VersionColumn == "" {
+	mode := r.Mode.Traits()
+	if mode.Overwrites && r.VersionColumn == "" {
 		could = append(could, overwrite)
 	}
 	// A version column does not prevent these two. A delete carries no version, and a row
@@ -66,7 +66,7 @@ func effects(r spec.Route, neighbours []spec.Route) (could []string) {
 	}
 	removed := slices.ContainsFunc(neighbours, func(n spec.Route) bool { return removesRows(n) && sameTable(n.Table, r.Table) })
 	// An update makes no row, but it clears a mark.
-	if removed && mode != spec.Update || r.OnDelete == spec.MarkDeleted {
+	if removed && mode.Inserts || r.OnDelete == spec.MarkDeleted {
 		could = append(could, bringBack)
 	}
 	return could

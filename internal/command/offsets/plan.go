@@ -7,8 +7,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
-	"github.com/lockstep-sink/lockstep/internal/config"
-	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -117,7 +116,7 @@ type RepeatedRoute struct {
 	Mode  string
 }
 
-func repeatedRoutes(changes []Change, selection *config.Selection) (repeated []RepeatedRoute) {
+func repeatedRoutes(changes []Change, selection *routing.Selection) (repeated []RepeatedRoute) {
 	var rewound []string
 	for _, c := range changes {
 		if c.Rewound() > 0 && !slices.Contains(rewound, c.Partition.Topic) {
@@ -125,13 +124,10 @@ func repeatedRoutes(changes []Change, selection *config.Selection) (repeated []R
 		}
 	}
 	for _, topic := range rewound {
-		targets, _ := selection.Targets(topic) // a topic with no usable table has applied nothing
+		targets, _ := selection.RoutesOf(topic) // a topic with no usable table has applied nothing
 		for _, route := range targets {
-			switch route.Mode {
-			case "", spec.Insert:
-				repeated = append(repeated, RepeatedRoute{topic, route.Table, string(spec.Insert)})
-			case spec.SQL:
-				repeated = append(repeated, RepeatedRoute{topic, "", string(spec.SQL)})
+			if mode := route.WriteMode(); !mode.Traits().Idempotent {
+				repeated = append(repeated, RepeatedRoute{topic, route.Table, string(mode)})
 			}
 		}
 	}

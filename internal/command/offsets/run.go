@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/store"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
@@ -94,7 +95,7 @@ func (r Request) Import(ctx context.Context, from Origin) (_ *Plan, err error) {
 type scope struct {
 	kafka     *cluster.Client
 	group     *store.Group
-	selection *config.Selection
+	selection *routing.Selection
 	// topics are those that were picked, or else all the config's.
 	topics []string
 }
@@ -120,7 +121,7 @@ func (r Request) change(ctx context.Context, makePlan func(context.Context, scop
 		return nil, err
 	}
 	defer on.kafka.Close()
-	if on.selection, err = config.NewSelection(c.Routes); err != nil {
+	if on.selection, err = routing.NewSelection(c.Routes); err != nil {
 		return nil, command.BadInput(err)
 	}
 	if len(r.Picked) == 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -101,7 +102,7 @@ func fromTopics(ctx context.Context, c *config.Config, topics []string, source S
 	}
 	defer kafka.Close()
 	if len(topics) == 0 {
-		selection, err := config.NewSelection(c.Routes)
+		selection, err := routing.NewSelection(c.Routes)
 		if err != nil {
 			return nil, command.BadInput(err)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 )
 
 // Open returns a reader of the picked topics, or of all the config's if none is
@@ -14,7 +15,7 @@ import (
 func Open(ctx context.Context, c *config.Config, picked []string, log *slog.Logger) (r *Reader, err error) {
 	r = &Reader{Group: c.Group, Topics: picked}
 	if len(picked) == 0 {
-		selection, err := config.NewSelection(c.Routes)
+		selection, err := routing.NewSelection(c.Routes)
 		if err != nil {
 			return nil, command.BadInput(err)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/command/wiring"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -22,7 +23,7 @@ func Run(ctx context.Context, c *config.Config, picked []string, log *slog.Logge
 	if v.Router, err = wiring.NewRouter(c, pool, log); err != nil {
 		return nil, err
 	}
-	selection, err := config.NewSelection(c.Routes)
+	selection, err := routing.NewSelection(c.Routes)
 	if err != nil {
 		return nil, command.BadInput(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/cluster"
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/config"
+	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/migrations"
 )
 
@@ -56,7 +57,7 @@ func OpenMigrated(ctx context.Context, c *config.Config) (pool *pgxpool.Pool, cl
 
 // AllTopics returns the topics that the config names, and those that its
 // patterns match now.
-func AllTopics(ctx context.Context, kafka *cluster.Client, c *config.Config, selection *config.Selection) ([]string, error) {
+func AllTopics(ctx context.Context, kafka *cluster.Client, c *config.Config, selection *routing.Selection) ([]string, error) {
 	topics := selection.Named()
 	if len(c.TopicPatterns) > 0 {
 		existing, err := kafka.Topics(ctx)

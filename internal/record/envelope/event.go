@@ -2,7 +2,9 @@
 // the result is an [Event]. It also reads the logical types of Kafka Connect's schemas.
 //
 // A new envelope is a file like debezium.go that fills an Event, a case in
-// [Reader.Unwrap], and its word in package spec.
+// [Reader.Unwrap], and its word in package spec. Routes then upsert and delete by its
+// events. For a route that names no envelope to refuse them, teach [IsEvent] their look.
+// Which envelope sink init suggests is decided in package suggest.
 package envelope
 
 import (
@@ -26,6 +28,8 @@ const (
 type Event struct {
 	Operation Operation
 	// Row is what a Write stores, and Before the row that the source had until then.
+	// A Delete has no Row. The row that it removes goes in Before, which gives the key's
+	// columns where the record's key does not.
 	Row, Before decode.Value
 	// Op and Source are the event's metadata, which a route reads under those names.
 	Op, Source decode.Value
@@ -49,6 +53,9 @@ func (r *Reader) Unwrap(envelope spec.Envelope, e *Event) error {
 		}
 	case spec.Debezium:
 		return r.unwrapDebezium(e)
+	case spec.NoEnvelope:
+	default:
+		panic("the envelope " + envelope + " has no case in Unwrap") // or the wrapping would be stored as the row
 	}
 	return nil
 }

@@ -1,4 +1,5 @@
-package config
+// Package routing says which routes read a topic, and which table a pattern gives it.
+package routing
 
 import (
 	"cmp"
@@ -15,13 +16,14 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\{(\d+)\}`)
+	// Placeholder matches {1} and the like in the table of a route with a pattern.
+	Placeholder = regexp.MustCompile(`\{(\d+)\}`)
 	notInName   = regexp.MustCompile(`[^a-z0-9_]`)
 )
 
-// identifier is the default rule, by which text from a topic's name becomes a
+// Identifier is the default rule, by which text from a topic's name becomes a
 // table's. Its result means the same inside and outside quotes.
-func identifier(text string) string { return notInName.ReplaceAllString(strings.ToLower(text), "_") }
+func Identifier(text string) string { return notInName.ReplaceAllString(strings.ToLower(text), "_") }
 
 // Selection says which routes read a topic. It never changes.
 type Selection struct {
@@ -31,9 +33,9 @@ type Selection struct {
 	fixed    map[spec.Name]string
 }
 
-// Target is a route as it applies to one topic: it has a Topic and no pattern,
+// TopicRoute is a route as it applies to one topic: it has a Topic and no pattern,
 // and a Table unless its mode is sql.
-type Target struct {
+type TopicRoute struct {
 	spec.Route
 	// Origin is empty if the config fixes the table. Otherwise it is the route's
 	// table with the topic's own text in each pair of braces. Topics of different
@@ -41,7 +43,7 @@ type Target struct {
 	Origin string
 }
 
-// NewSelection fails only for routes that [Load] would refuse.
+// NewSelection fails only for routes that the config would refuse.
 func NewSelection(routes []spec.Route) (*Selection, error) {
 	s := &Selection{routes: routes, patterns: make([]address.Pattern, len(routes)), fixed: map[spec.Name]string{}}
 	for i, route := range routes {
@@ -66,18 +68,18 @@ func (s *Selection) Named() []string { return slices.Clone(s.named) }
 
 // Reads reports whether the topic has a route.
 func (s *Selection) Reads(topic string) bool {
-	targets, err := s.Targets(topic)
-	return len(targets) > 0 || err != nil
+	routes, err := s.RoutesOf(topic)
+	return len(routes) > 0 || err != nil
 }
 
-// Targets returns the topic's routes in the order listed. It fails if the
+// RoutesOf returns the topic's routes in the order listed. It fails if the
 // topic's name does not make a table's.
-func (s *Selection) Targets(topic string) ([]Target, error) {
-	var targets []Target
+func (s *Selection) RoutesOf(topic string) ([]TopicRoute, error) {
+	var routes []TopicRoute
 	named := slices.Contains(s.named, topic)
 	for i, route := range s.routes {
 		if named && route.Topic == topic {
-			targets = append(targets, Target{Route: route})
+			routes = append(routes, TopicRoute{Route: route})
 		}
 		if named || route.TopicPattern == "" {
 			continue
@@ -86,45 +88,45 @@ func (s *Selection) Targets(topic string) ([]Target, error) {
 		if groups == nil {
 			continue
 		}
-		t := Target{Route: route}
+		t := TopicRoute{Route: route}
 		t.Topic, t.TopicPattern, t.ExcludeTopics = topic, "", nil
-		if template := cmp.Or(route.Table, "{0}"); route.Mode.HasTable() && placeholder.MatchString(template) {
-			t.Table = fill(template, groups, identifier)
+		if template := cmp.Or(route.Table, "{0}"); route.Mode.HasTable() && Placeholder.MatchString(template) {
+			t.Table = fill(template, groups, Identifier)
 			t.Origin = fill(template, groups, func(text string) string { return "{" + text + "}" })
 			if _, err := spec.ParseName(t.Table); err != nil {
 				return nil, fmt.Errorf("topic %q needs a route of its own, or a place in exclude_topics: %w", topic, err)
 			}
 		}
-		targets = append(targets, t)
+		routes = append(routes, t)
 	}
-	return targets, nil
+	return routes, nil
 }
 
 // Fixed yields the tables that the config spells out, each with the topic or the pattern that fills it.
 func (s *Selection) Fixed() iter.Seq2[spec.Name, string] { return maps.All(s.fixed) }
 
-// WritableTargets is [Selection.Targets] for a topic whose records are about to be written.
+// WritableRoutesOf is [Selection.RoutesOf] for a topic whose records are about to be written.
 // It also fails if there are none, or if the topic's name leads to a table that the config
 // spells out for another. Which of two topics that both lead to a table came first is
 // beyond the config, and is for package feeds to say.
-func (s *Selection) WritableTargets(topic string) ([]Target, error) {
-	targets, err := s.Targets(topic)
+func (s *Selection) WritableRoutesOf(topic string) ([]TopicRoute, error) {
+	routes, err := s.RoutesOf(topic)
 	if err != nil {
 		return nil, err
 	}
-	if len(targets) == 0 {
+	if len(routes) == 0 {
 		return nil, fmt.Errorf("topic %q has no route", topic)
 	}
-	for _, target := range targets {
-		if target.Origin == "" {
+	for _, route := range routes {
+		if route.Origin == "" {
 			continue
 		}
-		name, _ := spec.ParseName(target.Table) // Targets has checked it
+		name, _ := spec.ParseName(route.Table) // RoutesOf has checked it
 		if other, taken := s.fixed[name]; taken {
-			return nil, NameClash(topic, target.Table, other)
+			return nil, NameClash(topic, route.Table, other)
 		}
 	}
-	return targets, nil
+	return routes, nil
 }
 
 // NameClash is the error for a topic whose name leads to the table of the topic other.
@@ -135,7 +137,7 @@ func NameClash(topic, table, other string) error {
 
 // fill replaces each {N} with what spell makes of group N.
 func fill(template string, groups []string, spell func(string) string) string {
-	return placeholder.ReplaceAllStringFunc(template, func(ref string) string {
+	return Placeholder.ReplaceAllStringFunc(template, func(ref string) string {
 		n, err := strconv.Atoi(ref[1 : len(ref)-1])
 		if err != nil || n >= len(groups) {
 			return ref
