@@ -20,6 +20,7 @@ func TestARegistryThatIsDownOrEmptyIsWaitedForAndAnUnknownIDIsADeadLetter(t *tes
 	stacktest.Produce(t, topic,
 		stacktest.Message{Key: first.Key, Value: first.Value},
 		stacktest.Message{Key: first.Key, Value: []byte("\x00\x00\x00\x03\xe7\x02a")},
+		stacktest.Message{Key: first.Key, Value: first.Value[:5]},
 		stacktest.Message{Key: second.Key, Value: second.Value})
 	if _, err := pool.Exec(t.Context(), "create table t(id int primary key, name text, age int)"); err != nil {
 		t.Fatal(err)
@@ -40,8 +41,9 @@ routes: [{topic: %[1]s, table: t, format: avro, mode: upsert}]
 		t.Fatalf("exit status %d, want 4 and no password in:\n%s", code, p.Stderr())
 	}
 	for query, want := range map[string][]string{
-		"select * from t order by id":             {"1 | a | NULL", "2 | b | 30"},
-		"select error from lockstep.dead_letters": {"the value is written with schema 999, which the registry does not know"},
+		"select * from t order by id": {"1 | a | NULL", "2 | b | 30"},
+		"select length(value) from lockstep.dead_letters where record_offset <> 1": {"5"},
+		"select error from lockstep.dead_letters where record_offset = 1":          {"the value is written with schema 999, which the registry does not know"},
 	} {
 		if got := stacktest.Rows(t, pool, query); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", query, got, want)

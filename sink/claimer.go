@@ -97,43 +97,52 @@ func (c *claimer) audit(ctx context.Context) error {
 	return err
 }
 
-// settle takes each partition that is not owned nearer to being so.
+// settle takes each partition that is not owned nearer to being so. Stale owners are ended
+// last, so that one which cannot be holds up no other partition's claim.
 func (c *claimer) settle(ctx context.Context) error {
-	if views := ask(c.board, (*recordBoard).Doubted); len(views) > 0 {
-		if err := c.resolve(ctx, views); err != nil {
-			return err
-		}
+	resolved, err := c.resolve(ctx, ask(c.board, (*recordBoard).Doubted))
+	if err != nil {
+		return err
 	}
-	if views := ask(c.board, (*recordBoard).Unclaimed); len(views) > 0 {
-		return c.claim(ctx, views)
+	c.reportFindings(resolved)
+	claimed, err := c.claim(ctx, ask(c.board, (*recordBoard).Unclaimed))
+	if err != nil {
+		return err
 	}
-	return nil
+	c.reportFindings(claimed)
+	return c.evict(ctx, append(resolved.Overdue, claimed.Overdue...))
 }
 
 // resolve reads the rows that are in doubt.
-func (c *claimer) resolve(ctx context.Context, views []board.View) error {
+func (c *claimer) resolve(ctx context.Context, views []board.View) (none board.Findings, _ error) {
+	if len(views) == 0 {
+		return none, nil
+	}
 	settled, err := c.group.ReadSettled(ctx, board.IDs(views))
 	if err != nil {
-		return err
+		return none, err
 	}
 	latest, err := c.group.Read(ctx, address.Topics(board.IDs(views)))
 	if err != nil {
-		return err
+		return none, err
 	}
-	return c.act(ctx, ask(c.board, func(b *recordBoard) board.Findings {
+	return ask(c.board, func(b *recordBoard) board.Findings {
 		return b.Resolved(time.Now(), views, boardRows(settled), boardRows(latest))
-	}))
+	}), nil
 }
 
 // claim writes a token for the partitions that are fit to be read.
-func (c *claimer) claim(ctx context.Context, views []board.View) error {
+func (c *claimer) claim(ctx context.Context, views []board.View) (none board.Findings, _ error) {
+	if len(views) == 0 {
+		return none, nil
+	}
 	fit, held, err := c.inspect(ctx, board.IDs(views))
 	var rows store.Rows
 	if err == nil && len(fit) > 0 {
 		rows, err = c.group.Claim(ctx, fit)
 	}
 	if err != nil {
-		return err
+		return none, err
 	}
 	for _, id := range address.Sorted(maps.Keys(fit)) {
 		if row, claimed := rows[id]; claimed {
@@ -142,11 +151,11 @@ func (c *claimer) claim(ctx context.Context, views []board.View) error {
 			held = append(held, id)
 		}
 	}
-	return c.act(ctx, ask(c.board, func(b *recordBoard) board.Findings { return b.Claimed(time.Now(), views, boardRows(rows), held) }))
+	return ask(c.board, func(b *recordBoard) board.Findings { return b.Claimed(time.Now(), views, boardRows(rows), held) }), nil
 }
 
-// act reports what the board has found, and ends the transactions that it finds overdue.
-func (c *claimer) act(ctx context.Context, f board.Findings) error {
+// reportFindings passes on what the board has found, to the log and to the handler's AfterCommit.
+func (c *claimer) reportFindings(f board.Findings) {
 	for _, announce := range f.Announce {
 		announce()
 	}
@@ -159,14 +168,18 @@ func (c *claimer) act(ctx context.Context, f board.Findings) error {
 	for _, id := range f.Fenced {
 		c.waits.begin(id.String(), errors.New("its offset row has another claim; asking Kafka whose partition it is"))
 	}
-	if len(f.Overdue) == 0 {
+}
+
+// evict ends the group's transactions that hold the partitions' rows.
+func (c *claimer) evict(ctx context.Context, overdue []address.Partition) error {
+	if len(overdue) == 0 {
 		return nil
 	}
-	ended, err := c.group.Evict(ctx, f.Overdue)
+	ended, err := c.group.Evict(ctx, overdue)
 	if ended > 0 {
-		c.waits.note("ended the transaction of a stale owner", errors.New(summary(f.Overdue)))
+		c.waits.note("ended the transaction of a stale owner", errors.New(summary(overdue)))
 	} else if err == nil {
-		for _, id := range f.Overdue {
+		for _, id := range overdue {
 			c.waits.begin(id.String(), errors.New("its row in lockstep.offsets is locked by a transaction that is not this group's"))
 		}
 	}

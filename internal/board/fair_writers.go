@@ -18,16 +18,20 @@ type writerShare struct {
 	used time.Duration
 }
 
-// mayStart reports whether a topic may have another writer. The last one is kept for a
-// topic that has none and is not failing, so such a topic never waits behind one other.
+// mayStart reports whether a topic may have another writer. While some other topic has
+// none, the last one is only for a topic's first batch, so a topic never waits behind
+// one other. Nor is it for a failing topic, if only failing ones have the rest.
 func (b *Board[R]) mayStart(t *topic) bool {
-	if b.room(t) <= 0 {
+	switch {
+	case b.room(t) <= 0:
 		return false
-	}
-	if b.running < b.limits.Writers-1 || b.running == 0 || t.running == 0 && !t.failed {
+	case b.running < b.limits.Writers-1, b.running == 0:
+		return true
+	case !slices.ContainsFunc(b.assignedTopics, func(other *topic) bool { return other != t && other.running == 0 }):
 		return true
 	}
-	return !slices.ContainsFunc(b.assignedTopics, func(other *topic) bool { return other != t && other.running == 0 })
+	healthy := func(other *topic) bool { return other.running > 0 && !other.failed }
+	return t.running == 0 && (!t.failed || slices.ContainsFunc(b.assignedTopics, healthy))
 }
 
 // room returns how many bytes a topic's next batch may have. The records of a batch

@@ -1,7 +1,9 @@
 package board
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -72,6 +74,27 @@ func TestAHealthyTopicWaitsUnderTwoSecondsBesideOthers(t *testing.T) {
 				t.Error("want a wait under 2s, and 65% of the neighbours' rate")
 			}
 		})
+	}
+}
+
+func TestATopicThatHasFailedGetsItsTurnAmongBusyOnes(t *testing.T) {
+	t.Parallel()
+	for _, busy := range []int{1, 3, 4, 6} {
+		var retriedAt time.Duration
+		neighbours := []neighbour{{"failing", 1, func(batch *Batch[struct{}], at time.Duration) (time.Duration, Outcome) {
+			if at < 5*time.Second {
+				return 10 * time.Millisecond, Failed
+			}
+			retriedAt = cmp.Or(retriedAt, at)
+			return costs(time.Millisecond)(batch, at)
+		}}}
+		for i := range busy {
+			neighbours = append(neighbours, neighbour{fmt.Sprint("busy", i), 4, costs(time.Duration(300+70*i) * time.Microsecond)})
+		}
+		// The longest pause between two tries is 3 seconds, and a busy topic's batch takes 1.
+		if runTimedLoad(t, neighbours, true); retriedAt == 0 || retriedAt > 10*time.Second {
+			t.Errorf("beside %d busy topics, one that is mended at 5s is tried again at %v", busy, retriedAt)
+		}
 	}
 }
 

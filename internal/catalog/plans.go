@@ -19,12 +19,11 @@ import (
 // session a transaction has, so each session notes the version itself, in a setting.
 func DropStalePlans(ctx context.Context, tx pgx.Tx, name spec.Name, version Version) error {
 	table, planned := sha256.Sum256([]byte(name.String())), sha256.Sum256([]byte(version))
-	err := tx.Conn().PgConn().Exec(ctx, fmt.Sprintf(`do $$ begin
-		if current_setting('lockstep.planned_%x', true) is distinct from '%x' then
-			discard plans;
-			perform set_config('lockstep.planned_%[1]x', '%[2]x', false);
-		end if;
-	end $$`, table[:8], planned[:16])).Close()
+	noted, err := tx.Exec(ctx, fmt.Sprintf(`select set_config('lockstep.planned_%x', '%x', false)
+		where current_setting('lockstep.planned_%[1]x', true) is distinct from '%[2]x'`, table[:8], planned[:16]))
+	if err == nil && noted.RowsAffected() > 0 {
+		_, err = tx.Exec(ctx, "discard plans")
+	}
 	if err != nil {
 		return fmt.Errorf("discard the session's plans for table %s: %w", name, err)
 	}

@@ -122,14 +122,14 @@ func MissingPartition(err error) (table string, missing bool) {
 // the operator should have made. Further away, the record's time is more likely wrong.
 const partitionsDue = 7 * 24 * time.Hour
 
-var isoTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|([-+]\d\d)[:\d]*)?)?$`)
+var isoTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T](\d\d)(:\d\d)?(?::\d\d(?:\.\d+)?)?(?:Z|([-+]\d\d)[:\d]*)?)?$`)
 
 // timesIn returns the ISO dates and times among some values, which stand as PostgreSQL
 // quotes a key, or as in COPY. A date that is only a part of some text does not count.
 func timesIn(values string) (times []time.Time) {
 	for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return strings.ContainsRune("(),\t", r) }) {
 		if part := isoTime.FindStringSubmatch(strings.TrimSpace(value)); part != nil {
-			if t, err := time.Parse("2006-01-02 15:04:05-07", part[1]+" "+cmp.Or(part[2], "12:00:00")+cmp.Or(part[3], "+00")); err == nil {
+			if t, err := time.Parse("2006-01-02 15:04-07", part[1]+" "+cmp.Or(part[2], "12")+cmp.Or(part[3], ":00")+cmp.Or(part[4], "+00")); err == nil {
 				times = append(times, t)
 			}
 		}
