@@ -78,6 +78,7 @@ linters:
             - github.com/lockstep-sink/lockstep/internal/board
             - github.com/lockstep-sink/lockstep/internal/cluster
             - github.com/lockstep-sink/lockstep/internal/defaults
+            - github.com/lockstep-sink/lockstep/internal/fetch
             - github.com/lockstep-sink/lockstep/internal/pgerr
             - github.com/lockstep-sink/lockstep/internal/resume
             - github.com/lockstep-sink/lockstep/internal/store
@@ -87,11 +88,12 @@ linters:
             - {pkg: github.com/lockstep-sink/lockstep/, desc: a layer imports none above it}
         below-the-engine:
           list-mode: lax
-          files: ["**/internal/address/**", "**/internal/board/**", "**/internal/cluster/**", "**/internal/defaults/**", "**/internal/pgerr/**", "**/internal/resume/**", "**/internal/store/**", "${config-path}/rebalance/**", "${config-path}/migrations/**", "!$test"]
+          files: ["**/internal/address/**", "**/internal/board/**", "**/internal/cluster/**", "**/internal/defaults/**", "**/internal/fetch/**", "**/internal/pgerr/**", "**/internal/resume/**", "**/internal/store/**", "${config-path}/rebalance/**", "${config-path}/migrations/**", "!$test"]
           allow:
             - github.com/lockstep-sink/lockstep/internal/address
             - github.com/lockstep-sink/lockstep/internal/cluster
             - github.com/lockstep-sink/lockstep/internal/defaults
+            - github.com/lockstep-sink/lockstep/internal/fetch
             - github.com/lockstep-sink/lockstep/internal/pgerr
             - github.com/lockstep-sink/lockstep/internal/store
           deny:

@@ -12,13 +12,14 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/lockstep-sink/lockstep/internal/fetch"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/rebalance"
 )
 
 func TestMain(m *testing.M) {
 	// The tests wait for heartbeats, not for a processor.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "24"); err != nil {
 		panic(err)
 	}
 	stacktest.Main(m)
@@ -30,15 +31,19 @@ type protocol struct {
 	name     string
 	assignor string // empty under group.protocol=consumer
 	static   bool
+	bulk     bool // records come through a fetch.Reader, as they do in package sink
 }
 
 var protocols = []protocol{
-	{"eager", "range", false},
-	{"cooperative", "cooperative-sticky", false},
-	{"consumer", "", false},
-	{"static_eager", "range", true},
-	{"static_cooperative", "cooperative-sticky", true},
-	{"static_consumer", "", true},
+	{name: "eager", assignor: "range"},
+	{name: "cooperative", assignor: "cooperative-sticky"},
+	{name: "consumer"},
+	{name: "static_eager", assignor: "range", static: true},
+	{name: "static_cooperative", assignor: "cooperative-sticky", static: true},
+	{name: "static_consumer", static: true},
+	{name: "bulk_eager", assignor: "range", bulk: true},
+	{name: "bulk_cooperative", assignor: "cooperative-sticky", bulk: true},
+	{name: "bulk_consumer", bulk: true},
 }
 
 // group is a topic, its readers and their database. The database has no fence,
@@ -106,7 +111,13 @@ func (g *group) join(name string, extra kafka.ConfigMap) *member {
 	consumer, err := kafka.NewConsumer(&config)
 	must(g.t, err)
 	m := &member{group: g, consumer: consumer}
-	m.Listener = rebalance.SaveOffsetsOnRebalance(consumer, m)
+	var store rebalance.Store = m
+	if g.protocol.bulk {
+		reader, err := fetch.NewReader(consumer)
+		must(g.t, err)
+		store = bulkMember{m, reader}
+	}
+	m.Listener = rebalance.SaveOffsetsOnRebalance(consumer, store)
 	g.t.Cleanup(func() { _ = m.leave() })
 	must(g.t, m.Subscribe(g.topic))
 	g.members = append(g.members, m)
@@ -185,6 +196,13 @@ type member struct {
 	claimErr, commitErr    error
 }
 
+type bulkMember struct {
+	*member
+	reader *fetch.Reader
+}
+
+func (m bulkMember) Reader() *fetch.Reader { return m.reader }
+
 var errDown = errors.New("the database is down")
 
 func (m *member) Claim(_ context.Context, wanted []kafka.TopicPartition) ([]kafka.TopicPartition, error) {
@@ -229,13 +247,25 @@ func (m *member) poll() {
 	if err != nil {
 		m.errors = append(m.errors, err)
 	}
+	m.take(event)
+}
+
+func (m *member) takeRecord(partition int32, offset int64) {
+	if !m.owned[partition] {
+		m.group.t.Errorf("got offset %d from partition %d, which is not claimed", offset, partition)
+	}
+	m.pending[partition] = append(m.pending[partition], offset)
+}
+
+func (m *member) take(event kafka.Event) {
 	switch e := event.(type) {
 	case *kafka.Message:
-		p := e.TopicPartition.Partition
-		if !m.owned[p] {
-			m.group.t.Errorf("got %v from a partition that is not claimed", e.TopicPartition)
+		m.takeRecord(e.TopicPartition.Partition, int64(e.TopicPartition.Offset))
+	case *fetch.Batch:
+		for _, r := range e.Records {
+			m.takeRecord(r.Partition.Number, r.Next.Offset-1)
 		}
-		m.pending[p] = append(m.pending[p], int64(e.TopicPartition.Offset))
+		m.take(e.Then)
 	case kafka.PartitionEOF:
 		m.eof[e.Partition] = e.Offset
 	case kafka.Error:

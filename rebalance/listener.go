@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/fetch"
 )
 
 // Store is the database that holds the offsets. Its methods are called from
@@ -43,6 +44,10 @@ type Store interface {
 	Drop(partitions []kafka.TopicPartition)
 }
 
+// bulkStore is package sink's store. Its listener polls through the reader, and gives
+// records as a [*fetch.Batch].
+type bulkStore interface{ Reader() *fetch.Reader }
+
 const storeTimeout = 30 * time.Second
 
 // Listener polls a consumer, and keeps its position in step with a [Store]. It
@@ -50,6 +55,8 @@ const storeTimeout = 30 * time.Second
 type Listener struct {
 	consumer *kafka.Consumer
 	store    Store
+	// reader is nil unless the store is a [bulkStore].
+	reader *fetch.Reader
 
 	partitions map[address.Partition]*partition
 	latest     *partition // of the last record, which the next likely shares
@@ -72,7 +79,11 @@ type Listener struct {
 // throws away a rebalance callback's error and then starts from Kafka's
 // offsets, so a callback alone could not keep the promise.
 func SaveOffsetsOnRebalance(consumer *kafka.Consumer, store Store) *Listener {
-	return &Listener{consumer: consumer, store: store, partitions: map[address.Partition]*partition{}}
+	l := &Listener{consumer: consumer, store: store, partitions: map[address.Partition]*partition{}}
+	if bulk, ok := store.(bulkStore); ok {
+		l.reader = bulk.Reader()
+	}
+	return l
 }
 
 var errClosed = errors.New("the listener is closed")
@@ -118,15 +129,22 @@ func (l *Listener) Poll(ctx context.Context, timeout time.Duration) (kafka.Event
 	}
 
 	l.ctx = ctx
+	if event := l.admit(l.poll(int(max(0, timeout.Milliseconds())))); event != nil {
+		return event, nil
+	}
+	return nil, l.takeProblem()
+}
+
+func (l *Listener) poll(timeoutMillis int) kafka.Event {
+	if l.reader != nil {
+		return l.reader.Poll(timeoutMillis)
+	}
 	if l.flowing { // a poll that may not wait spares the client its clocks and locks
-		timeout = 0
+		timeoutMillis = 0
 	}
-	event := l.consumer.Poll(int(max(0, timeout.Milliseconds())))
+	event := l.consumer.Poll(timeoutMillis)
 	_, l.flowing = event.(*kafka.Message)
-	if event = l.admit(event); event == nil {
-		return nil, l.takeProblem()
-	}
-	return event, nil
+	return event
 }
 
 func (l *Listener) takeProblem() error {
@@ -240,6 +258,9 @@ func (l *Listener) Close(ctx context.Context) error {
 		err = l.commit(ctx, all)
 	}
 	l.closed = true
+	if l.reader != nil {
+		l.reader.Close()
+	}
 	done := make(chan error, 1)
 	go func() {
 		l.waking.Lock()

@@ -142,6 +142,9 @@ func (l *Listener) steer() error {
 		}
 	}
 	if len(resume) > 0 {
+		if l.reader != nil {
+			l.reader.Adopt(resume)
+		}
 		if err := l.consumer.Resume(resume); err != nil {
 			return fmt.Errorf("resume: %w", err)
 		}
@@ -169,48 +172,4 @@ func (l *Listener) wake(resumed []kafka.TopicPartition) {
 		defer l.waking.Unlock()
 		_, _ = l.consumer.OffsetsForTimes(ends, 3000)
 	}()
-}
-
-// admit returns the event, or nil if it must not be delivered.
-func (l *Listener) admit(event kafka.Event) kafka.Event {
-	switch e := event.(type) {
-	case *kafka.Message:
-		if e.TopicPartition.Error != nil { // a cheaper test first
-			if err, ok := errors.AsType[kafka.Error](e.TopicPartition.Error); ok {
-				return l.admit(err)
-			}
-		}
-		p := l.running(e.TopicPartition)
-		if p == nil || int64(e.TopicPartition.Offset) < p.next.Offset { // a pause can repeat a record
-			return nil
-		}
-		p.next = address.At(int64(e.TopicPartition.Offset)+1, e.TopicPartition.LeaderEpoch)
-	case kafka.PartitionEOF:
-		p := l.running(kafka.TopicPartition(e))
-		if p == nil || int64(e.Offset) < p.next.Offset {
-			return nil
-		}
-		if int64(e.Offset) > p.next.Offset { // transaction markers, or a compacted tail
-			p.next = address.At(int64(e.Offset), nil)
-			if at, err := l.consumer.Position([]kafka.TopicPartition{kafka.TopicPartition(e)}); err == nil && at[0].Offset == e.Offset {
-				p.next = address.At(int64(e.Offset), at[0].LeaderEpoch)
-			}
-		}
-		e.LeaderEpoch = p.next.KnownEpoch()
-		return e
-	case kafka.Error:
-		l.broken = l.broken || e.IsFatal()
-	}
-	return event
-}
-
-// running returns the partition if the client reads it from the right place.
-func (l *Listener) running(tp kafka.TopicPartition) *partition {
-	if id := cluster.PartitionOf(tp); l.latest == nil || l.latest.id != id {
-		l.latest = l.partitions[id]
-	}
-	if p := l.latest; p != nil && p.wanted() && !p.moved {
-		return p
-	}
-	return nil
 }

@@ -11,11 +11,11 @@ func TestPausedPartitionDeliversNothingUntilResumed(t *testing.T) {
 	underEachProtocol(t, func(t *testing.T, g *group) {
 		m := g.join("only", nil)
 		g.until("a first record", func() bool { return m.has(0, 0) })
-		first := []kafka.TopicPartition{g.at(0, 0)}
+		first, read := []kafka.TopicPartition{g.at(0, 0)}, len(m.pending[0])
 		m.Pause(first)
 		g.produce(5)
 		g.until("the other partition's end", func() bool { return m.eof[1] == 15 })
-		wantOffsets(t, "read while paused", m.pending[0], 0, 1)
+		wantOffsets(t, "read while paused", m.pending[0], 0, int64(read))
 		m.Resume(first)
 		g.finish(0, 0)
 	})

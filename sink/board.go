@@ -20,7 +20,7 @@ type (
 type sharedBoard struct {
 	// Each signal has one goroutine that waits for it: the poller, the dispatcher and the claimer.
 	fetching, writing, claiming signal
-	// mustSteer says the same as fetching, and is cheap enough to check for each record.
+	// mustSteer says the same as fetching, and is cheap enough to check before each poll.
 	mustSteer atomic.Bool
 
 	mu    sync.Mutex
@@ -74,10 +74,10 @@ func boardRows(stored store.Rows) board.Rows {
 }
 
 // entryOf returns a record for a queue. Its size allows for its copies in a batch.
-func entryOf(r Record, epoch *int32) board.Entry[Record] {
+func entryOf(r Record, next address.Position) board.Entry[Record] {
 	size := 256 + len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		size += 48 + len(h.Key) + len(h.Value)
 	}
-	return board.Entry[Record]{Record: r, Next: address.At(r.Offset+1, epoch), Size: size}
+	return board.Entry[Record]{Record: r, Next: next, Size: size}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/fetch"
 	"github.com/lockstep-sink/lockstep/rebalance"
 )
 
@@ -39,6 +40,9 @@ func (s *Sink) consume(ctx context.Context) {
 		}
 		s.identity.Store(cluster.IdentityOf(consumer))
 		m := &member{Sink: s, consumer: consumer, unshare: s.cluster.ShareTokens(consumer), flushing: flushing}
+		if m.reader, err = fetch.NewReader(consumer); err != nil {
+			s.config.Logger.Warn("reading records one at a time, which is slower", "cause", err)
+		}
 		m.listener = rebalance.SaveOffsetsOnRebalance(consumer, m)
 		m.run(ctx)
 		if !sleep(ctx, time.Second) {
@@ -51,6 +55,7 @@ func (s *Sink) consume(ctx context.Context) {
 type member struct {
 	*Sink
 	consumer   *kafka.Consumer
+	reader     *fetch.Reader
 	listener   *rebalance.Listener
 	unshare    func() // ends its supply of tokens
 	flushing   context.Context
@@ -61,6 +66,9 @@ type member struct {
 	// member, so this one's last rebalance callbacks must leave it alone.
 	retired bool
 }
+
+// Reader has the listener poll through the reader.
+func (m *member) Reader() *fetch.Reader { return m.reader }
 
 func (m *member) run(ctx context.Context) {
 	m.restart.Store(false)
@@ -104,10 +112,20 @@ func (m *member) poll(ctx context.Context) error {
 		m.waits.note("the Kafka client is stuck; joining the group anew", err)
 		m.restart.Store(true)
 	}
+	return m.take(ctx, event)
+}
+
+func (m *member) take(ctx context.Context, event kafka.Event) error {
 	switch e := event.(type) {
-	case *kafka.Message:
-		entry := entryOf(recordOf(e), e.TopicPartition.LeaderEpoch)
-		m.board.do(func(b *recordBoard) { b.Fetched(cluster.PartitionOf(e.TopicPartition), &entry) })
+	case *fetch.Batch:
+		m.board.do(func(b *recordBoard) {
+			for i := range e.Records {
+				r := &e.Records[i]
+				entry := entryOf(recordOf(r), r.Next)
+				b.Fetched(r.Partition, &entry)
+			}
+		})
+		return m.take(ctx, e.Then)
 	case kafka.PartitionEOF:
 		m.board.do(func(b *recordBoard) {
 			b.ReachedEnd(cluster.PartitionOf(kafka.TopicPartition(e)), address.At(int64(e.Offset), e.LeaderEpoch))
@@ -189,12 +207,8 @@ func (m *member) onClientError(ctx context.Context, err kafka.Error) error {
 	return nil
 }
 
-func recordOf(m *kafka.Message) Record {
-	tp := &m.TopicPartition
-	r := Record{Topic: *tp.Topic, Partition: tp.Partition, Offset: int64(tp.Offset), Key: m.Key, Value: m.Value}
-	if m.TimestampType != kafka.TimestampNotAvailable {
-		r.Time = m.Timestamp
-	}
+func recordOf(m *fetch.Record) Record {
+	r := Record{Topic: m.Partition.Topic, Partition: m.Partition.Number, Offset: m.Next.Offset - 1, Time: m.Time, Key: m.Key, Value: m.Value}
 	if len(m.Headers) > 0 {
 		r.Headers = make([]Header, len(m.Headers))
 		for i, h := range m.Headers {

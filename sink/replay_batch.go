@@ -121,7 +121,7 @@ func (b *replayBatch) begin(ctx context.Context, options store.TxOptions) (*stor
 		for _, h := range l.Headers {
 			record.Headers = append(record.Headers, Header(h))
 		}
-		b.span.Records.Push(new(entryOf(record, nil)))
+		b.span.Records.Push(new(entryOf(record, address.At(record.Offset+1, nil))))
 		b.letters = letters[:i+1]
 	}
 	return tx, nil

@@ -33,7 +33,7 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 				if random.Float64() < share {
 					r.Value[0] = refused + byte(random.IntN(2))
 				}
-				p.Records.Push(new(entryOf(r, nil)))
+				p.Records.Push(new(entryOf(r, address.At(r.Offset+1, nil))))
 				switch {
 				case held:
 				case r.Value[0] == good:

@@ -18,7 +18,8 @@ type buffer struct {
 
 func (b *Board[R]) full() bool { return b.bytes >= b.limits.capacity() }
 
-// Fetched buffers a record. The poller must call Steer before the next if that wakes it.
+// Fetched buffers a record. If that wakes the poller, it must call Steer before it polls
+// again. The buffer may therefore be over its capacity by the records of one poll.
 func (b *Board[R]) Fetched(id address.Partition, e *Entry[R]) {
 	p := b.reading(id)
 	if p == nil {
