@@ -75,6 +75,10 @@ func (b *bench) alone(name string, g goal, records iter.Seq[orders.Order], appen
 				return nil
 			})
 		}
-		return load{loaded: func() (int64, error) { return loaded.Load(), context.Cause(sending) }, stop: senders.Wait}, nil
+		return load{
+			loaded:  func() (int64, error) { return loaded.Load(), context.Cause(sending) },
+			failure: func() error { return context.Cause(sending) },
+			stop:    senders.Wait,
+		}, nil
 	}}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 )
 
 func TestRateLeavesOutTheStartAndTheEnd(t *testing.T) {
@@ -20,6 +22,49 @@ func TestRateLeavesOutTheStartAndTheEnd(t *testing.T) {
 	}
 }
 
+// However unevenly the partitions go, the markers that exist stand for nearly all that is
+// loaded, and never for more.
+func TestMarkersTellHowMuchIsLoaded(t *testing.T) {
+	const n = 300_000
+	for name, key := range map[string]keying{"distinct": distinct, "rewriting": rewriting, "hot": hot} {
+		lacks := oneIn(100)
+		g := key.goal(n, lacks)
+		for _, lead := range []int64{3000, 10_000, 30_000} {
+			var loaded, metered int64
+			var read [orders.Partitions]int64
+			rows := map[int64]bool{}
+			for id := range key.ids(n) {
+				partition := id % orders.Partitions
+				if read[partition]++; read[partition] <= lead*(1+partition%3) {
+					loaded, rows[id] = loaded+1, !lacks(id)
+				}
+			}
+			for id, records := range g.markers {
+				if lacks(id) {
+					t.Fatalf("%s: the marker %d never gets a row", name, id)
+				} else if rows[id] {
+					metered += records
+				}
+			}
+			if metered > loaded || metered < loaded-n/40 {
+				t.Errorf("%s: %d records are loaded, and the markers say %d", name, loaded, metered)
+			}
+		}
+	}
+}
+
+func TestMarkersAreSpreadOverManyTables(t *testing.T) {
+	inTable := map[int64]int{}
+	for id := range plain(1_000_000).markers {
+		inTable[id%100]++
+	}
+	for table := range int64(100) {
+		if inTable[table] < 2 || inTable[table] > 8 {
+			t.Errorf("table %d has %d markers, where 5 is even", table, inTable[table])
+		}
+	}
+}
+
 var threeRounds = map[string][]result{
 	aloneName: {{rate: 1000}, {rate: 2000}, {rate: 4000}},
 	sinkName:  {{900, 2, 100, 1}, {400, 9, 180, 1}, {2400, 3, 120, 1}},
@@ -32,7 +77,8 @@ func TestReportComparesWithinEachRound(t *testing.T) {
 		comparisons: []comparison{{byRate, sinkName, aloneName}, {byRate, sinkName, peerName}},
 	}, threeRounds)
 	// The ratio of the median rates would be 0.45.
-	want := "alone 0 2,000 - - - Lockstep 0 900 3.0 µs 120 MB 1.0 s Rate Lockstep ÷ PostgreSQL alone 0.60 (0.20 to 0.90)"
+	want := "alone 0 2,000 - - - Lockstep 0 900 3.00 µs (2.00 to 9.00) 120 MB (100 to 180) 1.0 s (1.0 to 1.0) " +
+		"Rate Lockstep ÷ PostgreSQL alone 0.60 (0.20 to 0.90)"
 	if got := strings.Join(strings.Fields(out.String()), " "); !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, want it to end in %q", got, want)
 	}

@@ -16,49 +16,55 @@ import (
 )
 
 const (
-	// One record comes each millisecond. The first are to warm a JVM up.
-	warmUpRecords, timedRecords = 8000, 8000
-	idleTime                    = 5 * time.Second
+	// One record comes each millisecond. The first are not timed.
+	warmUpRecords, timedRecords = 1000, 4000
+	idleTime                    = 2 * time.Second
 )
 
 // latency measures the time from produce until a query sees the row, and what a
 // contender takes when it has nothing to do.
 func (b *bench) latency(ctx context.Context) error {
-	names := []string{sinkName + ", max_wait: 0", peerName}
-	var medians, tails, idle [2][]float64
-	for range b.rounds {
-		for i, name := range names {
-			t := &topics{b: b, ctx: ctx}
-			topic := t.fill("latency", orders.First(orders.Partitions), appendEnvelope)
-			c := b.peer(goal{}, topic, "insert")
-			if name != peerName {
-				c = b.lockstep(name, goal{}, "batch: {max_wait: 0}\n"+route(topic, ""))
-			}
-			if c.start == nil {
+	entrants := func(topic string) []contender {
+		all := append(b.lockstep(sinkName, goal{}, route(topic, "")).builds(),
+			b.lockstep(sinkName+", max_wait: 0", goal{}, "batch: {max_wait: 0}\n"+route(topic, "")).builds()...)
+		if b.peerJars != "" {
+			all = append(all, b.peer(peerName, goal{}, topic, peerInserts))
+		}
+		return all
+	}
+	medians, tails, idle := map[string][]float64{}, map[string][]float64{}, map[string]float64{}
+	for round := 0; round <= b.rounds; round++ {
+		for i, c := range entrants("") {
+			if round == 0 && !c.warms { // Round 0 does not count.
 				continue
 			}
-			delays, share, err := b.trickle(ctx, t, topic, c)
+			t := &topics{b: b, ctx: ctx}
+			topic := t.fill("latency", orders.First(orders.Partitions), appendEnvelope)
+			delays, share, err := b.trickle(ctx, t, topic, entrants(topic)[i], round == b.rounds)
 			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+				return fmt.Errorf("%s: %w", c.name, err)
 			}
-			slices.Sort(delays)
-			medians[i], tails[i], idle[i] = append(medians[i], median(delays)), append(tails[i], delays[len(delays)*99/100]), append(idle[i], share)
+			if slices.Sort(delays); round > 0 {
+				medians[c.name], tails[c.name] = append(medians[c.name], median(delays)), append(tails[c.name], delays[len(delays)*99/100])
+				idle[c.name] = share
+			}
 		}
 	}
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(out, "\nProduce to visible, at 1,000 a second\tMedian\t99th percentile\tIdle, of a core")
-	for i, name := range names {
-		if len(tails[i]) > 0 {
-			fmt.Fprintf(out, "%s\t%.1f ms\t%.1f ms (%.1f to %.1f)\t%.1f%%\n", name, median(medians[i]),
-				median(tails[i]), slices.Min(tails[i]), slices.Max(tails[i]), 100*median(idle[i]))
+	fmt.Fprintln(out, "\nProduce to visible, at 1,000 a second\tMedian\t99th percentile\t÷ the JDBC sink's\tIdle, of a core")
+	for _, c := range entrants("") {
+		ofPeer := "-"
+		if each := ratios(tails[c.name], tails[peerName]); len(each) > 0 && c.name != peerName {
+			ofPeer = spread("%.2f", each)
 		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%.1f%%\n", c.name, spread("%.1f ms", medians[c.name]), spread("%.1f ms", tails[c.name]), ofPeer, 100*idle[c.name])
 	}
 	return out.Flush()
 }
 
-// trickle returns each timed record's delay in milliseconds, and the share of a
-// core that the contender then takes while it is idle.
-func (b *bench) trickle(ctx context.Context, t *topics, topic string, c contender) (delays []float64, idle float64, err error) {
+// trickle returns each timed record's delay in milliseconds. With thenIdle, it also
+// returns the share of a core that the contender takes afterwards.
+func (b *bench) trickle(ctx context.Context, t *topics, topic string, c contender, thenIdle bool) (delays []float64, idle float64, err error) {
 	if err := errors.Join(t.err, b.makeTables(ctx, ordersTable)); err != nil {
 		return nil, 0, err
 	}
@@ -94,6 +100,9 @@ func (b *bench) trickle(ctx context.Context, t *topics, topic string, c contende
 	}
 	for id := warmUpRecords + 1; id <= last; id++ {
 		delays = append(delays, seen[id].Sub(sent[id]).Seconds()*1000)
+	}
+	if !thenIdle {
+		return delays, 0, nil
 	}
 	time.Sleep(time.Second) // for the last commit of offsets
 	before := cpuTime(l.pid)

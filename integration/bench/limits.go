@@ -32,32 +32,65 @@ func noise(bytes int) string {
 // maxGrowth allows for the swing between two runs of the garbage collector.
 const maxGrowth = 1.35
 
-// memory measures whether the peak depends on the backlog.
-func (b *bench) memory(ctx context.Context) (err error) {
+// memory measures the peak on records of 1 MiB.
+func (b *bench) memory(ctx context.Context) error {
+	return b.growth(ctx,
+		backlog{"1 MiB of one letter", 8, 300, strings.Repeat("x", 1<<20)},
+		backlog{"1 MiB of noise", 8, 300, noise(1 << 20)})
+}
+
+// backlogs measures the peak on millions of small records.
+func (b *bench) backlogs(ctx context.Context) error {
+	return b.growth(ctx,
+		backlog{"2 KB of one letter", 8, b.records / 5, strings.Repeat("x", 2000)},
+		backlog{"1,000 partitions", 1000, b.records / 4, noise(180)})
+}
+
+// growth measures whether the peak depends on the backlog, and fails if this build's does.
+func (b *bench) growth(ctx context.Context, backlogs ...backlog) (err error) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	defer out.Flush()
 	fmt.Fprintln(out, "\nBacklog\tRecords\tPeak memory\tWith ten times as many")
-	for _, short := range []backlog{
-		{"1 MiB each", 8, 200, noise(1 << 20)},
-		{"2 KB of one letter", 8, 300_000, strings.Repeat("x", 2000)},
-		{"1,000 partitions", 1000, 400_000, noise(180)},
-	} {
-		var peaks [2]float64
-		for i, times := range []int64{1, 10} {
-			l := short
-			l.records *= times
-			r, err := b.workOff(ctx, l, l.records, "id bigint", "")
-			if err != nil {
-				return fmt.Errorf("%s: %w", l.name, err)
-			}
-			peaks[i] = r.peakMB
+	for _, short := range backlogs {
+		long := short
+		long.records *= 10
+		t := &topics{b: b, ctx: ctx}
+		shorts, longs := t.workOff(short, short.records, "id bigint", "").builds(), t.workOff(long, long.records, "id bigint", "").builds()
+		if t.err != nil {
+			return t.err
 		}
-		fmt.Fprintf(out, "%s\t%s\t%.0f MB\t%.0f MB\n", short.name, orders.Commas(short.records), peaks[0], peaks[1])
-		if peaks[1] > maxGrowth*peaks[0] {
-			err = errors.Join(err, fmt.Errorf("%s: memory grows with the backlog", short.name))
+		for build, c := range shorts {
+			var peaks [2][]float64
+			for range b.rounds {
+				for i, c := range []contender{c, longs[build]} {
+					peak, err := b.peak(ctx, c)
+					if err != nil {
+						return fmt.Errorf("%s: %w", c.name, err)
+					}
+					peaks[i] = append(peaks[i], peak)
+				}
+			}
+			fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", c.name, orders.Commas(c.records), spread("%.0f MB", peaks[0]), spread("%.0f MB", peaks[1]))
+			if build == 0 && median(peaks[1]) > maxGrowth*median(peaks[0]) {
+				err = errors.Join(err, fmt.Errorf("%s: memory grows with the backlog", c.name))
+			}
 		}
 	}
 	return err
+}
+
+// peak returns the most memory that the contender takes for its load, however short that is.
+func (b *bench) peak(ctx context.Context, c contender) (float64, error) {
+	if err := b.makeTables(ctx, c.tables); err != nil {
+		return 0, err
+	}
+	l, err := c.start(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = orders.Await(ctx, c.records, l.loaded)
+	peak := peakMB(l.pid)
+	return peak, errors.Join(err, l.stop(), b.checkRows(ctx, c.rows))
 }
 
 // bad measures how fast a topic of nothing but bad records moves.
@@ -72,7 +105,12 @@ func (b *bench) bad(ctx context.Context) error {
 		{"refused by a constraint", "id bigint CHECK (id < 0)", "mode: insert", 30_000},
 		{"refused by a constraint, under upsert", "id bigint PRIMARY KEY CHECK (id < 0)", "mode: upsert", 20_000},
 	} {
-		r, err := b.workOff(ctx, backlog{bad.name, 8, bad.records, noise(180)}, 0, bad.columns, bad.mode)
+		t := &topics{b: b, ctx: ctx}
+		c := t.workOff(backlog{bad.name, 8, bad.records, noise(180)}, 0, bad.columns, bad.mode)
+		if t.err != nil {
+			return t.err
+		}
+		r, err := b.measure(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", bad.name, err)
 		}
@@ -81,16 +119,11 @@ func (b *bench) bad(ctx context.Context) error {
 	return out.Flush()
 }
 
-// workOff produces the backlog and has one sink load it.
-func (b *bench) workOff(ctx context.Context, l backlog, rows int64, columns, keys string) (result, error) {
-	t := &topics{b: b, ctx: ctx}
+// workOff produces the backlog, and returns the sink that loads it.
+func (t *topics) workOff(l backlog, rows int64, columns, keys string) contender {
 	topic := t.fillPartitions("backlog", l.partitions, orders.First(l.records), func(o orders.Order, b []byte) []byte {
-		return fmt.Appendf(b, `{"id":%d,"filler":"%s"}`, o.ID, l.filler)
+		return append(append(fmt.Appendf(b, `{"id":%d,"filler":"`, o.ID), l.filler...), `"}`...)
 	})
-	if t.err != nil {
-		return result{}, t.err
-	}
 	g := goal{records: l.records, tables: "CREATE TABLE orders (" + columns + ")", rows: rows}
-	r, _, err := b.measure(ctx, b.lockstep(l.name, g, "max_bad_in_a_row: 0\n"+route(topic, keys)))
-	return r, err
+	return t.b.lockstep(l.name, g, "max_bad_in_a_row: 0\n"+route(topic, keys))
 }

@@ -1,5 +1,4 @@
-// Command bench measures the sink beside PostgreSQL alone, a bare Poll loop and
-// Kafka Connect's JDBC sink.
+// Command bench measures the sink beside PostgreSQL alone and Kafka Connect's JDBC sink.
 //
 // Each contender loads its records into new tables, in turn, for several rounds.
 // Absolute rates swing with the machine, so a result is the median of each round's
@@ -8,6 +7,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,13 +15,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // minRecords leaves several of the sink's batches between 20% and 95% of each load.
-const minRecords = 600_000
+const minRecords = 300_000
 
 // bench is one run.
 type bench struct {
@@ -30,6 +31,9 @@ type bench struct {
 	rounds  int
 	// peerJars is the folder of the JDBC sink, or empty to go without it.
 	peerJars string
+	// peerJVM is the flags of its JVM, and worker that JVM once a load has needed it.
+	peerJVM string
+	worker  *stack.Connect
 	// against is another build of the sink, to run each of its loads too, or empty.
 	against string
 	chart   []chartGroup
@@ -42,15 +46,16 @@ type part struct {
 
 var parts = []part{
 	{"inserts", (*bench).inserts}, {"upserts", (*bench).upserts}, {"variants", (*bench).variants}, {"wide", (*bench).wide},
-	{"latency", (*bench).latency}, {"length", (*bench).length}, {"bad", (*bench).bad}, {"memory", (*bench).memory},
-	{"fairness", (*bench).fairness},
+	{"latency", (*bench).latency}, {"cliffs", (*bench).cliffs}, {"memory", (*bench).memory}, {"rough", (*bench).rough},
+	{"length", (*bench).length}, {"bad", (*bench).bad}, {"backlogs", (*bench).backlogs}, {"fairness", (*bench).fairness},
 }
 
 func main() {
 	b := &bench{}
-	flag.Int64Var(&b.records, "records", 3_000_000, "records in a load of inserts; the other loads are in proportion")
+	flag.Int64Var(&b.records, "records", 1_500_000, "records in a load of inserts; the other loads are in proportion")
 	flag.IntVar(&b.rounds, "rounds", 3, "loads by each contender")
-	only := flag.String("parts", "inserts,upserts,variants,wide,latency", "what to measure; there are also length, bad, memory and fairness")
+	only := flag.String("parts", "inserts,upserts,latency,wide,variants,cliffs,memory", "what to measure; there are also rough, length, bad, backlogs and fairness")
+	flag.StringVar(&b.peerJVM, "peer-jvm", peerJVMFlags, "the `flags` of the JDBC sink's JVM")
 	flag.StringVar(&b.against, "against", "", "another sink `binary`, such as the last release's, to compare each load with")
 	chart := flag.String("chart", "bin/bench.svg", "where to draw the inserts and the upserts")
 	flag.Parse()
@@ -82,13 +87,27 @@ func main() {
 		if err := b.printSetting(ctx); err != nil {
 			return err
 		}
-		for _, p := range chosen {
-			if err := p.run(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", p.name, err)
-			}
-		}
-		return saveChart(*chart, b.chart)
+		err := b.runParts(ctx, chosen)
+		return errors.Join(err, saveChart(*chart, b.chart))
 	})
+}
+
+// runParts goes on after a part that fails, since the others' figures still hold.
+func (b *bench) runParts(ctx context.Context, chosen []part) (err error) {
+	for _, p := range chosen {
+		if ctx.Err() != nil {
+			break
+		}
+		began, outcome := time.Now(), "took"
+		if failure := p.run(b, ctx); failure != nil {
+			err, outcome = errors.Join(err, fmt.Errorf("%s: %w", p.name, failure)), "failed after"
+		}
+		fmt.Fprintf(os.Stderr, "The part %s %s %s\n", p.name, outcome, time.Since(began).Round(time.Second))
+	}
+	if b.worker != nil {
+		err = errors.Join(err, b.worker.Close())
+	}
+	return err
 }
 
 func refuse(format string, args ...any) {
@@ -110,6 +129,6 @@ func (b *bench) printSetting(ctx context.Context) error {
 		fmt.Printf("Without %s: %s names no folder of its jars\n", peerName, peerVariable)
 		return nil
 	}
-	_, err = stack.ConnectJars(ctx) // now, or it would count as the peer's start-up
-	return err
+	fmt.Printf("%s has the JVM flags %s\n", peerName, b.peerJVM)
+	return nil
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
@@ -19,6 +21,8 @@ type contender struct {
 	start func(ctx context.Context) (load, error)
 	// twin is the same load by the binary of -against, or nil.
 	twin *contender
+	// warms says that its process lasts through the run, and gets faster as it is used.
+	warms bool
 }
 
 // A goal is what a whole load comes to.
@@ -31,12 +35,19 @@ type goal struct {
 	// values names what the rows hold. Contenders with the same name must store the
 	// same, unless it is empty.
 	values string
+	// markers are what the meter looks for. A load that has none, since it adds no rows
+	// or they have no key, goes by the contender's own count and is compared with no other.
+	markers markers
+	// spread is the number of tables that the ids are dealt to, or 0 for the one.
+	spread int
 }
 
 // A load is a contender at work.
 type load struct {
-	// loaded returns how many records are committed.
+	// loaded returns how many records the contender says that it has committed.
 	loaded func() (int64, error)
+	// failure returns nil for as long as the load can go on.
+	failure func() error
 	// pid is the contender's process, or 0 if it has none of its own.
 	pid  int
 	stop func() error
@@ -52,24 +63,74 @@ type result struct {
 
 // compete returns the results by contender's name, then by round.
 func (b *bench) compete(ctx context.Context, contenders []contender) (map[string][]result, error) {
+	contenders = slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.start == nil })
+	syscall.Sync() // or the new topics would go to disk during the first load
+	for _, c := range contenders {
+		if err := b.warmUp(ctx, c); err != nil {
+			return nil, fmt.Errorf("warm up %s: %w", c.name, err)
+		}
+	}
 	results, checksums := map[string][]result{}, map[string]int64{}
 	for round := 1; round <= b.rounds; round++ {
 		for _, c := range contenders {
-			if c.start == nil {
-				continue
+			r, err := b.measure(ctx, c)
+			if err == nil && round == 1 && c.values != "" {
+				err = b.compareValues(ctx, c.values, checksums)
 			}
-			r, checksum, err := b.measure(ctx, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
-			if first, ok := checksums[c.values]; ok && c.values != "" && checksum != first {
-				return nil, fmt.Errorf("%s stored other values than the load before it", c.name)
-			}
-			results[c.name], checksums[c.values] = append(results[c.name], r), checksum
-			fmt.Fprintf(os.Stderr, "Round %d of %d: %s, %s records a second\n", round, b.rounds, c.name, orders.Commas(int64(r.rate)))
+			results[c.name] = append(results[c.name], r)
+			fmt.Fprintf(os.Stderr, "Round %d of %d: %s, %s records a second, %.1f µs each\n",
+				round, b.rounds, c.name, orders.Commas(int64(r.rate)), r.micros)
 		}
 	}
 	return results, nil
+}
+
+// compareValues holds the rows to those of the first load that had the same name for its values.
+func (b *bench) compareValues(ctx context.Context, values string, checksums map[string]int64) error {
+	var checksum int64
+	if err := b.Pool.QueryRow(ctx, "SELECT coalesce(sum(hash_record(t)), 0) FROM orders t").Scan(&checksum); err != nil {
+		return err
+	}
+	if first, ok := checksums[values]; ok && checksum != first {
+		return errors.New("it stored other values than the load before it")
+	}
+	checksums[values] = checksum
+	return nil
+}
+
+// warmUpTime is the longest that a JVM gets to compile the code of a load.
+const warmUpTime = 10 * time.Second
+
+// warmUp gives a contender that warms a load that does not count.
+func (b *bench) warmUp(ctx context.Context, c contender) error {
+	if !c.warms {
+		return nil
+	}
+	if err := b.makeTables(ctx, c.tables); err != nil {
+		return err
+	}
+	l, err := c.start(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = awaitWithin(ctx, warmUpTime, c.records, l.loaded)
+	return errors.Join(err, l.stop())
+}
+
+// awaitWithin is [orders.Await] that gives up after the limit, and says whether it got there.
+func awaitWithin(ctx context.Context, limit time.Duration, goal int64, progress func() (int64, error)) (reached bool, err error) {
+	began := time.Now()
+	err = orders.Await(ctx, goal, func() (int64, error) {
+		n, err := progress()
+		if reached = n >= goal; time.Since(began) > limit {
+			return goal, err
+		}
+		return n, err
+	})
+	return reached, err
 }
 
 func (b *bench) makeTables(ctx context.Context, tables string) error {
@@ -81,49 +142,56 @@ func (b *bench) makeTables(ctx context.Context, tables string) error {
 	return nil
 }
 
-func (b *bench) measure(ctx context.Context, c contender) (r result, checksum int64, err error) {
+// measure has the contender load new tables.
+func (b *bench) measure(ctx context.Context, c contender) (r result, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if err := b.makeTables(ctx, c.tables); err != nil {
-		return r, 0, err
+		return r, err
 	}
+	m, err := b.openMeter(ctx, c.goal)
+	if err != nil {
+		return r, err
+	}
+	defer m.conn.Close(ctx)
 	began := time.Now()
 	l, err := c.start(ctx)
 	if err != nil {
-		return r, 0, err
+		return r, err
+	}
+	total, progress := m.total, func() (int64, error) { return m.read(ctx) }
+	if c.markers == nil {
+		total, progress = c.records, l.loaded
 	}
 	var samples []sample
-	err = orders.Await(ctx, c.records, func() (int64, error) {
-		if l.pid != 0 && r.firstRow == 0 {
-			var found bool
-			if err := b.Pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM orders)").Scan(&found); err != nil {
-				return 0, err
-			} else if found {
-				r.firstRow = time.Since(began).Seconds()
-			}
-		}
-		n, err := l.loaded()
+	err = orders.Await(ctx, total, func() (int64, error) {
+		n, err := progress()
 		samples = append(samples, sample{time.Now(), n, cpuTime(l.pid)})
-		return n, err
+		if n > 0 && r.firstRow == 0 && l.pid != 0 && !c.warms {
+			r.firstRow = time.Since(began).Seconds()
+		}
+		return n, cmp.Or(err, l.failure())
 	})
+	if err == nil { // A few records come after the last markers.
+		err = orders.Await(ctx, c.records, l.loaded)
+	}
 	r.peakMB = peakMB(l.pid)
 	if err = errors.Join(err, l.stop()); err != nil {
-		return r, 0, err
+		return r, err
 	}
-	if r.rate, r.micros, err = rate(samples, c.records); err != nil {
-		return r, 0, err
+	if r.rate, r.micros, err = rate(samples, total); err != nil {
+		return r, err
 	}
+	return r, b.checkRows(ctx, c.rows)
+}
 
+func (b *bench) checkRows(ctx context.Context, want int64) error {
 	var rows int64
-	sum := "0"
-	if c.values != "" {
-		sum = "coalesce(sum(hash_record(t)), 0)"
+	err := b.Pool.QueryRow(ctx, "SELECT count(*) FROM orders").Scan(&rows)
+	if err == nil && rows != want {
+		err = fmt.Errorf("it left %d rows, not %d", rows, want)
 	}
-	err = b.Pool.QueryRow(ctx, "SELECT count(*), "+sum+" FROM orders t").Scan(&rows, &checksum)
-	if err == nil && rows != c.rows {
-		err = fmt.Errorf("it left %d rows, not %d", rows, c.rows)
-	}
-	return r, checksum, err
+	return err
 }
 
 type sample struct {

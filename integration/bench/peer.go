@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"strings"
 	"time"
@@ -19,16 +20,50 @@ import (
 const (
 	peerName     = "Kafka Connect JDBC"
 	peerVariable = "LOCKSTEP_JDBC_SINK_JARS"
+	// peerJVMFlags gave the least CPU time a record of those that were tried.
+	peerJVMFlags = "-Xms2G -Xmx2G -XX:+UseParallelGC"
 )
 
-// peer runs Confluent's JDBC sink, tuned, on a topic in Connect's envelope.
-func (b *bench) peer(g goal, topic, mode string) contender {
-	if b.peerJars == "" {
-		return contender{name: peerName}
+// A peerLoad is the properties by which one load's connector differs from the others.
+type peerLoad map[string]string
+
+var (
+	peerInserts = peerLoad{"insert.mode": "insert"}
+	peerUpserts = peerLoad{"insert.mode": "upsert", "pk.mode": "record_value", "pk.fields": "id"}
+	// The JDBC sink takes only flat rows, so Debezium's own transform unwraps each event.
+	peerDebezium = peerLoad{
+		"insert.mode": "upsert", "pk.mode": "record_value", "pk.fields": "id",
+		"transforms": "unwrap", "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState",
 	}
-	return contender{name: peerName, goal: g, start: func(ctx context.Context) (load, error) {
+)
+
+// peerWorker returns the one worker of the run. It lasts from load to load, as in
+// production, so that no load is timed while the JVM is still compiling.
+func (b *bench) peerWorker(ctx context.Context) (*stack.Connect, error) {
+	if b.worker != nil {
+		return b.worker, nil
+	}
+	debezium, err := stack.DebeziumJars(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.worker, err = stack.StartConnect(ctx, b.Kafka.Brokers(),
+		stack.ConnectOptions{Plugins: []string{b.peerJars, debezium}, JVMFlags: strings.Fields(b.peerJVM)})
+	return b.worker, err
+}
+
+// peer runs Confluent's JDBC sink, tuned, on a topic of JSON with schemas.
+func (b *bench) peer(title string, g goal, topic string, own peerLoad) contender {
+	if b.peerJars == "" {
+		return contender{name: title}
+	}
+	return contender{name: title, goal: g, warms: true, start: func(ctx context.Context) (load, error) {
 		name := rand.Text()
-		connector, err := b.peerConfig(name, topic, mode)
+		connector, err := b.peerConfig(name, topic, own)
+		if err != nil {
+			return load{}, err
+		}
+		worker, err := b.peerWorker(ctx)
 		if err != nil {
 			return load{}, err
 		}
@@ -36,10 +71,15 @@ func (b *bench) peer(g goal, topic, mode string) contender {
 		if err != nil {
 			return load{}, err
 		}
-		worker, err := stack.StartConnect(ctx, b.Kafka.Brokers(), b.peerJars, connector)
-		if err != nil {
+		if err := worker.Add(ctx, connector); err != nil {
 			kafka.Close()
 			return load{}, err
+		}
+		failure := func() error {
+			if log := worker.Log(); strings.Contains(log, "Task threw an uncaught and unrecoverable") {
+				return fmt.Errorf("a task failed:\n%s", log)
+			}
+			return nil
 		}
 		var partitions []address.Partition
 		for number := range int32(orders.Partitions) {
@@ -58,41 +98,40 @@ func (b *bench) peer(g goal, topic, mode string) contender {
 				for _, c := range committed {
 					loaded += max(0, c.Offset)
 				}
-				if log := worker.Log(); strings.Contains(log, "unrecoverable") {
-					err = errors.Join(err, fmt.Errorf("a task failed:\n%s", log))
-				}
-				return loaded, err
+				return loaded, errors.Join(err, failure())
 			},
-			pid:  worker.Pid(),
-			stop: func() error { kafka.Close(); return worker.Close() },
+			failure: failure,
+			pid:     worker.Pid(),
+			stop:    func() error { kafka.Close(); return worker.Remove(ctx, name) },
 		}, nil
 	}}
 }
 
-func (b *bench) peerConfig(name, topic, mode string) (map[string]string, error) {
+func (b *bench) peerConfig(name, topic string, own peerLoad) (map[string]string, error) {
 	database, err := url.Parse(b.Postgres.URL())
 	if err != nil {
 		return nil, err
 	}
 	password, _ := database.User.Password()
+	stringType := "varchar"
+	if own["transforms"] != "" { // Debezium's timestamps are strings, which PostgreSQL has to read.
+		stringType = "unspecified"
+	}
 	config := map[string]string{
 		"name":            name,
 		"connector.class": "io.confluent.connect.jdbc.JdbcSinkConnector",
 		"topics":          topic,
 		"key.converter":   "org.apache.kafka.connect.storage.StringConverter",
 		// With upserts the rewriting fails on a key that repeats.
-		"connection.url":      fmt.Sprintf("jdbc:postgresql://%s%s?reWriteBatchedInserts=%t", database.Host, database.Path, mode == "insert"),
+		"connection.url":      fmt.Sprintf("jdbc:postgresql://%s%s?reWriteBatchedInserts=%t&stringtype=%s", database.Host, database.Path, own["insert.mode"] == "insert", stringType),
 		"connection.user":     database.User.Username(),
 		"connection.password": password,
 		"table.name.format":   "orders",
-		"insert.mode":         mode,
 		"tasks.max":           "2",
 		"batch.size":          "10000",
 
 		"consumer.override.max.poll.records": "10000",
 	}
-	if mode == "upsert" {
-		config["pk.mode"], config["pk.fields"] = "record_value", "id"
-	}
+	maps.Copy(config, own)
 	return config, nil
 }

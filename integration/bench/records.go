@@ -5,25 +5,47 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 )
 
-// rewritten yields n orders, of which every second rewrites one of the last
-// 1,000 keys.
-func rewritten(n int64) iter.Seq[orders.Order] {
-	random := func(i int64) int64 { return rand.New(rand.NewPCG(uint64(i), 1)).Int64N(1000) }
-	return rekeyed(n, func(i int64) int64 {
-		if newest := (i + 1) / 2; i%2 == 0 {
-			return max(1, newest-random(i))
-		}
-		return (i + 1) / 2
-	})
+// A keying gives the id of a load's record i, counted from 1.
+type keying func(i int64) int64
+
+func distinct(i int64) int64 { return i }
+
+// rewriting has every second record rewrite one of the last 1,000 keys.
+func rewriting(i int64) int64 {
+	newest := (i + 1) / 2
+	if i%2 == 0 {
+		return max(1, newest-rand.New(rand.NewPCG(uint64(i), 1)).Int64N(1000))
+	}
+	return newest
 }
 
-func rekeyed(n int64, key func(i int64) int64) iter.Seq[orders.Order] {
+// coldEvery is how many records of hot there are to each that has a key of its own. Those
+// are for the meter, and go to the partition of the key that they stand in for.
+const coldEvery = 1009
+
+// hot has ten keys.
+func hot(i int64) int64 {
+	if i%coldEvery == 0 {
+		return i*orders.Partitions + i%10
+	}
+	return i % 10
+}
+
+func (key keying) ids(n int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for i := int64(1); i <= n && yield(key(i)); i++ {
+		}
+	}
+}
+
+func (key keying) orders(n int64) iter.Seq[orders.Order] {
 	return func(yield func(orders.Order) bool) {
 		for o := range orders.First(n) {
 			if o.ID = key(o.ID); !yield(o) {
@@ -33,30 +55,42 @@ func rekeyed(n int64, key func(i int64) int64) iter.Seq[orders.Order] {
 	}
 }
 
-// picked holds for one id in n, and evenly over the partitions.
-func picked(id, n int64) bool { return id*7919%1_000_003%n == 0 }
-
-func countPicked(records, n int64) (count int64) {
-	for id := int64(1); id <= records; id++ {
-		if picked(id, n) {
-			count++
+// goal is what n records come to in the usual table, but for the ids that it lacks. That may be nil.
+func (key keying) goal(n int64, lacks func(id int64) bool) goal {
+	g := goal{records: n, tables: ordersTable, markers: chooseMarkers(n, key.ids(n), lacks)}
+	for _, id := range slices.Compact(slices.Sorted(key.ids(n))) {
+		if lacks == nil || !lacks(id) {
+			g.rows++
 		}
 	}
-	return count
+	return g
 }
 
-func appendSomeUnreadable(o orders.Order, b []byte) []byte {
-	if b = o.AppendJSON(b); picked(o.ID, 100) {
-		return b[:len(b)-20]
-	}
-	return b
+// oneIn picks one id in n, and evenly over the partitions.
+func oneIn(n int64) func(id int64) bool {
+	return func(id int64) bool { return id*7919%1_000_003%n == 0 }
 }
 
-func appendSomeRefused(o orders.Order, b []byte) []byte {
-	if picked(o.ID, 1000) {
-		o.Quantity = 0
+// unreadable cuts the picked orders short.
+func unreadable(picked func(id int64) bool) encoder {
+	return func(o orders.Order, b []byte) []byte {
+		if b = o.AppendJSON(b); picked(o.ID) {
+			return b[:len(b)-20]
+		}
+		return b
 	}
-	return o.AppendJSON(b)
+}
+
+// checkedTable refuses the orders that refused picks.
+const checkedTable = ordersTable + "; ALTER TABLE orders ADD CHECK (quantity > 0)"
+
+func refused(picked func(id int64) bool) encoder {
+	return func(o orders.Order, b []byte) []byte {
+		if picked(o.ID) {
+			o.Quantity = 0
+		}
+		return o.AppendJSON(b)
+	}
 }
 
 // appendRagged leaves out each field but the id with a chance of one in four.

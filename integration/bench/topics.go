@@ -60,13 +60,39 @@ func (t *topics) fillPartitions(kind string, partitions int64, records iter.Seq[
 	return topic
 }
 
-// fillMany spreads the records over topics that are named many-0 and so on.
-func (t *topics) fillMany(count, partitions int64, records iter.Seq[orders.Order]) {
+// fillMany deals the records to topics that are named kind-0 and so on.
+func (t *topics) fillMany(kind string, count, partitions int64, records iter.Seq[orders.Order]) {
 	fmt.Fprintln(os.Stderr, "Producing to", count, "topics")
 	names := make([]string, count)
 	for i := range names {
-		names[i] = fmt.Sprint("many-", i)
-		t.create(names[i], int(partitions))
+		names[i] = fmt.Sprint(kind, "-", i)
+	}
+	if t.err == nil {
+		t.err = t.createAll(names, int(partitions))
 	}
 	t.send(records, orders.Order.AppendJSON, func(id int64) (*string, int64) { return &names[id%count], id / count % partitions })
+}
+
+// createAll makes the topics in one request, since hundreds take a minute one by one.
+func (t *topics) createAll(names []string, partitions int) error {
+	admin, err := kafka.NewAdminClient(t.b.Kafka.ClientConfig())
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	var specs []kafka.TopicSpecification
+	for _, name := range names {
+		specs = append(specs, kafka.TopicSpecification{Topic: name, NumPartitions: partitions, ReplicationFactor: 1})
+	}
+	results, err := admin.CreateTopics(t.ctx, specs)
+	if err != nil {
+		return err
+	}
+	for _, r := range results {
+		if r.Error.Code() != kafka.ErrNoError {
+			return fmt.Errorf("create topic %s: %w", r.Topic, r.Error)
+		}
+	}
+	// The producer waits for the leaders of the others.
+	return t.b.Kafka.AwaitLeaders(t.ctx, names[len(names)-1], partitions)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 
@@ -16,7 +17,16 @@ const (
 )
 
 // plain is the goal of n different orders.
-func plain(n int64) goal { return goal{n, ordersTable, n, fmt.Sprint("first ", n)} }
+func plain(n int64) goal { return keying(distinct).goal(n, nil).holding(fmt.Sprint("first ", n)) }
+
+// rewritten is the goal of n upserts, and their records.
+func rewritten(n int64) (goal, iter.Seq[orders.Order]) {
+	return keying(rewriting).goal(n, nil).holding(fmt.Sprint("rewritten ", n)), keying(rewriting).orders(n)
+}
+
+func (g goal) holding(values string) goal { g.values = values; return g }
+
+func (g goal) in(tables string) goal { g.tables = tables; return g }
 
 // A workload is those who compete, and the comparisons between them.
 type workload struct {
@@ -32,8 +42,7 @@ func (b *bench) run(ctx context.Context, t *topics, w workload) error {
 	}
 	var all []contender
 	for _, c := range w.contenders {
-		if all = append(all, c); c.twin != nil {
-			all = append(all, *c.twin)
+		if all = append(all, c.builds()...); c.twin != nil {
 			w.comparisons = append(w.comparisons, comparison{byRate, c.name, c.twin.name}, comparison{byCPU, c.name, c.twin.name})
 		}
 	}
@@ -56,86 +65,108 @@ func (b *bench) inserts(ctx context.Context) error {
 		name: "Inserts", charted: true,
 		contenders: []contender{
 			b.alone(aloneName, g, records, orders.Order.AppendRow, copyStraight),
-			b.barePoll(asJSON, b.records),
 			b.lockstep(sinkName, g, route(asJSON, "")),
 			b.lockstep(envelopeName, g, route(wrapped, "")),
-			b.peer(g, wrapped, "insert"),
+			b.peer(peerName, g, wrapped, peerInserts),
 		},
 		comparisons: []comparison{
 			{byRate, sinkName, aloneName}, {byRate, sinkName, peerName}, {byRate, envelopeName, peerName},
-			{byCPU, sinkName, peerName}, {byMemory, sinkName, peerName}, {byFirstRow, sinkName, peerName},
+			{byCPU, sinkName, peerName}, {byMemory, sinkName, peerName},
 		},
 	})
 }
 
 func (b *bench) upserts(ctx context.Context) error {
-	const debezium, ragged, hot = "Lockstep, Debezium with schemas", "Lockstep, fields that differ", "Lockstep, 10 hot keys"
-	t, n := &topics{b: b, ctx: ctx}, b.records/3*2
-	g, records := goal{n, ordersTable, n / 2, "rewritten"}, rewritten(n)
-	asJSON, wrapped := t.fill("json", records, orders.Order.AppendJSON), t.fill("envelope", records, appendEnvelope)
-	half := goal{records: n / 4 * 2, tables: ordersTable, rows: n / 4}
-	fewer, tenKeys := rewritten(half.records), rekeyed(n, func(i int64) int64 { return i % 10 })
+	const debezium, peerOnDebezium = "Lockstep, Debezium with schemas", peerName + ", Debezium with schemas"
+	t := &topics{b: b, ctx: ctx}
+	g, records := rewritten(b.records / 3 * 2)
+	fewer, events := rewritten(b.records / 4)
+	asJSON, wrapped, changes := t.fill("json", records, orders.Order.AppendJSON), t.fill("envelope", records, appendEnvelope), t.fill("debezium", events, appendDebezium)
 	return b.run(ctx, t, workload{
 		name: "Upserts", charted: true,
 		contenders: []contender{
 			b.alone(aloneName, g, records, orders.Order.AppendRow, copyThroughStage),
 			b.lockstep(sinkName, g, route(asJSON, "mode: upsert")),
-			b.lockstep(debezium, half, route(t.fill("debezium", fewer, appendDebezium), "envelope: debezium")),
-			b.lockstep(ragged, half, route(t.fill("ragged", fewer, appendRagged), "mode: upsert")),
-			b.lockstep(hot, goal{records: n, tables: ordersTable, rows: 10}, route(t.fill("hot", tenKeys, orders.Order.AppendJSON), "mode: upsert")),
-			b.peer(g, wrapped, "upsert"),
+			b.peer(peerName, g, wrapped, peerUpserts),
+			b.lockstep(debezium, fewer, route(changes, "envelope: debezium")),
+			b.peer(peerOnDebezium, fewer, changes, peerDebezium),
 		},
 		comparisons: []comparison{
-			{byRate, sinkName, aloneName}, {byRate, sinkName, peerName}, {byRate, debezium, peerName},
-			{byRate, ragged, sinkName}, {byRate, hot, sinkName}, {byCPU, sinkName, peerName}, {byMemory, sinkName, peerName},
+			{byRate, sinkName, aloneName}, {byRate, sinkName, peerName}, {byRate, debezium, peerOnDebezium},
+			{byCPU, sinkName, peerName}, {byMemory, sinkName, peerName},
 		},
 	})
 }
 
-// variants are inserts that each differ from the plain ones in one way.
+// besideTheFirst is a workload that compares each contender's rate with the first one's.
+func besideTheFirst(name string, contenders ...contender) workload {
+	w := workload{name: name, contenders: contenders}
+	for _, c := range contenders[1:] {
+		w.comparisons = append(w.comparisons, comparison{byRate, c.name, contenders[0].name})
+	}
+	return w
+}
+
+// variants are the same inserts in other formats, and from many partitions.
 func (b *bench) variants(ctx context.Context) error {
+	const tables, partitionsEach = 100, 10
 	registry := startRegistry()
 	defer registry.Close()
 	withRegistry := fmt.Sprintf("schema_registry: {url: %q}\n", registry.URL)
+
+	t, n := &topics{b: b, ctx: ctx}, b.records/3*2
+	g, records := plain(n), orders.First(n)
+	many := g.in(manyTables(tables))
+	many.spread = tables
+	t.fillMany("many", tables, partitionsEach, records)
+	return b.run(ctx, t, besideTheFirst("Variants of the inserts",
+		b.lockstep("Plain JSON", g, route(t.fill("json", records, orders.Order.AppendJSON), "")),
+		b.lockstep("Avro", g, withRegistry+route(t.fill("avro", records, appendAvro), "format: avro")),
+		b.lockstep("Protobuf", g, withRegistry+route(t.fill("protobuf", records, appendProtobuf), "format: protobuf")),
+		b.lockstep("100 topics, 1,000 partitions", many, "routes: [{topic_pattern: many-.+}]"),
+	))
+}
+
+// rough are loads with bad or uneven records, or a distant database.
+func (b *bench) rough(ctx context.Context) error {
 	distantURL, closeRelay, err := startRelay(b.Postgres.URL())
 	if err != nil {
 		return err
 	}
 	defer closeRelay()
-
-	t, n := &topics{b: b, ctx: ctx}, b.records/3
+	t, n := &topics{b: b, ctx: ctx}, b.records/3*2
 	g, records := plain(n), orders.First(n)
 	asJSON := t.fill("json", records, orders.Order.AppendJSON)
-	t.fillMany(100, 10, records)
-	w := workload{name: "Variants of the inserts", contenders: []contender{
-		b.lockstep("Plain JSON", g, route(asJSON, "")),
-		b.lockstep("Avro", g, withRegistry+route(t.fill("avro", records, appendAvro), "format: avro")),
-		b.lockstep("Protobuf", g, withRegistry+route(t.fill("protobuf", records, appendProtobuf), "format: protobuf")),
-		b.lockstep("1 in 100 unreadable", goal{records: n, tables: ordersTable, rows: n - countPicked(n, 100)},
-			route(t.fill("unreadable", records, appendSomeUnreadable), "")),
-		b.lockstep("1 in 1,000 refused", goal{records: n, tables: ordersTable + "; ALTER TABLE orders ADD CHECK (quantity > 0)", rows: n - countPicked(n, 1000)},
-			route(t.fill("refused", records, appendSomeRefused), "")),
-		b.lockstep("Fields that differ", goal{records: n, tables: ordersTable, rows: n}, route(t.fill("ragged", records, appendRagged), "")),
-		b.lockstep("100 topics, 1,000 partitions", goal{n, manyTables(100), n, g.values}, "routes: [{topic_pattern: many-.+}]"),
+	if err := b.run(ctx, t, besideTheFirst("Rough inserts",
+		b.lockstep("Plain inserts", g, route(asJSON, "")),
+		b.lockstep("1 in 100 unreadable", keying(distinct).goal(n, oneIn(100)), route(t.fill("unreadable", records, unreadable(oneIn(100))), "")),
+		b.lockstep("1 in 1,000 refused", keying(distinct).goal(n, oneIn(1000)).in(checkedTable), route(t.fill("refused", records, refused(oneIn(1000))), "")),
+		b.lockstep("Fields that differ", g.holding(""), route(t.fill("ragged", records, appendRagged), "")),
 		b.lockstepAt(distantURL, "A database 5 ms away", g, route(asJSON, "")),
-	}}
-	for _, c := range w.contenders[1:] {
-		w.comparisons = append(w.comparisons, comparison{byRate, c.name, w.contenders[0].name})
+	)); err != nil {
+		return err
 	}
-	return b.run(ctx, t, w)
+	g, records = rewritten(n)
+	return b.run(ctx, t, besideTheFirst("Rough upserts",
+		b.lockstep("Plain upserts", g.holding(""), route(t.fill("json", records, orders.Order.AppendJSON), "mode: upsert")),
+		b.lockstep("Fields that differ", g.holding(""), route(t.fill("ragged", records, appendRagged), "mode: upsert")),
+		b.lockstep("10 hot keys", keying(hot).goal(n, nil), route(t.fill("hot", keying(hot).orders(n), orders.Order.AppendJSON), "mode: upsert")),
+	))
 }
+
+func manyTable(i int) string { return fmt.Sprint("many_", i) }
 
 func manyTables(count int) string {
 	var create, all []string
 	for i := range count {
-		create, all = append(create, fmt.Sprintf("CREATE TABLE many_%d %s;", i, ordersColumns)), append(all, fmt.Sprint("TABLE many_", i))
+		create, all = append(create, "CREATE TABLE "+manyTable(i)+ordersColumns+";"), append(all, "TABLE "+manyTable(i))
 	}
 	return strings.Join(create, "") + "CREATE VIEW orders AS " + strings.Join(all, " UNION ALL ")
 }
 
 func (b *bench) wide(ctx context.Context) error {
-	t, n := &topics{b: b, ctx: ctx}, b.records/10
-	g, records := goal{n, wideTable(), n, "wide"}, orders.First(n)
+	t, n := &topics{b: b, ctx: ctx}, b.records/8
+	g, records := plain(n).in(wideTable()).holding("wide"), orders.First(n)
 	topic := t.fill("wide", records, func(o orders.Order, b []byte) []byte { return appendWide(o, b, true) })
 	return b.run(ctx, t, workload{
 		name: "A table of 100 columns",
@@ -153,7 +184,7 @@ func (b *bench) length(ctx context.Context) error {
 	t, w := &topics{b: b, ctx: ctx}, workload{name: "A longer load"}
 	for i, suffix := range []string{"", longer} {
 		n := b.records / 3 * int64(1+9*i)
-		g, records := goal{records: n, tables: ordersTable, rows: n}, orders.First(n)
+		g, records := plain(n).holding(""), orders.First(n)
 		w.contenders = append(w.contenders, b.alone(aloneName+suffix, g, records, orders.Order.AppendRow, copyStraight),
 			b.lockstep(sinkName+suffix, g, route(t.fill("json", records, orders.Order.AppendJSON), "")))
 		w.comparisons = append(w.comparisons, comparison{byRate, sinkName + suffix, aloneName + suffix})

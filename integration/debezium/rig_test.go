@@ -132,7 +132,8 @@ func (r *rig) connect(t *testing.T) {
 		maps.Copy(connector, settings)
 		connectors = append(connectors, connector)
 	}
-	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), must(stack.DebeziumJars(t.Context())), connectors...)
+	options := stack.ConnectOptions{Plugins: []string{must(stack.DebeziumJars(t.Context()))}, JVMFlags: []string{"-Xms256m", "-Xmx2g"}}
+	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), options)
 	check(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -140,6 +141,9 @@ func (r *rig) connect(t *testing.T) {
 		}
 		check(t, worker.Close())
 	})
+	for _, connector := range connectors {
+		check(t, worker.Add(t.Context(), connector))
+	}
 	stacktest.Eventually(t, "the connectors stream", func() bool {
 		return r.number(t, "select count(*) from pg_stat_replication where state = 'streaming'") == int64(len(forms))
 	})

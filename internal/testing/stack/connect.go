@@ -1,11 +1,14 @@
 package stack
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
-	"maps"
-	"net"
+	"io"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,10 +30,17 @@ type Connect struct {
 	worker *localRunner
 }
 
-// connectFlags are what Kafka's own start scripts give a worker.
+// ConnectOptions says what a worker runs, and how.
+type ConnectOptions struct {
+	// Plugins are folders of jars. Where two have the same class, the first wins.
+	Plugins []string
+	// JVMFlags choose the heap and the garbage collector. Without any, the JVM does.
+	JVMFlags []string
+}
+
+// connectFlags keep the JVM's temporary files in its working folder, and its log short.
 var connectFlags = []string{
-	"-Xms256m", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35",
-	"-XX:MaxInlineLevel=15", "-XX:-UsePerfData", "-Djava.io.tmpdir=.", "-Djava.net.preferIPv4Stack=true",
+	"-XX:-UsePerfData", "-Djava.io.tmpdir=.", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 }
 
 // DebeziumJars returns the folder of Debezium's PostgreSQL connector, which Maven
@@ -44,17 +54,31 @@ func ConnectJars(ctx context.Context) (string, error) {
 	return jarSet{"connect", connectPom}.fetch(ctx)
 }
 
-// StartConnect starts a worker with the jars in the folder plugin and with the
-// connectors, each given as its properties, and waits until it listens. The
-// connectors start later than that. Keys and values are JSON, with schemas unless a
-// connector says otherwise.
-func StartConnect(ctx context.Context, brokers, plugin string, connectors ...map[string]string) (*Connect, error) {
+// StartConnect starts a worker with no connectors, and waits until it takes some.
+// Keys and values are JSON, with schemas unless a connector says otherwise.
+func StartConnect(ctx context.Context, brokers string, options ConnectOptions) (*Connect, error) {
 	c := &Connect{}
-	c.server = server{name: "Kafka Connect", answers: c.listens, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: true}
-	if err := c.open(ctx, func(Kind) (runner, error) { return c.create(ctx, brokers, plugin, connectors) }); err != nil {
+	healthy := func(ctx context.Context) error { return c.request(ctx, http.MethodGet, "/health", nil) }
+	c.server = server{name: "Kafka Connect", answers: healthy, clean: syscall.SIGTERM, kill: syscall.SIGKILL, local: true}
+	if err := c.open(ctx, func(Kind) (runner, error) { return c.create(ctx, brokers, options) }); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Add starts the connector with these properties, of which one is its name. Its
+// tasks may start later than Add returns.
+func (c *Connect) Add(ctx context.Context, connector map[string]string) error {
+	body, err := json.Marshal(connector)
+	if err != nil {
+		return err
+	}
+	return c.request(ctx, http.MethodPut, "/connectors/"+url.PathEscape(connector["name"])+"/config", body)
+}
+
+// Remove stops a connector and its tasks.
+func (c *Connect) Remove(ctx context.Context, name string) error {
+	return c.request(ctx, http.MethodDelete, "/connectors/"+url.PathEscape(name), nil)
 }
 
 // Log returns the end of the worker's warnings and errors.
@@ -63,7 +87,7 @@ func (c *Connect) Log() string { return c.runner.log() }
 // Pid returns the worker's process id.
 func (c *Connect) Pid() int { return c.worker.process.Pid() }
 
-func (c *Connect) create(ctx context.Context, brokers, plugin string, connectors []map[string]string) (runner, error) {
+func (c *Connect) create(ctx context.Context, brokers string, options ConnectOptions) (runner, error) {
 	java, err := findJava()
 	if err != nil {
 		return nil, err
@@ -72,16 +96,15 @@ func (c *Connect) create(ctx context.Context, brokers, plugin string, connectors
 	if err != nil {
 		return nil, err
 	}
-	classPath := []string{filepath.Join(worker, "*"), filepath.Join(plugin, "*")}
-	files := map[string]string{}
-	for i, connector := range connectors {
-		files[fmt.Sprintf("connector-%d.properties", i)] = strings.Join(assignments(connector), "\n")
+	classPath := []string{filepath.Join(worker, "*")}
+	for _, plugin := range options.Plugins {
+		classPath = append(classPath, filepath.Join(plugin, "*"))
 	}
-	serve := slices.Concat([]string{java}, connectFlags, []string{
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", strings.Join(classPath, string(os.PathListSeparator)),
+	serve := slices.Concat([]string{java}, options.JVMFlags, connectFlags, []string{
+		"-cp", strings.Join(classPath, string(os.PathListSeparator)),
 		"org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties",
-	}, slices.Sorted(maps.Keys(files)))
-	files["worker.properties"] = strings.Join(assignments(map[string]string{
+	})
+	properties := strings.Join(assignments(map[string]string{
 		"bootstrap.servers":            brokers,
 		"listeners":                    "http://" + c.port.Addr(),
 		"key.converter":                "org.apache.kafka.connect.json.JsonConverter",
@@ -90,7 +113,7 @@ func (c *Connect) create(ctx context.Context, brokers, plugin string, connectors
 		"offset.flush.interval.ms":     "500",
 		"plugin.discovery":             "service_load",
 	}), "\n")
-	r, err := newLocalRunner("connect", nil, files)
+	r, err := newLocalRunner("connect", nil, map[string]string{"worker.properties": properties})
 	if err != nil {
 		return nil, err
 	}
@@ -98,10 +121,24 @@ func (c *Connect) create(ctx context.Context, brokers, plugin string, connectors
 	return r, nil
 }
 
-func (c *Connect) listens(ctx context.Context) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.port.Addr())
+// request calls the worker's REST API.
+func (c *Connect) request(ctx context.Context, method, path string, body []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.port.Addr()+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
-	return conn.Close()
+	request.Header.Set("Content-Type", "application/json")
+	request.Close = true // The worker closes idle connections, which could be just as one is used again.
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return err
 }
