@@ -34,7 +34,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name spec.Name) (*shape.Table, err
 	if err := checkRelations(ctx, tx, table); err != nil {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, pgx.Tx, *shape.Table) error{ReadColumns, readTraits, readUniqueIndexes, readTriggerScope, readPartitionKeys} {
+	for _, read := range []func(context.Context, pgx.Tx, *shape.Table) error{ReadColumns, readTraits, readUniqueIndexes, readTriggerScope, readPartitionKeys, readPartitionBounds} {
 		if err := read(ctx, tx, table); err != nil {
 			return nil, err
 		}

@@ -47,9 +47,11 @@ select exists (select from pg_catalog.pg_enum where enumtypid = used.oid and enu
 		where attrelid = (select typrelid from pg_catalog.pg_type where oid = used.oid) order by attnum)
 from used order by oid`
 
-// A partition matters only by what it has beyond its parent's.
-const partitionsSQL = relationsSQL + ";" + treeSQL + `
-select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where not tgisinternal and tgenabled <> 'D'),
+// A partition matters by its bounds, and by what it has beyond its parent's. A guess at
+// the recursion's size must not start the compiler.
+const partitionsSQL = "set local jit = off;" + relationsSQL + ";" + treeSQL + `
+select (select sum(oid::int8) from tree),
+	exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where not tgisinternal and tgenabled <> 'D'),
 	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype in ('c', 'f', 'x'))`
 
 // Lock takes the lock that writing to the table takes, so that its definition

@@ -49,9 +49,12 @@ const uniqueSQL = `
 select array_agg(attname::text order by place),
 	array_agg(format('operator(%s.%s)', oprnamespace::regnamespace, oprname) order by place), not indimmediate,
 	coalesce((select conname::text from pg_catalog.pg_constraint
-		where indisexclusion and conindid = indexrelid and conrelid = indrelid and contype <> 'f'), '')
+		where indisexclusion and conindid = indexrelid and conrelid = indrelid and contype <> 'f'), ''),
+	array_agg(case when k.collated <> attcollation
+		and (select bool_and(collisdeterministic) from pg_catalog.pg_collation where oid in (k.collated, attcollation))
+		then ' collate ' || k.collated::regcollation else '' end order by place)
 from pg_catalog.pg_index
-cross join unnest(indkey::int2[], indclass::oid[]) with ordinality k (attnum, class, place)
+cross join unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) with ordinality k (attnum, class, collated, place)
 join pg_catalog.pg_attribute a on attrelid = indrelid and a.attnum = k.attnum
 join pg_catalog.pg_opclass c on c.oid = class
 join pg_catalog.pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype

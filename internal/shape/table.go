@@ -23,6 +23,11 @@ type Table struct {
 	// PartitionKeys holds the key of the table, and of each partition that is partitioned
 	// in turn, by that relation's name without its schema.
 	PartitionKeys map[string]PartitionKey
+	// Partitions is how many partitions it has, at all levels.
+	Partitions int
+	// PartitionBounds has each column that a partition key names, with the values at which
+	// its ranges begin or end, as SQL. They may be out of date, so only speed may depend on them.
+	PartitionBounds map[string][]string
 	// MarksDefaults says that the server's COPY has the DEFAULT option.
 	MarksDefaults bool
 	Unique        []UniqueIndex
@@ -73,6 +78,9 @@ type UniqueIndex struct {
 	Deferrable bool
 	// Exclusion is the constraint's name if the key is WITHOUT OVERLAPS.
 	Exclusion string
+	// Collations holds for each column the COLLATE clause without which a comparison
+	// cannot use the index, or nothing. None of them changes which values are equal.
+	Collations []string
 }
 
 // String names the column and its type for an error message.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/shape"
@@ -217,5 +218,33 @@ func (g *session) checkRefusal(err error) {
 	g.t.Helper()
 	if err != nil && !slices.Contains([]string{"22001", "23502", "23514", "P0001"}, pgerr.Code(err)) {
 		g.t.Fatal(err)
+	}
+}
+
+// PostgreSQL puts a short row in the gap that a long one has left on an earlier page.
+func TestRowsOfManySizesKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	var rows []string
+	for i := range 1500 {
+		rows = append(rows, fmt.Sprintf(`{"k":%d,"pad":"%0*d"}`, i, map[bool]int{true: 1700, false: 1}[i%400 < 30], 0))
+	}
+	g := newSession(t)
+	for _, mode := range []spec.Mode{spec.InsertIgnore, spec.Upsert, spec.SQL, spec.Replace} {
+		g.run("drop table if exists t; create table t (k int primary key, pad text, id serial)")
+		g.refusesMerge = mode == spec.Replace
+		if mode == spec.SQL {
+			g.writer = must(New(Options{Mode: mode, Zone: time.UTC, SQL: "insert into t select * from batch",
+				Columns: []shape.NewColumn{{Name: "k", Type: "int"}, {Name: "pad", Type: "text"}}}))
+			g.target.Columns = g.target.Columns[:2]
+		} else if err := g.use(shape.Rules{Mode: mode}); err != nil {
+			t.Fatal(err)
+		}
+		for range 2 { // a stage that is new in its transaction has no gaps filled
+			g.run("truncate t restart identity")
+			g.write(rows...)
+			if n := g.count("select count(*) from t where id <> k + 1"); n > 0 {
+				t.Errorf("mode %s wrote %d rows out of order", mode, n)
+			}
+		}
 	}
 }

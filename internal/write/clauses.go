@@ -11,9 +11,25 @@ import (
 // This file has the clauses that the modes make their statements of. In them t is the
 // table and s the stage.
 
-// source is the lines of one round, which a scan reads in the order of their loading.
+// source is the lines of one round, in their order if that can show. A scan alone does not
+// keep it, since COPY puts a short line in the gap that a long one has left on an earlier page.
 func (s *staging) source(number int) string {
-	return fmt.Sprintf("(select * from %s where %s = %d) s", s.stage.name, s.roundColumn, number)
+	order := ""
+	if t := s.Table; s.showsOrder() || !s.Mode.Traits().Updates || t.Constrained || t.Referenced || t.RowSecurity {
+		order = " order by " + s.lineColumn
+	}
+	return fmt.Sprintf("(select * from %s where %s = %d%s) s", s.stage.name, s.roundColumn, number, order)
+}
+
+// showsOrder reports whether a trigger or a default, such as a serial's, may see the rows go by.
+func (s *staging) showsOrder() bool {
+	for i := range s.Table.Columns {
+		c := &s.Table.Columns[i]
+		if cell := slices.Index(s.Columns, c); c.Default != "" && (cell < 0 || s.bit[cell] != always) {
+			return true
+		}
+	}
+	return s.Table.Triggered
 }
 
 // insertSQL inserts the lines of one round.
@@ -26,22 +42,17 @@ func (s *staging) insertSQL(number int) string {
 // can show, in a trigger or a serial column, it spells that so that no hash or
 // merge join can reorder them.
 func (s *staging) join() string {
-	ordered := s.Table.Triggered
-	for i := range s.Table.Columns {
-		c := &s.Table.Columns[i]
-		cell := slices.Index(s.Columns, c)
-		ordered = ordered || c.Default != "" && (cell < 0 || s.bit[cell] != always)
-	}
+	ordered := s.showsOrder()
 	terms := make([]string, len(s.KeyCells))
 	for i, cell := range s.KeyCells {
 		c := s.Columns[cell]
 		if name := spec.QuoteName(c.Name); ordered && !c.Type.IsArray() {
-			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s])", name, s.Index.Equals[i])
+			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s%[3]s])", name, s.Index.Equals[i], s.Index.Collations[i])
 		} else {
-			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s", name, s.Index.Equals[i])
+			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s%[3]s", name, s.Index.Equals[i], s.Index.Collations[i])
 		}
 	}
-	return strings.Join(terms, " and ")
+	return strings.Join(terms, " and ") + s.pruning
 }
 
 // notOlder is the condition that a line's version is not below the stored row's.

@@ -44,7 +44,13 @@ func copyInto(ctx context.Context, tx pgx.Tx, table *shape.Table, rows *shape.Ro
 	} else if err := source.drawDefaults(ctx, conn, mixed, zone); err != nil {
 		return 0, fmt.Errorf("compute the defaults of table %s: %w", table.Name, err)
 	}
-	sql := fmt.Sprintf("%scopy %s (%s) from stdin (%s)", settingsSQL(zone), table.Name, strings.Join(names, ", "), options)
+	settings := settingsSQL(zone)
+	if table.References {
+		settings += byIndexSQL(table)
+	} else if table.Triggered {
+		settings += anyPlanSQL
+	}
+	sql := fmt.Sprintf("%scopy %s (%s) from stdin (%s)", settings, table.Name, strings.Join(names, ", "), options)
 	tag, err := conn.CopyFrom(ctx, &lineReader{count: rows.Len(), appendLine: source.appendRow}, sql)
 	if err != nil {
 		return 0, fmt.Errorf("copy into table %s: %w", table.Name, err)

@@ -22,7 +22,7 @@ func Truncate(ctx context.Context, tx pgx.Tx, target *shape.Target, zone *time.L
 	if target.Mark != "" {
 		sql = fmt.Sprintf("update %s t set %s = %s where t.%[2]s is distinct from %[3]s", target.Table.Name, spec.QuoteName(target.Mark), markedSQL(target))
 	}
-	results, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)+sql).ReadAll()
+	results, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)+anyPlanSQL+sql).ReadAll()
 	if err != nil {
 		// The truncate must not become a dead letter, which would leave rows that the source no longer has.
 		return Result{}, notTheRecords("empty table "+target.Table.Name.String(), err)
@@ -48,8 +48,16 @@ func Sweep(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Row
 	if target.Mark != "" {
 		sql = fmt.Sprintf("update %s t set %s = %s from batch b", target.Table.Name, spec.QuoteName(target.Mark), markedSQL(target))
 	}
-	s := &script{stage: batchStage(columns), statements: []statement{{text: sql + " where " + strings.Join(terms, " and ")}}, zone: zone}
-	return s.Write(ctx, tx, target, rows)
+	s, conn := scriptOver(columns, nil, zone), tx.Conn().PgConn()
+	if err := s.load(ctx, conn, rows); err != nil {
+		return Result{}, err
+	}
+	pruning, err := prune(ctx, conn, target, s.stage.name)
+	if err != nil {
+		return Result{}, err
+	}
+	s.statements = []statement{{text: sql + " where " + strings.Join(terms, " and ") + pruning}}
+	return s.run(ctx, conn, rows)
 }
 
 // markedSQL is the value that a delete gives the Mark column of the row t. A row that is

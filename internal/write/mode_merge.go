@@ -36,6 +36,10 @@ func (w *merge) Write(ctx context.Context, tx pgx.Tx, target *shape.Target, rows
 	if err := s.load(ctx, conn); err != nil {
 		return s.result(0, err)
 	}
+	var err error
+	if s.pruning, err = prune(ctx, conn, target, s.stage.name); err != nil {
+		return s.result(0, err)
+	}
 	if refused {
 		return s.result(s.apply(ctx, conn, s.withoutMerge))
 	}

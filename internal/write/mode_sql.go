@@ -3,6 +3,8 @@ package write
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,7 +27,9 @@ type script struct {
 	columns    []shape.NewColumn
 	statements []statement
 	stage      stage
-	zone       *time.Location
+	// batch is the query that selects the stage's rows in their order.
+	batch string
+	zone  *time.Location
 }
 
 func newScript(columns []shape.NewColumn, sql string, zone *time.Location) (Writer, error) {
@@ -38,7 +42,7 @@ func newScript(columns []shape.NewColumn, sql string, zone *time.Location) (Writ
 			return nil, shape.Unfit("columns: the name %q is longer than PostgreSQL's %d bytes", c.Name, spec.MaxName)
 		}
 	}
-	b := &script{columns: columns, statements: statements, stage: batchStage(columns), zone: zone}
+	b := scriptOver(columns, statements, zone)
 	named, opaque := false, false
 	for _, s := range statements {
 		named, opaque = named || s.namesBatch, opaque || s.opaque
@@ -47,20 +51,28 @@ func newScript(columns []shape.NewColumn, sql string, zone *time.Location) (Writ
 		b.stage.prepare += "do " + spec.QuoteLiteral(fmt.Sprintf(`begin
 			if obj_description(to_regclass('pg_temp.batch'), 'pg_class') is distinct from '%[1]s' then
 				drop view if exists pg_temp.batch;
-				create temporary view batch as select * from %[1]s;
+				create temporary view batch as %[2]s;
 				comment on view pg_temp.batch is '%[1]s';
 			end if;
-		end`, b.stage.name)) + "; "
+		end`, b.stage.name, b.batch)) + "; "
 	}
 	return b, nil
 }
 
-func batchStage(columns []shape.NewColumn) stage {
-	definitions := make([]string, len(columns))
-	for i, c := range columns {
-		definitions[i] = definition(c)
+// scriptOver gives the stage one more column than batch, the last, for the rows' numbers.
+func scriptOver(columns []shape.NewColumn, statements []statement, zone *time.Location) *script {
+	var definitions, names []string
+	for _, c := range columns {
+		definitions, names = append(definitions, definition(c)), append(names, spec.QuoteName(c.Name))
 	}
-	return newStage(definitions, "", "")
+	line := "_line"
+	for slices.Contains(names, spec.QuoteName(line)) {
+		line += "_"
+	}
+	// It is a stage for bulk writes even for few rows, or the view would have to go back and forth.
+	stage := newStage(append(definitions, line+" integer"), "", "", true)
+	return &script{columns: columns, statements: statements, stage: stage, zone: zone,
+		batch: fmt.Sprintf("select %s from %s order by %s", strings.Join(names, ", "), stage.name, line)}
 }
 
 // Lock has nothing to lock: the config alone defines batch.
@@ -80,7 +92,7 @@ func (b *script) Describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) 
 	if err := catalog.ReadColumns(ctx, tx, table); err != nil {
 		return nil, err
 	}
-	table.Name = "batch"
+	table.Name, table.Columns = "batch", table.Columns[:len(b.columns)]
 	return table, nil
 }
 
@@ -100,7 +112,7 @@ func (b *script) Check(ctx context.Context, tx pgx.Tx) error {
 		if s.withAt < 0 {
 			break
 		}
-		if _, err := tx.Conn().PgConn().ExecParams(ctx, "explain "+s.over(b.stage.name), nil, nil, nil, nil).Close(); err != nil {
+		if _, err := tx.Conn().PgConn().ExecParams(ctx, "explain "+s.over(b.batch), nil, nil, nil, nil).Close(); err != nil {
 			if pgerr.Code(err) == pgerr.Denied { // not a mistake in the config: the sink waits for the grant
 				return fmt.Errorf("sql, statement %d: %w", i+1, err)
 			}
@@ -112,16 +124,30 @@ func (b *script) Check(ctx context.Context, tx pgx.Tx) error {
 
 // Write runs the statements over rows, which have a cell for each column.
 func (b *script) Write(ctx context.Context, tx pgx.Tx, _ *shape.Target, rows *shape.Rows) (Result, error) {
-	conn := tx.Conn().PgConn()
-	if err := b.stage.load(ctx, conn, settingsSQL(b.zone), rows.Len(), rows.AppendCells); err != nil {
-		return Result{}, fmt.Errorf("copy into batch: %w", err)
+	if err := b.load(ctx, tx.Conn().PgConn(), rows); err != nil {
+		return Result{}, err
 	}
+	return b.run(ctx, tx.Conn().PgConn(), rows)
+}
+
+func (b *script) load(ctx context.Context, conn *pgconn.PgConn, rows *shape.Rows) error {
+	appendLine := func(dst []byte, row int) []byte { return appendNumber(rows.AppendCells(dst, row), row) }
+	if err := b.stage.load(ctx, conn, settingsSQL(b.zone)+anyPlanSQL, rows.Len(), appendLine); err != nil {
+		return fmt.Errorf("copy into batch: %w", err)
+	}
+	return nil
+}
+
+func (b *script) run(ctx context.Context, conn *pgconn.PgConn, rows *shape.Rows) (Result, error) {
 	// In this protocol the server refuses a text that holds two statements, so one
 	// that parseScript misread cannot slip in a COMMIT.
 	var queries pgconn.Batch
 	queries.ExecParams("set local jit = off", nil, nil, nil, nil)
 	for _, s := range b.statements {
-		queries.ExecParams(s.over(b.stage.name), nil, nil, nil, nil)
+		queries.ExecParams(s.over(b.batch), nil, nil, nil, nil)
+	}
+	if isBulk(rows) {
+		queries.ExecParams(b.stage.release, nil, nil, nil, nil)
 	}
 	results, done := conn.ExecBatch(ctx, &queries), 0
 	for results.NextResult() {
@@ -130,7 +156,7 @@ func (b *script) Write(ctx context.Context, tx pgx.Tx, _ *shape.Target, rows *sh
 		}
 	}
 	if err := results.Close(); err != nil {
-		return Result{}, fmt.Errorf("sql, statement %d: %w", max(done, 1), err)
+		return Result{}, fmt.Errorf("sql, statement %d: %w", min(max(done, 1), len(b.statements)), err)
 	}
 	return Result{Written: int64(rows.Len())}, nil
 }

@@ -46,8 +46,8 @@ func (s *staging) withoutMerge(number int, r round) (sql []string) {
 	if s.Mode.Traits().Inserts {
 		names, values := s.inserted()
 		sql = append(sql, fmt.Sprintf("insert into %s (%s) overriding system value select %s from "+
-			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by ctid) s",
-			table, names, values, stage))
+			"(select * from %s where ctid = any (array(select unnest(current_setting('lockstep.new_lines')::tid[]))) order by %s) s",
+			table, names, values, stage, s.lineColumn))
 	}
 	return sql
 }

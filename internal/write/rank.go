@@ -102,9 +102,9 @@ func (s *staging) rankOnServer(ctx context.Context, conn *pgconn.PgConn) (keys, 
 		c := s.Columns[cell]
 		columns, identity = append(columns, spec.QuoteName(c.Name)+" "+c.BaseType+c.Collation), fmt.Sprint(identity, c.TypeOID, " ")
 	}
-	stage := newStage(columns, "", identity)
+	stage := newStage(columns, "", identity, isBulk(s.rows))
 	err = stage.load(ctx, conn, settingsSQL(s.zone), s.rows.Len(), func(dst []byte, row int) []byte {
-		dst = append(strconv.AppendInt(dst, int64(row), 10), '\t')
+		dst = appendNumber(dst, row)
 		for _, cell := range cells {
 			if text := s.rows.Cell(row, cell); len(text) > 0 {
 				dst = append(dst, text...)
@@ -130,7 +130,7 @@ func (s *staging) rankOnServer(ctx context.Context, conn *pgconn.PgConn) (keys, 
 	if _, err := result.Close(); err != nil {
 		return nil, nil, err
 	}
-	if s.VersionCell < 0 {
+	if s.spent = stage.release; s.VersionCell < 0 {
 		return ranks[1], nil, nil
 	}
 	return ranks[1], ranks[2], nil

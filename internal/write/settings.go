@@ -21,6 +21,25 @@ func settingsSQL(zone *time.Location) string {
 		"set local xmloption = content; set local row_security = on; "
 }
 
+// byIndexSQL has the rest of the transaction find the table's rows by index, in the sink's
+// statements and in the checks of foreign keys. The planner would scan a table that was empty
+// when it was last analyzed, even once for each row, however large it has become. And the
+// cost that it gives to a scan that it cannot avoid must not start the compiler.
+func byIndexSQL(table *shape.Table) string {
+	sql := anyPlanSQL + "set local enable_seqscan = off; set local jit = off; "
+	if table.Partitions >= pruneFrom { // a bitmap scan could find rows by the condition of prune.go, and not by their keys
+		sql += "set local enable_bitmapscan = off; "
+	}
+	if !table.Triggered { // a trigger may need these joins, so for its table [staging.join] rules them out
+		sql += "set local enable_hashjoin = off; set local enable_mergejoin = off; set local enable_material = off; "
+	}
+	return sql
+}
+
+// anyPlanSQL ends byIndexSQL, before statements that may have to read whole tables.
+const anyPlanSQL = "set local enable_seqscan to default; set local enable_bitmapscan to default; " +
+	"set local enable_hashjoin to default; set local enable_mergejoin to default; set local enable_material to default; "
+
 // CheckZone returns an [shape.UnfitError] if the server does not know zone. Met
 // during a write, the server's error would be taken for a record's fault.
 func CheckZone(ctx context.Context, tx pgx.Tx, zone *time.Location) error {

@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -18,32 +20,68 @@ import (
 // It is named after its definition, and made once in each session that needs it,
 // so the catalog does not grow with the batches. Each use makes sure that it is
 // there, since behind a pooler each transaction may have another session.
+//
+// Nothing vacuums a temporary table, and each way to get its space back has a price.
+// ON COMMIT DELETE ROWS leaves the catalog alone, but truncates the files of all such
+// tables at each commit, used or not. TRUNCATE touches one table, but writes to the
+// catalog. So only a session's first few stages for bulk writes are of the first kind.
+// The others are emptied by DELETE, and truncated once they have grown.
 type stage struct {
 	name string
 	// prepare is the SQL after which the stage is there, and empty.
 	prepare string
+	// release is the statement to run after a bulk write's last use of it.
+	release string
 }
 
+const (
+	// bulkRows and bulkBytes are the sizes from which a write is a bulk write.
+	bulkRows, bulkBytes = 128, 64 << 10
+	// maxTruncatedAtCommit is how many stages of a session are ON COMMIT DELETE ROWS.
+	maxTruncatedAtCommit = 4
+	// maxIdleStage is the size in bytes over which a stage is truncated.
+	maxIdleStage = 512 << 10
+)
+
+func isBulk(rows *shape.Rows) bool { return rows.Len() >= bulkRows || rows.Cost() >= bulkBytes }
+
 // newStage defines a stage. identity is what else tells it from others.
-func newStage(columns []string, indexed string, identity string) stage {
+func newStage(columns []string, indexed, identity string, bulk bool) stage {
 	definition := strings.Join(columns, ", ")
 	sum := sha256.Sum256([]byte(definition + "\x00" + indexed + "\x00" + identity))
-	name := fmt.Sprintf("pg_temp.lockstep_%x", sum[:10])
-	create := fmt.Sprintf("create temporary table %s (%s) on commit delete rows;", name, definition)
-	if indexed != "" {
-		create += fmt.Sprintf(" create index on %s (%s);", name, indexed)
+	s := stage{name: fmt.Sprintf("pg_temp.lockstep_%x", sum[:10])}
+	if bulk {
+		s.name = fmt.Sprintf("pg_temp.lockstep_bulk_%x", sum[:10])
 	}
-	// TRUNCATE would write to the catalog. DELETE finds rows only where a
-	// transaction writes more than once.
-	block := fmt.Sprintf("begin if to_regclass('%s') is null then %s else delete from %[1]s; end if; end", name, create)
-	return stage{name: name, prepare: "do " + spec.QuoteLiteral(block) + "; "}
+	create := fmt.Sprintf("create temporary table %s (%s);", s.name, definition)
+	grown := fmt.Sprintf("pg_total_relation_size('%s') > %d", s.name, maxIdleStage)
+	if bulk {
+		create = fmt.Sprintf(`if (select count(*) from pg_catalog.pg_class
+				where relnamespace = pg_my_temp_schema() and relname ^@ 'lockstep_bulk_' and relkind = 'r') < %d
+			then create temporary table %s (%s) on commit delete rows;
+			else %s comment on table %[2]s is 'kept'; end if;`, maxTruncatedAtCommit, s.name, definition, create)
+		s.release = doSQL(fmt.Sprintf("if obj_description('%s'::regclass, 'pg_class') = 'kept' and %s then truncate %[1]s; end if;", s.name, grown))
+	}
+	if indexed != "" {
+		create += fmt.Sprintf(" create index on %s (%s);", s.name, indexed)
+	}
+	s.prepare = doSQL(fmt.Sprintf("if to_regclass('%s') is null then %s elsif %s then truncate %[1]s; else delete from %[1]s; end if;",
+		s.name, create, grown)) + "; "
+	return s
 }
+
+func doSQL(statements string) string { return "do " + spec.QuoteLiteral("begin "+statements+" end") }
 
 // load fills the stage with n lines, each of which appendLine spells.
 func (s stage) load(ctx context.Context, conn *pgconn.PgConn, before string, n int, appendLine func(dst []byte, i int) []byte) error {
 	sql := before + s.prepare + "copy " + s.name + " from stdin (encoding 'UTF8')"
 	_, err := conn.CopyFrom(ctx, &lineReader{count: n, appendLine: appendLine}, sql)
 	return err
+}
+
+// appendNumber appends a cell.
+func appendNumber(dst []byte, n int) []byte {
+	return append(strconv.AppendInt(dst, int64(n), 10), '\t')
 }
 
 // lineReader spells the text of a COPY as it is read.

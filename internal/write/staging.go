@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +21,7 @@ const indexFrom = 16
 // staging is one write through a stage.
 //
 // The stage has the table's columns under their own names, so that an error of
-// COPY names the right one, and three more: a line's round, whether it deletes,
+// COPY names the right one, and four more: a line's number, its round, whether it deletes,
 // and a bit for each column that only some lines have (see also appendNeed).
 type staging struct {
 	*shape.Target
@@ -30,8 +29,12 @@ type staging struct {
 	rows     *shape.Rows
 	schedule *schedule
 	stage    stage
+	// spent is the release of the stage that ranked the keys, if there was one.
+	spent string
+	// pruning is the condition that confines a statement to the rows' partitions.
+	pruning string
 
-	roundColumn, deletesColumn, hasColumn string
+	lineColumn, roundColumn, deletesColumn, hasColumn string
 	// bit holds for each cell its place in hasColumn, or always or never.
 	bit  []int
 	bits int
@@ -47,14 +50,15 @@ func newStaging(target *shape.Target, rows *shape.Rows, zone *time.Location) *st
 		}
 		return spec.QuoteName(name)
 	}
-	return &staging{Target: target, rows: rows, zone: zone, roundColumn: spare("_round"), deletesColumn: spare("_deletes"), hasColumn: spare("_has")}
+	return &staging{Target: target, rows: rows, zone: zone,
+		lineColumn: spare("_line"), roundColumn: spare("_round"), deletesColumn: spare("_deletes"), hasColumn: spare("_has")}
 }
 
 // load copies the lines of the schedule into the stage.
 func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) error {
 	s.findBits()
-	s.stage = s.defineStage(len(s.schedule.rounds) >= indexFrom)
-	return s.stage.load(ctx, conn, settingsSQL(s.zone), len(s.schedule.lines), s.appendLine)
+	s.stage = s.defineStage(len(s.schedule.rounds) >= indexFrom, isBulk(s.rows))
+	return s.stage.load(ctx, conn, settingsSQL(s.zone)+byIndexSQL(s.Table), len(s.schedule.lines), s.appendLine)
 }
 
 // apply runs the statements of each round, and returns how many rows had no effect.
@@ -63,8 +67,8 @@ func (s *staging) apply(ctx context.Context, conn *pgconn.PgConn, statements fun
 	ignored = int64(s.schedule.stale)
 	needs := s.needs()
 	for first := 0; first < len(s.schedule.rounds); first += roundsAtOnce {
-		sql := []string{"set local jit = off"} // a guess at the stage's size must not start the compiler
-		checks := map[int]*shape.ValueError{}  // by place in sql
+		var sql []string
+		checks := map[int]*shape.ValueError{} // by place in sql
 		for i, r := range s.schedule.rounds[first:min(first+roundsAtOnce, len(s.schedule.rounds))] {
 			if need := needs[first+i]; need != nil {
 				checks[len(sql)] = need
@@ -72,6 +76,9 @@ func (s *staging) apply(ctx context.Context, conn *pgconn.PgConn, statements fun
 			}
 			sql = append(sql, statements(first+i, r)...)
 			ignored += int64(r.writes + r.deletes)
+		}
+		if first+roundsAtOnce >= len(s.schedule.rounds) && isBulk(s.rows) {
+			sql = append(sql, s.stage.release, s.spent)
 		}
 		results, err := conn.Exec(ctx, strings.Join(sql, ";\n")).ReadAll()
 		for i, result := range results {
@@ -101,8 +108,8 @@ func (s *staging) result(ignored int64, err error) (Result, error) {
 
 // defineStage gives a domain's column its base type, since an absent cell is
 // NULL in the stage.
-func (s *staging) defineStage(withIndex bool) stage {
-	columns := []string{s.roundColumn + " integer", s.deletesColumn + " boolean", s.hasColumn + " bit varying"}
+func (s *staging) defineStage(withIndex, bulk bool) stage {
+	columns := []string{s.lineColumn + " integer", s.roundColumn + " integer", s.deletesColumn + " boolean", s.hasColumn + " bit varying"}
 	var identity strings.Builder
 	for _, c := range s.Columns {
 		columns = append(columns, spec.QuoteName(c.Name)+" "+c.BaseType)
@@ -112,7 +119,7 @@ func (s *staging) defineStage(withIndex bool) stage {
 	if withIndex {
 		indexed = s.roundColumn
 	}
-	return newStage(columns, indexed, identity.String())
+	return newStage(columns, indexed, identity.String(), bulk)
 }
 
 // findBits sorts the cells by whether all, none or some of the writes have them.
@@ -136,10 +143,11 @@ func (s *staging) findBits() {
 
 func (s *staging) appendLine(dst []byte, i int) []byte {
 	l, rows := &s.schedule.lines[i], s.rows
+	dst = appendNumber(dst, i)
 	if l.round == checkOnly {
 		dst = append(dst, shape.NullCell...)
 	} else {
-		dst = append(strconv.AppendInt(dst, int64(l.round), 10), '\t')
+		dst = appendNumber(dst, int(l.round))
 	}
 	if rows.IsDelete(int(l.row)) {
 		dst = append(dst, "t\t"...)

@@ -20,9 +20,9 @@ type statement struct {
 	namesBatch, opaque bool
 }
 
-// over returns the statement with batch standing for the relation.
-func (s statement) over(relation string) string {
-	query := " batch as not materialized (select * from " + relation + ")"
+// over returns the statement with batch standing for a query.
+func (s statement) over(batch string) string {
+	query := " batch as not materialized (" + batch + ")"
 	switch {
 	case s.withAt < 0:
 		return s.text

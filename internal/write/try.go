@@ -84,5 +84,5 @@ func readCells(ctx context.Context, tx pgx.Tx, cells []Cell, zone *time.Location
 // TryColumns makes a temporary table of columns, and returns its shape. It returns a
 // [shape.UnfitError] for a type that PostgreSQL refuses.
 func TryColumns(ctx context.Context, tx pgx.Tx, columns []shape.NewColumn) (*shape.Table, error) {
-	return (&script{columns: columns, stage: batchStage(columns)}).Describe(ctx, tx)
+	return scriptOver(columns, nil, nil).Describe(ctx, tx)
 }

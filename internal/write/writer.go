@@ -101,5 +101,5 @@ func (w *tableWriter) Inspect(ctx context.Context, tx pgx.Tx) (*shape.Table, err
 func (w *tableWriter) Check(context.Context, pgx.Tx) error { return nil }
 
 func (w *tableWriter) Prepare(ctx context.Context, tx pgx.Tx, target *shape.Target) error {
-	return tx.Conn().PgConn().Exec(ctx, newStaging(target, nil, w.zone).defineStage(false).prepare).Close()
+	return tx.Conn().PgConn().Exec(ctx, newStaging(target, nil, w.zone).defineStage(false, false).prepare).Close()
 }
