@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,25 @@ const cliffLimit = 90 * time.Second
 
 // cliffs measures the loads under which a small cost can come to rule all others.
 func (b *bench) cliffs(ctx context.Context) error {
-	return errors.Join(b.staleStatistics(ctx), b.partitionLocks(ctx), b.refusedUpserts(ctx), b.oneInEachTable(ctx))
+	var failures error
+	for _, cliff := range []part{
+		{"scans", (*bench).staleStatistics}, {"locks", (*bench).partitionLocks},
+		{"refused upserts", (*bench).refusedUpserts}, {"many tables", (*bench).oneInEachTable},
+	} {
+		if err := cliff.run(b, ctx); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", cliff.name, err))
+		}
+	}
+	return failures
+}
+
+// reach waits for progress to get to the goal, and fails after cliffLimit.
+func reach(ctx context.Context, goal int64, progress func() (int64, error)) error {
+	reached, err := awaitWithin(ctx, cliffLimit, goal, progress)
+	if err == nil && !reached {
+		err = fmt.Errorf("it was not done after %s", cliffLimit)
+	}
+	return err
 }
 
 // climb has the contender load the tables as they are, and calls watch as it goes. It
@@ -31,7 +50,7 @@ func climb(ctx context.Context, c contender, watch func() error) (float64, error
 	if err != nil {
 		return 0, err
 	}
-	reached, err := awaitWithin(ctx, cliffLimit, c.records, func() (int64, error) {
+	err = reach(ctx, c.records, func() (int64, error) {
 		n, err := l.loaded()
 		if err == nil && watch != nil {
 			err = watch()
@@ -39,9 +58,6 @@ func climb(ctx context.Context, c contender, watch func() error) (float64, error
 		return n, err
 	})
 	seconds := time.Since(began).Seconds()
-	if err == nil && !reached {
-		err = fmt.Errorf("it was not done after %s", cliffLimit)
-	}
 	if err = errors.Join(err, l.stop()); err != nil {
 		return 0, fmt.Errorf("%s: %w", c.name, err)
 	}
@@ -50,38 +66,45 @@ func climb(ctx context.Context, c contender, watch func() error) (float64, error
 
 // staleStatistics counts the scans of a table that the planner believes to be empty.
 func (b *bench) staleStatistics(ctx context.Context) error {
-	t := &topics{b: b, ctx: ctx}
-	g, records := rewritten(40_000)
-	topic := t.fill("json", records, orders.Order.AppendJSON)
+	// A sink starts with small batches, so it first loads another table of the same name.
+	// The long wait then makes one batch of the upserts that count.
+	const before, counted, config = 40_000, 20_000, "postgres: {writers: 1}\nbatch: {max_wait: 1s}\n"
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	defer out.Flush()
-	fmt.Fprintf(out, "\n%s upserts into a table analyzed while empty\tSequential scans\tIndex scans\tTime\n", orders.Commas(g.records))
-	for _, c := range b.lockstep(sinkName, g, route(topic, "mode: upsert")).builds() {
-		// Building the index is a scan too, so it has to be reported before the counts are reset.
-		if err := errors.Join(t.err, b.makeTables(ctx, ordersTable+"; ANALYZE orders; SELECT pg_stat_force_next_flush()")); err != nil {
+	fmt.Fprintf(out, "\n%s upserts into a table analyzed while empty\tSequential scans\tIndex scans\n", orders.Commas(counted))
+	for build := range 1 + min(1, len(b.against)) {
+		t := &topics{b: b, ctx: ctx}
+		topic := t.fill("json", orders.First(before), orders.Order.AppendJSON)
+		c := b.lockstep(sinkName, goal{}, config+route(topic, "mode: upsert")).builds()[build]
+		if err := errors.Join(t.err, b.makeTables(ctx, ordersTable)); err != nil {
 			return err
 		}
-		if _, err := b.Pool.Exec(ctx, "SELECT pg_stat_reset()"); err != nil {
-			return err
-		}
-		seconds, err := climb(ctx, c, nil)
+		l, err := c.start(ctx)
 		if err != nil {
 			return err
 		}
-		// A session reports its counts as it ends, and a table's all at once.
+		if err = reach(ctx, before, l.loaded); err == nil {
+			err = b.makeTables(ctx, ordersTable+"; ANALYZE orders")
+		}
+		if err == nil {
+			t.send(orders.First(counted), orders.Order.AppendJSON, func(id int64) (*string, int64) { return &topic, id % orders.Partitions })
+			err = cmp.Or(t.err, reach(ctx, before+counted, l.loaded))
+		}
+		if err = errors.Join(err, l.stop()); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		// A session reports its counts at the latest as it ends, and a table's all at once.
 		var sequential, indexed int64
-		if err := orders.Await(ctx, g.rows, func() (inserted int64, err error) {
+		if err := reach(ctx, counted, func() (inserted int64, err error) {
 			err = b.Pool.QueryRow(ctx, "SELECT n_tup_ins, seq_scan, idx_scan FROM pg_stat_user_tables WHERE relid = 'orders'::regclass").
 				Scan(&inserted, &sequential, &indexed)
 			return inserted, err
 		}); err != nil {
 			return err
 		}
-		if err := b.checkRows(ctx, g.rows); err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%.1f s\n", c.name, orders.Commas(sequential), orders.Commas(indexed), seconds)
+		fmt.Fprintf(out, "%s\t%s\t%s\n", c.name, orders.Commas(sequential), orders.Commas(indexed))
 	}
+	fmt.Fprintln(out, "Building the index is one of the sequential scans.")
 	return nil
 }
 
@@ -90,7 +113,7 @@ func (b *bench) partitionLocks(ctx context.Context) error {
 	const (
 		// After five runs of a statement PostgreSQL may change to a plan that locks more, so
 		// one session gets many small batches.
-		config = "postgres: {writers: 1}\nbatch: {max_records: 1000}\n"
+		config = "postgres: {writers: 1}\nbatch: {max_records: 500}\n"
 		tables = ordersTable + ` PARTITION BY RANGE (id); DO $$ BEGIN FOR i IN 0..999 LOOP
 			EXECUTE format('CREATE TABLE orders_%s PARTITION OF orders FOR VALUES FROM (%s) TO (%s)', i, i * 1000000, (i + 1) * 1000000);
 			END LOOP; END $$`
@@ -98,7 +121,7 @@ func (b *bench) partitionLocks(ctx context.Context) error {
 			HAVING bool_or(relation = 'orders_0'::regclass AND mode = 'RowExclusiveLock')) AS writers`
 	)
 	t := &topics{b: b, ctx: ctx}
-	g, records := rewritten(60_000)
+	g, records := rewritten(20_000)
 	topic := t.fill("json", records, orders.Order.AppendJSON)
 	if err := errors.Join(t.err, b.makeTables(ctx, tables)); err != nil {
 		return err

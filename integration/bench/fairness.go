@@ -37,12 +37,9 @@ func (b *bench) fairness(ctx context.Context) error {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(out, "\nA healthy topic's wait\tBeside a table with\tMedian\tLongest\tPeak memory")
 	for _, n := range neighbours {
-		for binary := range 1 + min(1, len(b.against)) {
+		for build := range 1 + min(1, len(b.against)) {
 			healthy := t.fillPartitions("healthy", 1, orders.First(0), orders.Order.AppendJSON)
-			c := b.lockstep(sinkName, goal{}, fmt.Sprintf("routes: [{topic: %s, table: orders}, {topic: %s, table: other}]", healthy, backlog))
-			if binary == 1 {
-				c = *c.twin
-			}
+			c := b.lockstep(sinkName, goal{}, fmt.Sprintf("routes: [{topic: %s, table: orders}, {topic: %s, table: other}]", healthy, backlog)).builds()[build]
 			waits, peak, err := b.probe(ctx, t, healthy, n, c)
 			if err != nil {
 				return fmt.Errorf("%s beside %s: %w", c.name, n.name, err)

@@ -100,7 +100,8 @@ func (b *bench) runParts(ctx context.Context, chosen []part) (err error) {
 		}
 		began, outcome := time.Now(), "took"
 		if failure := p.run(b, ctx); failure != nil {
-			err, outcome = errors.Join(err, fmt.Errorf("%s: %w", p.name, failure)), "failed after"
+			err, outcome = errors.Join(err, fmt.Errorf("the part %s failed", p.name)), "failed after"
+			fmt.Fprintf(os.Stderr, "%s: %v\n", p.name, failure)
 		}
 		fmt.Fprintf(os.Stderr, "The part %s %s %s\n", p.name, outcome, time.Since(began).Round(time.Second))
 	}
