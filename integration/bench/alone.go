@@ -15,7 +15,9 @@ import (
 const (
 	aloneName       = "PostgreSQL alone"
 	copyConnections = 2
-	copyRows        = 20_000 // in each transaction
+	// A transaction has about as many rows as the sink's batch of them, which ends at 8 MiB
+	// of wide records.
+	copyRows, wideCopyRows = 20_000, 4000
 )
 
 // A sender commits a chunk of rows in the text of COPY, and returns their number.
@@ -42,13 +44,13 @@ func copyThroughStage(ctx context.Context, conn *pgconn.PgConn, chunk []byte) (i
 
 // alone sends ready-made rows, with no Kafka and no decoding. A key keeps to one
 // connection, so that its rows stay in order.
-func (b *bench) alone(name string, g goal, records iter.Seq[orders.Order], appendRow encoder, send sender) contender {
+func (b *bench) alone(name string, g goal, records iter.Seq[orders.Order], appendRow encoder, chunkRows int64, send sender) contender {
 	var chunks [copyConnections][][]byte
-	var counts [copyConnections]int
+	var counts [copyConnections]int64
 	for order := range records {
 		// In runs, so that the connections do not meet on each page of the index.
-		to := order.ID / copyRows % copyConnections
-		if counts[to]%copyRows == 0 {
+		to := order.ID / chunkRows % copyConnections
+		if counts[to]%chunkRows == 0 {
 			chunks[to] = append(chunks[to], nil)
 		}
 		last := &chunks[to][len(chunks[to])-1]

@@ -13,8 +13,8 @@ import (
 	"github.com/lockstep-sink/lockstep/integration/internal/orders"
 )
 
-// markersInALoad is about how many a load has. The meter is then right to a few
-// records in a thousand.
+// markersInALoad is about how many a load has. The meter is then right to about
+// one record in a hundred.
 const markersInALoad = 500
 
 // markers are the ids of some rows that a load adds, each with the number of records

@@ -64,7 +64,7 @@ func (b *bench) inserts(ctx context.Context) error {
 	return b.run(ctx, t, workload{
 		name: "Inserts", charted: true,
 		contenders: []contender{
-			b.alone(aloneName, g, records, orders.Order.AppendRow, copyStraight),
+			b.alone(aloneName, g, records, orders.Order.AppendRow, copyRows, copyStraight),
 			b.lockstep(sinkName, g, route(asJSON, "")),
 			b.lockstep(envelopeName, g, route(wrapped, "")),
 			b.peer(peerName, g, wrapped, peerInserts),
@@ -85,7 +85,7 @@ func (b *bench) upserts(ctx context.Context) error {
 	return b.run(ctx, t, workload{
 		name: "Upserts", charted: true,
 		contenders: []contender{
-			b.alone(aloneName, g, records, orders.Order.AppendRow, copyThroughStage),
+			b.alone(aloneName, g, records, orders.Order.AppendRow, copyRows, copyThroughStage),
 			b.lockstep(sinkName, g, route(asJSON, "mode: upsert")),
 			b.peer(peerName, g, wrapped, peerUpserts),
 			b.lockstep(debezium, fewer, route(changes, "envelope: debezium")),
@@ -171,7 +171,7 @@ func (b *bench) wide(ctx context.Context) error {
 	return b.run(ctx, t, workload{
 		name: "A table of 100 columns",
 		contenders: []contender{
-			b.alone(aloneName, g, records, func(o orders.Order, b []byte) []byte { return appendWide(o, b, false) }, copyStraight),
+			b.alone(aloneName, g, records, func(o orders.Order, b []byte) []byte { return appendWide(o, b, false) }, wideCopyRows, copyStraight),
 			b.lockstep(sinkName, g, route(topic, "")),
 		},
 		comparisons: []comparison{{byRate, sinkName, aloneName}},
@@ -185,7 +185,7 @@ func (b *bench) length(ctx context.Context) error {
 	for i, suffix := range []string{"", longer} {
 		n := b.records / 3 * int64(1+9*i)
 		g, records := plain(n).holding(""), orders.First(n)
-		w.contenders = append(w.contenders, b.alone(aloneName+suffix, g, records, orders.Order.AppendRow, copyStraight),
+		w.contenders = append(w.contenders, b.alone(aloneName+suffix, g, records, orders.Order.AppendRow, copyRows, copyStraight),
 			b.lockstep(sinkName+suffix, g, route(t.fill("json", records, orders.Order.AppendJSON), "")))
 		w.comparisons = append(w.comparisons, comparison{byRate, sinkName + suffix, aloneName + suffix})
 	}
