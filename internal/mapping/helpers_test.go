@@ -22,7 +22,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-var typeOIDs = map[string]uint32{"bool": 16, "int": 23, "text": 25, "timestamptz": 1184, "numeric": 1700, "jsonb": 3802}
+var typeOIDs = map[string]uint32{"bool": 16, "bigint": 20, "int": 23, "text": 25, "timestamptz": 1184, "numeric": 1700, "jsonb": 3802}
 
 // tableOf makes a shape from columns such as "id int key, n text".
 func tableOf(name spec.Name, columns string) *shape.Table {
