@@ -38,9 +38,7 @@ type filler struct {
 	// value. It is nil if there is none.
 	unavailable *shape.Column
 
-	// recent holds the field last seen at each place in a record. Records mostly
-	// repeat their order, so a comparison stands in for a look-up.
-	recent []field
+	fields fields
 }
 
 // slot is the memory of one cell of the row at hand.
@@ -52,10 +50,20 @@ type slot struct {
 }
 
 func (f *filler) reset(p *Plan) {
-	f.plan, f.unknown, f.last, f.recent = p, 0, nil, f.recent[:0]
+	if f.fields.plan != p {
+		f.fields = fields{plan: p, byName: map[string]*field{}}
+	}
+	f.plan, f.unknown, f.last = p, 0, nil
 	f.form, f.forms, f.keySegments = nil, nil, nil
 	f.values = slices.Grow(f.values[:0], len(p.columns))[:len(p.columns)]
 	f.slots = append(f.slots[:0], make([]slot, len(p.columns))...)
+}
+
+// forget drops the plan, and all that points into a record.
+func (f *filler) forget() {
+	f.plan, f.form, f.forms, f.in.value, f.in.row = nil, nil, nil, nil, nil
+	clear(f.values)
+	clear(f.slots)
 }
 
 // add adds the row that fill has read to a row set, or says why the record is bad. It

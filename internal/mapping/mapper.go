@@ -59,11 +59,15 @@ func (m *Mapper) Plan(r *Route) *Plan { return m.fillers[r.Place].plan }
 // SetPlan gives a route its plan. The mapper must have no rows of that route.
 func (m *Mapper) SetPlan(p *Plan) { m.fillers[p.route.Place].reset(p) }
 
-// ForgetPlans drops the rows, and has the mapper ask for each route's plan anew.
+// ForgetPlans drops the rows, and has the mapper ask for each route's plan anew. It also
+// lets go of the records, so that an idle mapper keeps no batch in memory.
 func (m *Mapper) ForgetPlans() {
 	m.Clear()
 	for i := range m.fillers {
-		m.fillers[i].plan = nil
+		m.fillers[i].forget()
+	}
+	for _, c := range m.changes {
+		c.Forget()
 	}
 }
 

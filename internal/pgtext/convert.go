@@ -68,7 +68,7 @@ func (c *Converter) TakesBytes() bool { return c.family == familyBytea }
 // IsNull reports whether v is stored as NULL: a null, or an empty string where the
 // type has no empty value.
 func (c *Converter) IsNull(v *decode.Value) bool {
-	return v.Kind == decode.Null || len(v.Text) == 0 && !c.hasEmpty && !c.packsBits(v)
+	return v.Kind == decode.Null || len(v.Text) == 0 && v.Kind < decode.Array && !c.hasEmpty && !c.packsBits(v)
 }
 
 // Append appends the text of v, which is neither absent nor NULL.

@@ -129,8 +129,9 @@ func spelled(v *decode.Value) *decode.Value {
 	}
 	b.End()
 	array, err := b.Value()
-	if err != nil || array.Text[1] != '"' {
+	text := array.Content()
+	if err != nil || text[1] != '"' {
 		return v
 	}
-	return &decode.Value{Kind: decode.String, Text: array.Text[2 : len(array.Text)-2]}
+	return &decode.Value{Kind: decode.String, Text: text[2 : len(text)-2]}
 }

@@ -47,6 +47,17 @@ func (c *Change) Load(r *Record) {
 	c.Record, c.opened, c.keyRead, c.text = r, false, false, c.text[:0]
 }
 
+// Forget lets go of the records so far, whose bytes may be part of a far larger buffer,
+// and of memory that only a large one needed.
+func (c *Change) Forget() {
+	c.Record, c.Event, c.key, c.text = nil, envelope.Event{}, decode.Value{}, nil
+	c.values.Forget()
+	c.keys.Forget()
+	c.headers.Forget()
+	c.valueReader.Forget()
+	c.keyReader.Forget()
+}
+
 // Open decodes the value and sets the Event. An error makes the record bad, unless it
 // is a [WaitError].
 func (c *Change) Open() (err error) {

@@ -1,53 +1,64 @@
 package decode
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
-	"time"
-
-	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// MaxValues is the most values, at all depths, that a [Builder] takes.
-const MaxValues = 1 << 21
+const (
+	// MaxValues is the most values, at all depths, that a [Builder] takes.
+	MaxValues = 1 << 21
+	// maxKeptText is the most bytes of a buffer that stay at hand after a large record.
+	maxKeptText = 64 << 10
+)
 
 var (
 	errTooMany    = fmt.Errorf("made of more than %d values", MaxValues)
 	errUnfinished = errors.New("not a whole value")
+
+	nullText, trueText, falseText = []byte("null"), []byte("true"), []byte("false")
 )
 
 // Builder makes a [Value] for a format that is not JSON, and reuses its memory
 // for the next. Call Reset, add one value, and call Value. A container is Object
 // or Array, its members, and End; in an object, Name comes before each member.
 //
-// Each method takes what the schema says of the value, which may be nil. Slices
-// that it is given are kept, not copied. After a bound is passed the methods do
+// Each method takes what the schema says of the value, which may be nil. Slices that it
+// is given are kept, unless it says that it copies. After a bound is passed the methods do
 // nothing, so a loop or a recursion over untrusted input must check Err.
 //
 // In a container's JSON text, bytes are base64, NaN and the infinities are
 // strings, and times other than durations are ISO 8601.
 type Builder struct {
-	text    []byte   // the JSON of the whole
-	side    []byte   // names, and the texts that differ from their JSON
+	text    []byte   // of the values whose text is nowhere else
 	pending []Member // the open containers, each followed by its members so far
-	done    []Member // the members of closed containers
-	open    []opening
+	done    []Member // the members of closed containers, but for the outermost
+	open    []int    // where each open container is in pending
 	name    []byte
+	size    int // the bytes of all names and texts
 	err     error
+	spare   Value // takes what is added after an error
 }
-
-// opening is where an open container starts, in pending and in text.
-type opening struct{ member, text int }
 
 // Reset ends the life of the last value.
 func (b *Builder) Reset() {
-	if cap(b.text) > 4<<20 || cap(b.done)+cap(b.pending) > 16*maxKept {
-		*b = Builder{} // a rare large record does not keep its memory
+	b.text, b.pending, b.done, b.open = b.text[:0], b.pending[:0], b.done[:0], b.open[:0]
+	b.name, b.size, b.err = nil, 0, nil
+}
+
+// Forget is Reset that also lets go of the slices that the builder was given, and of
+// memory that only a large record needed.
+func (b *Builder) Forget() {
+	if cap(b.text) > maxKeptText || cap(b.done)+cap(b.pending) > maxKept {
+		*b = Builder{}
 	}
-	*b = Builder{text: b.text[:0], side: b.side[:0], pending: b.pending[:0], done: b.done[:0], open: b.open[:0]}
+	clear(b.pending[:cap(b.pending)])
+	clear(b.done[:cap(b.done)])
+	b.spare = Value{}
+	b.Reset()
 }
 
 // Err reports that the value is too large or too deep.
@@ -58,6 +69,8 @@ func (b *Builder) Value() (Value, error) {
 	switch {
 	case b.err != nil:
 		return Value{}, b.err
+	case b.size > 2*MaxSize:
+		return Value{}, errTooLarge
 	case len(b.pending) != 1 || len(b.open) != 0:
 		return Value{}, errUnfinished
 	}
@@ -65,56 +78,52 @@ func (b *Builder) Value() (Value, error) {
 }
 
 // Name names the next member of an object.
-func (b *Builder) Name(name string) {
-	if b.err == nil {
-		start := len(b.side)
-		b.side = append(b.side, name...)
-		b.name = b.side[start:]
+func (b *Builder) Name(name []byte) { b.name = name }
+
+// add adds a value, and returns it for the caller to say more of it.
+func (b *Builder) add(s *Schema, kind Kind, plain bool, text []byte) *Value {
+	n := len(b.pending)
+	if b.err != nil || b.size > 2*MaxSize || n+len(b.done) >= MaxValues {
+		return b.refuse()
 	}
+	b.size += len(b.name) + len(text)
+	if n == cap(b.pending) {
+		b.pending = slices.Grow(b.pending, 1)
+	}
+	b.pending = b.pending[:n+1]
+	// Field by field, since a whole Member would be made on the stack and then copied.
+	m := &b.pending[n]
+	m.Name, b.name = b.name, nil
+	v := &m.Value
+	v.Kind, v.Unit, v.Time, v.Plain, v.escaped, v.inJSON = kind, 0, NoTime, plain, false, asWritten
+	v.Text, v.Schema, v.members = text, s, nil
+	return v
 }
 
-// NameBytes is [Builder.Name] for bytes.
-func (b *Builder) NameBytes(name []byte) { b.name = name }
-
-// next writes what stands before a value, and returns its place, or nil.
-func (b *Builder) next(s *Schema, kind Kind) *Value {
+func (b *Builder) refuse() *Value {
 	switch {
 	case b.err != nil:
-	case len(b.text) > 2*MaxSize:
+	case b.size > 2*MaxSize:
 		b.err = errTooLarge
-	case len(b.pending)+len(b.done) >= MaxValues:
+	default:
 		b.err = errTooMany
 	}
-	if b.err != nil {
-		return nil
-	}
-	if len(b.open) > 0 {
-		parent := b.open[len(b.open)-1].member
-		if len(b.pending) > parent+1 {
-			b.text = append(b.text, ',')
-		}
-		if b.pending[parent].Value.Kind == Object {
-			b.text = append(AppendQuoted(b.text, b.name), ':')
-		}
-	}
-	b.pending = append(b.pending, Member{Name: b.name, Value: Value{Kind: kind, Schema: s}})
-	b.name = nil
-	return &b.pending[len(b.pending)-1].Value
+	b.text = b.text[:0]
+	return &b.spare
 }
 
 // Object opens an object.
-func (b *Builder) Object(s *Schema) { b.begin(s, Object, '{') }
+func (b *Builder) Object(s *Schema) { b.begin(s, Object) }
 
 // Array opens an array.
-func (b *Builder) Array(s *Schema) { b.begin(s, Array, '[') }
+func (b *Builder) Array(s *Schema) { b.begin(s, Array) }
 
-func (b *Builder) begin(s *Schema, kind Kind, opener byte) {
+func (b *Builder) begin(s *Schema, kind Kind) {
 	if b.err == nil && len(b.open) >= MaxDepth {
 		b.err = errTooDeep
 	}
-	if b.next(s, kind) != nil {
-		b.open = append(b.open, opening{len(b.pending) - 1, len(b.text)})
-		b.text = append(b.text, opener)
+	if b.add(s, kind, false, nil); b.err == nil {
+		b.open = append(b.open, len(b.pending)-1)
 	}
 }
 
@@ -123,54 +132,54 @@ func (b *Builder) End() {
 	if b.err != nil {
 		return
 	}
-	at, start := b.open[len(b.open)-1], len(b.done)
-	b.text = append(b.text, closerOf(b.text[at.text]))
-	b.done = append(b.done, b.pending[at.member+1:]...)
-	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:at.member+1]
-	v := &b.pending[at.member].Value
-	v.Text, v.members = tail(b.text, at.text), tail(b.done, start)
+	at := b.open[len(b.open)-1]
+	members := tail(b.pending, at+1)
+	if at > 0 { // further values will take their place
+		start := len(b.done)
+		b.done = append(b.done, members...)
+		members = tail(b.done, start)
+	}
+	b.open, b.pending = b.open[:len(b.open)-1], b.pending[:at+1]
+	b.pending[at].Value.members = members
 }
 
 // tail leaves no room after the slice, so that an append to it harms nothing.
 func tail[T any](s []T, start int) []T { return s[start:len(s):len(s)] }
 
+// keep takes b.text with more appended, and returns what is new in it.
+func (b *Builder) keep(text []byte) []byte {
+	start := len(b.text)
+	b.text = text
+	return tail(text, start)
+}
+
+// Copy returns a copy of text that lasts as long as the value.
+func (b *Builder) Copy(text []byte) []byte { return b.keep(append(b.text, text...)) }
+
 // Null adds a null.
-func (b *Builder) Null(s *Schema) { b.word(s, Null, "null") }
+func (b *Builder) Null(s *Schema) { b.add(s, Null, true, nullText) }
 
 // Bool adds a boolean.
-func (b *Builder) Bool(s *Schema, value bool) { b.word(s, Bool, strconv.FormatBool(value)) }
-
-func (b *Builder) word(s *Schema, kind Kind, word string) {
-	if v := b.next(s, kind); v != nil {
-		start := len(b.text)
-		b.text = append(b.text, word...)
-		v.Plain, v.Text = true, tail(b.text, start)
+func (b *Builder) Bool(s *Schema, value bool) {
+	text := falseText
+	if value {
+		text = trueText
 	}
+	b.add(s, Bool, true, text)
 }
 
 // Int adds an integer, with the Unit and the Time of s.
 func (b *Builder) Int(s *Schema, n int64) {
-	var digits [20]byte
-	v := b.number(s, strconv.AppendInt(digits[:0], n, 10))
-	if v == nil || v.Time == NoTime {
-		return
-	}
-	if at, layout := calendar(n, v.Unit, v.Time); layout != "" {
-		start := len(b.text) - len(v.Text)
-		b.setAside(v)
-		b.text = append(at.AppendFormat(append(b.text[:start], '"'), layout), '"')
+	if v := b.number(s, b.keep(strconv.AppendInt(b.text, n, 10))); v.Time != NoTime {
+		v.inJSON = asTime
 	}
 }
 
 // Uint adds an unsigned integer.
-func (b *Builder) Uint(s *Schema, n uint64) {
-	var digits [20]byte
-	b.number(s, strconv.AppendUint(digits[:0], n, 10))
-}
+func (b *Builder) Uint(s *Schema, n uint64) { b.number(s, b.keep(strconv.AppendUint(b.text, n, 10))) }
 
 // Float adds the shortest number that reads back as f, which has 32 or 64 bits.
 func (b *Builder) Float(s *Schema, f float64, bits int) {
-	var digits [32]byte
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
 		b.Number(s, []byte("NaN"))
@@ -179,104 +188,45 @@ func (b *Builder) Float(s *Schema, f float64, bits int) {
 	case math.IsInf(f, -1):
 		b.Number(s, []byte("-Infinity"))
 	case size != 0 && size < 1e-6 || size >= 1e21:
-		b.number(s, strconv.AppendFloat(digits[:0], f, 'e', -1, bits))
+		b.number(s, b.keep(strconv.AppendFloat(b.text, f, 'e', -1, bits)))
 	default:
-		b.number(s, strconv.AppendFloat(digits[:0], f, 'f', -1, bits))
+		b.number(s, b.keep(strconv.AppendFloat(b.text, f, 'f', -1, bits)))
 	}
 }
 
 // Number adds a copy of a number as JSON spells it, or of NaN, Infinity or
 // -Infinity, with the Unit and the Time of s.
 func (b *Builder) Number(s *Schema, text []byte) {
-	if v := b.number(s, text); v != nil && text[len(text)-1] > '9' {
-		b.setAside(v)
-		b.text = AppendQuoted(b.text[:len(b.text)-len(text)], v.Text)
+	if v := b.number(s, b.Copy(text)); text[len(text)-1] > '9' {
+		v.inJSON = asString
 	}
 }
 
 func (b *Builder) number(s *Schema, text []byte) *Value {
-	v := b.next(s, Number)
-	if v == nil {
-		return nil
-	}
-	start := len(b.text)
-	b.text = append(b.text, text...)
-	v.Plain, v.Text = true, tail(b.text, start)
+	v := b.add(s, Number, true, text)
 	if s != nil {
 		v.Unit, v.Time = s.Unit, s.Time
 	}
 	return v
 }
 
-// setAside moves v's text out of the JSON, which may then spell it otherwise.
-func (b *Builder) setAside(v *Value) {
-	start := len(b.side)
-	b.side = append(b.side, v.Text...)
-	v.Text = tail(b.side, start)
-}
-
-// String adds a string, which need not be UTF-8.
-func (b *Builder) String(s *Schema, text []byte) {
-	if v := b.next(s, String); v != nil {
-		start := len(b.text)
-		b.text = AppendQuoted(b.text, text)
-		v.Text = b.text[start+1 : len(b.text)-1 : len(b.text)-1]
-		v.escaped = len(v.Text) != len(text)
-		v.Plain = plainPrefix(text) == len(text)
+// String adds a string, which need not be UTF-8. It reports whether that is [Value.Plain].
+func (b *Builder) String(s *Schema, text []byte) (plain bool) {
+	if plainEnd(text, 0) == len(text) {
+		b.add(s, String, true, text)
+		return true
 	}
+	quoted := b.keep(AppendQuoted(b.text, text))
+	inside := quoted[1 : len(quoted)-1]
+	b.add(s, String, false, inside).escaped = len(inside) != len(text)
+	return false
 }
 
 // Bytes adds binary data.
-func (b *Builder) Bytes(s *Schema, data []byte) {
-	if v := b.next(s, Bytes); v != nil {
-		v.Text, b.text = data, appendBase64(b.text, data)
-	}
-}
+func (b *Builder) Bytes(s *Schema, data []byte) { b.add(s, Bytes, false, data) }
 
-func appendBase64(dst, data []byte) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"')
-}
-
-// Add adds a value that was decoded elsewhere, as it is.
-func (b *Builder) Add(value Value) {
-	v := b.next(nil, value.Kind)
-	if v == nil {
-		return
-	}
-	switch *v = value; v.Kind {
-	case Absent:
-		b.text = append(b.text, "null"...)
-	case Bytes:
-		b.text = appendBase64(b.text, v.Text)
-	case String:
-		b.text = AppendQuoted(b.text, v.Content())
-	default:
-		b.text = append(b.text, v.Text...)
-	}
-}
-
-// calendar returns no layout for a duration, or for a time that ISO 8601 does
-// not spell.
-func calendar(n int64, unit spec.Unit, kind TimeKind) (at time.Time, layout string) {
-	switch {
-	case unit == spec.Nanos:
-		at = time.Unix(0, n)
-	case unit == spec.Micros:
-		at = time.UnixMicro(n)
-	case unit == spec.Millis:
-		at = time.UnixMilli(n)
-	case unit == spec.Seconds && n>>40 == n>>63:
-		at = time.Unix(n, 0)
-	case unit == spec.Days && n>>31 == n>>63:
-		at = time.Unix(n*86400, 0)
-	default:
-		return at, ""
-	}
-	if at = at.UTC(); at.Year() < 1 || at.Year() > 9999 || kind == TimeOfDay && (n < 0 || at.Unix() >= 86400) {
-		return at, ""
-	}
-	return at, [...]string{
-		Instant: time.RFC3339Nano, LocalTimestamp: "2006-01-02T15:04:05.999999999",
-		Date: time.DateOnly, TimeOfDay: "15:04:05.999999999", Duration: "",
-	}[kind]
+// Add adds a value that was decoded elsewhere, as it is but for its schema.
+func (b *Builder) Add(s *Schema, value *Value) {
+	v := b.add(s, value.Kind, value.Plain, value.Text)
+	v.Unit, v.Time, v.escaped, v.inJSON, v.members = value.Unit, value.Time, value.escaped, value.inJSON, value.members
 }

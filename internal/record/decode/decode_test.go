@@ -47,6 +47,8 @@ func FuzzJSON(f *testing.F) {
 		`{"a":1,}`, `[1,]`, `01`, `1.`, `-`, `1e`, "\"caf\xe9 and more than eight\"", "\"a\tb\"", `"\x"`, `"\u12"`, `[1}`, "1\x00",
 		`{"a":NaN,"b":-Infinity}`, "\xef\xbb\xbf{}", `{"a"}`, `{1:2}`, `nul`, `{} {}`, `"12345678\"12345678"`,
 		`{"schema":{"a":1},"b":2}`, `{"schema":{"a":1},"b":3}`, `{"schema":{"a":1}x}`, `{"schema":{"a":1}`, `{"schema":{"a":2}}`,
+		`{"payload":{"after":{"a":1},"b":2}}`, `{"payload":{"after":{"a":1},"after":{"b":2}},"after":{"c":3}}`, `{"x":{"y":[]}}`,
+		`{"after":{"after":{"after":{"a":1}}}}`, `{"after":{"a":1,}}`, `{"":0,"a" :-01}`, `[0.5,0e1,1E-2,-0]`, `1.e1`, `1e+`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -114,8 +116,8 @@ func TestAnObjectOfVeryManyFieldsIsReadInBoundedMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	first, last := v.At([]spec.Selector{{Name: "first", Index: -1}}), v.At([]spec.Selector{{Name: "last", Index: -1}})
-	if string(first.Text) != "1" || string(last.Text) != "2" || len(d.members) > maxKept+1 {
-		t.Errorf("got %q and %q with %d members kept", first.Text, last.Text, len(d.members))
+	if string(first.Text) != "1" || string(last.Text) != "2" || len(d.levels[0]) > maxKept+1 {
+		t.Errorf("got %q and %q with %d members kept", first.Text, last.Text, len(d.levels[0]))
 	}
 }
 

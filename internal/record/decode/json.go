@@ -32,11 +32,12 @@ type Decoder struct {
 	Builder Builder
 
 	scanner scanner
-	members []Member
+	// levels holds the members of the outermost object, and then of those that wrap a row.
+	levels [3][]Member
 	// described says that members have schemas, which the scanner would not clear.
 	described bool
-	// schema is a copy of the last document's first member, if that was an object
-	// named schema. Connect's envelope repeats it in each record.
+	// schema is a copy of the last object that a document had under the name
+	// schema. Connect's envelope repeats it in each record.
 	schema []byte
 }
 
@@ -79,58 +80,92 @@ func (d *Decoder) JSONOrText(data []byte) (Value, error) {
 	return Value{Kind: Bytes, Text: data}, nil
 }
 
-// scan keeps the members of the outermost object while it checks them, so that
-// a flat record is read in one pass.
+// Forget lets go of the last documents, and of memory that only a large one needed.
+func (d *Decoder) Forget() {
+	d.Builder.Forget()
+	d.scanner = scanner{}
+	for _, members := range d.levels {
+		clear(members)
+	}
+}
+
+// scan reads the value that data starts with.
 func (d *Decoder) scan(data []byte) (v Value, ok bool) {
 	s := &d.scanner
 	if d.described {
-		clear(d.members)
+		clear(d.levels[0])
 		d.described = false
 	}
-	*s = scanner{data: data, names: s.names[:0]}
+	s.data, s.pos, s.depth, s.names = data, 0, 0, s.names[:0]
 	if bytes.HasPrefix(data, byteOrderMark) {
 		s.pos = len(byteOrderMark)
 	}
-	if s.peek() != '{' {
+	if s.peek() == '{' {
+		ok = d.object(&v)
+	} else {
 		ok = s.value(&v)
-		return v, ok
 	}
-	start, count := s.pos, 0
-	s.depth = 1
-	for more := s.enter('}'); more; count++ {
-		slot := min(count, maxKept)
-		if slot == len(d.members) {
-			d.members = append(d.members, Member{})
-		}
-		if m := &d.members[slot]; count == 0 && !d.firstMember(m) || count > 0 && !s.member(m, '}') {
-			return v, false
-		}
-		if more, ok = s.separator('}'); !ok {
-			return v, false
-		}
-	}
-	v = Value{Kind: Object, Text: data[start:s.pos]}
-	if count <= maxKept {
-		v.members = d.members[:count]
-	}
-	return v, true
+	return v, ok
 }
 
-// firstMember does not check again a schema that the last document had.
-func (d *Decoder) firstMember(m *Member) bool {
-	const name, maxSchema = `"schema":`, 1 << 20
+// object keeps an object's members while it checks them, so that a row is read in one
+// pass. It does so too for the one member in which an envelope may have its row.
+func (d *Decoder) object(v *Value) (ok bool) {
 	s := &d.scanner
-	rest := s.data[s.pos:]
-	if len(d.schema) > 0 && bytes.HasPrefix(rest, d.schema) {
-		*m = Member{Name: rest[1 : len(name)-2], Value: Value{Kind: Object, Text: rest[len(name):len(d.schema)]}}
+	level, start, count := s.depth, s.pos, 0
+	members, mayDescend := d.levels[level], level+1 < len(d.levels)
+	s.depth++
+	for more := s.enter('}'); more; count++ {
+		slot := min(count, maxKept)
+		if slot == len(members) {
+			members = append(members, Member{})
+			d.levels[level] = members
+		}
+		m := &members[slot]
+		if m.Value.members != nil {
+			m.Value.members = nil
+		}
+		switch {
+		case !s.name(m):
+			return false
+		case s.peek() != '{':
+			ok = s.value(&m.Value)
+		case level == 0 && string(m.Name) == "schema":
+			ok = d.schemaValue(&m.Value)
+		case mayDescend && (string(m.Name) == "payload" || string(m.Name) == "after"):
+			ok, mayDescend = d.object(&m.Value), false
+		default:
+			ok = s.value(&m.Value)
+		}
+		if !ok {
+			return false
+		}
+		if more, ok = s.separator('}'); !ok {
+			return false
+		}
+	}
+	s.depth--
+	v.Kind, v.Plain, v.escaped, v.Text = Object, false, false, s.data[start:s.pos]
+	if count <= maxKept {
+		v.members = members[:count]
+	}
+	return true
+}
+
+// schemaValue does not check again a schema that the last document had.
+func (d *Decoder) schemaValue(v *Value) bool {
+	const maxSchema = 1 << 20
+	s := &d.scanner
+	if rest := s.data[s.pos:]; len(d.schema) > 0 && bytes.HasPrefix(rest, d.schema) {
+		*v = Value{Kind: Object, Text: rest[:len(d.schema)]}
 		s.pos += len(d.schema)
 		return true
 	}
-	if !s.member(m, '}') {
+	if !s.value(v) {
 		return false
 	}
-	if m.Value.Kind == Object && len(m.Value.Text) <= maxSchema && bytes.HasPrefix(rest, []byte(name+"{")) {
-		d.schema = append(d.schema[:0], rest[:len(name)+len(m.Value.Text)]...)
+	if len(v.Text) <= maxSchema {
+		d.schema = append(d.schema[:0], v.Text...)
 	}
 	return true
 }

@@ -11,6 +11,12 @@ type Lines struct {
 	joined []byte
 }
 
+// Forget is [Decoder.Forget].
+func (l *Lines) Forget() {
+	l.Decoder.Forget()
+	l.joined = nil
+}
+
 // JSONLines is [Decoder.JSON], except that it returns several values as an
 // array. Each but the first starts on a new line, or is an object or an array.
 func (l *Lines) JSONLines(data []byte) (Value, error) {

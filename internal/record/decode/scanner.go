@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -28,14 +29,20 @@ func (s *scanner) atEnd() bool {
 	return s.pos == len(s.data)
 }
 
+// value reads a value into v, and leaves alone the fields that only a schema sets.
 func (s *scanner) value(v *Value) bool {
 	c := s.peek()
-	if c == '"' {
-		return s.string(v)
-	}
-	start, kind := s.pos, Number
-	var ok bool
+	data, start := s.data, s.pos
+	kind, ok := Number, true
 	switch c {
+	case '"':
+		end := plainEnd(data, start+1)
+		if end == len(data) || data[end] != '"' {
+			return s.string(v, end)
+		}
+		s.pos = end + 1
+		v.Kind, v.Plain, v.escaped, v.Text = String, true, false, data[start+1:end]
+		return true
 	case '{':
 		kind, ok = Object, s.container('}')
 	case '[':
@@ -49,9 +56,9 @@ func (s *scanner) value(v *Value) bool {
 	case 'N':
 		ok = s.word("NaN")
 	default:
-		ok = s.number()
+		s.pos, ok = numberEnd(data, start)
 	}
-	v.Kind, v.Plain, v.escaped, v.Text = kind, kind < Array, false, s.data[start:s.pos]
+	v.Kind, v.Plain, v.escaped, v.Text = kind, kind < Array, false, data[start:s.pos]
 	return ok
 }
 
@@ -69,7 +76,7 @@ func (s *scanner) container(closer byte) bool {
 	var v Value
 	var ok bool
 	for more := s.enter(closer); more; {
-		if closer == '}' && !s.name(&v) || !s.value(&v) {
+		if closer == '}' && s.plainName() == nil && !s.anyName(&v) || !s.value(&v) {
 			return false
 		}
 		if more, ok = s.separator(closer); !ok {
@@ -99,23 +106,39 @@ func (s *scanner) separator(closer byte) (more, ok bool) {
 	return c == ',', true
 }
 
-func (s *scanner) member(m *Member, closer byte) bool {
-	if closer == '}' {
-		if !s.name(&m.Value) {
-			return false
-		}
-		if m.Name = m.Value.Text; m.Value.escaped {
-			start := len(s.names)
-			s.names = appendUnescaped(s.names, m.Name)
-			m.Name = s.names[start:]
-		}
+// name reads a field's name into m, and passes the colon after it.
+func (s *scanner) name(m *Member) bool {
+	if m.Name = s.plainName(); m.Name != nil {
+		return true
 	}
-	return s.value(&m.Value)
+	if !s.anyName(&m.Value) {
+		return false
+	}
+	if m.Name = m.Value.Text; m.Value.escaped {
+		start := len(s.names)
+		s.names = appendUnescaped(s.names, m.Name)
+		m.Name = s.names[start:]
+	}
+	return true
 }
 
-// name reads a field's name and the colon after it.
-func (s *scanner) name(v *Value) bool {
-	if s.peek() != '"' || !s.string(v) || s.peek() != ':' {
+// plainName passes a name as nearly all are written: plain, and with no space around it.
+// For any other it returns nil, and stays where it is.
+func (s *scanner) plainName() []byte {
+	data, start := s.data, s.pos+1
+	if start >= len(data) || data[start-1] != '"' {
+		return nil
+	}
+	end := plainEnd(data, start)
+	if end+1 >= len(data) || data[end] != '"' || data[end+1] != ':' {
+		return nil
+	}
+	s.pos = end + 2
+	return data[start:end]
+}
+
+func (s *scanner) anyName(v *Value) bool {
+	if s.peek() != '"' || !s.value(v) || s.peek() != ':' {
 		return false
 	}
 	s.pos++
@@ -131,63 +154,61 @@ func (s *scanner) word(word string) bool {
 	return true
 }
 
-func (s *scanner) number() bool {
-	s.take('-')
-	if !s.take('0') && !s.digits() {
-		return s.word("Infinity")
+// numberEnd returns where the number at data[i] ends, or else where its fault is.
+func numberEnd(data []byte, i int) (end int, ok bool) {
+	if i < len(data) && data[i] == '-' {
+		i++
 	}
-	if s.take('.') && !s.digits() {
-		return false
+	switch end = digitsEnd(data, i); {
+	case end == i && bytes.HasPrefix(data[i:], []byte("Infinity")):
+		return i + len("Infinity"), true
+	case end == i:
+		return i, false
+	case data[i] == '0' && end > i+1:
+		return i + 1, true
 	}
-	if s.take('e') || s.take('E') {
-		_ = s.take('+') || s.take('-')
-		return s.digits()
+	if end < len(data) && data[end] == '.' {
+		i = end + 1
+		if end = digitsEnd(data, i); end == i {
+			return end, false
+		}
 	}
-	return true
+	if end < len(data) && data[end]|0x20 == 'e' {
+		if i = end + 1; i < len(data) && (data[i] == '+' || data[i] == '-') {
+			i++
+		}
+		end = digitsEnd(data, i)
+	}
+	return end, end > i
 }
 
-func (s *scanner) take(c byte) bool {
-	if s.pos < len(s.data) && s.data[s.pos] == c {
-		s.pos++
-		return true
-	}
-	return false
-}
-
-func (s *scanner) digits() bool {
-	data, start := s.data, s.pos
-	i := start
+func digitsEnd(data []byte, i int) int {
 	for i < len(data) && data[i]-'0' <= 9 {
 		i++
 	}
-	s.pos = i
-	return i > start
+	return i
 }
 
-func (s *scanner) string(v *Value) bool {
+// string reads the string at pos, which is plain up to data[from].
+func (s *scanner) string(v *Value, from int) bool {
 	data, start := s.data, s.pos+1
-	plain, escaped := true, false
-	for i := start; i < len(data); {
-		if i+8 <= len(data) {
-			marks := special(binary.LittleEndian.Uint64(data[i:]))
-			if i += bits.TrailingZeros64(marks) / 8; marks == 0 {
-				continue
-			}
-		}
+	escaped := false
+	for i := from; i < len(data); i = plainEnd(data, i) {
 		switch c := data[i]; {
 		case c == '"':
-			v.Kind, v.Plain, v.escaped, v.Text = String, plain, escaped, data[start:i]
+			v.Kind, v.Plain, v.escaped, v.Text = String, false, escaped, data[start:i]
 			s.pos = i + 1
 			return true
 		case c == '\\' && escapeLen(data[i:]) > 0:
-			plain, escaped = false, true
+			escaped = true
 			i += escapeLen(data[i:])
 		case c == '\\' || c < ' ':
 			s.pos = i
 			return false
 		default:
-			plain = plain && c < 0x80
-			i++
+			for i < len(data) && data[i] >= 0x80 {
+				i++
+			}
 		}
 	}
 	s.pos = len(data)
@@ -201,17 +222,17 @@ func special(w uint64) uint64 {
 	return (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
 }
 
-// plainPrefix counts the bytes before the first that is [special].
-func plainPrefix(text []byte) (n int) {
-	for ; n+8 <= len(text); n += 8 {
-		if marks := special(binary.LittleEndian.Uint64(text[n:])); marks != 0 {
-			return n + bits.TrailingZeros64(marks)/8
+// plainEnd returns the index of the first byte from text[i] on that is [special], or else len(text).
+func plainEnd(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		if marks := special(binary.LittleEndian.Uint64(text[i : i+8])); marks != 0 {
+			return i + bits.TrailingZeros64(marks)>>3
 		}
 	}
-	for n < len(text) && text[n]-' ' < 0x60 && text[n] != '"' && text[n] != '\\' {
-		n++
+	for i < len(text) && text[i]-' ' < 0x60 && text[i] != '"' && text[i] != '\\' {
+		i++
 	}
-	return n
+	return i
 }
 
 // escapeLen returns the length of the escape that text starts with, or 0.

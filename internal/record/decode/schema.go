@@ -38,8 +38,24 @@ type Schema struct {
 	Time TimeKind
 	// Fields describes the members of an object whose names are fixed.
 	Fields map[string]*Schema
+	// Order may list the same fields as records mostly have them.
+	Order []Field
 	// Items describes the members of an array or a map.
 	Items *Schema
+}
+
+// Field is one of a schema's Fields.
+type Field struct {
+	Name   string
+	Schema *Schema
+}
+
+// Field returns Fields[name], sooner if that is at the place which Order has for it.
+func (s *Schema) Field(place int, name []byte) *Schema {
+	if place < len(s.Order) && s.Order[place].Name == string(name) {
+		return s.Order[place].Schema
+	}
+	return s.Fields[string(name)]
 }
 
 // child returns nil if s is nil or says nothing of the selector.

@@ -18,10 +18,13 @@ var (
 )
 
 // Content returns what a string holds, or any other value's text, unchecked.
-// It allocates if the string has escapes.
+// It allocates for a string with escapes, and for a container that a [Builder] made.
 func (v *Value) Content() []byte {
-	if v.escaped {
+	switch {
+	case v.escaped:
 		return appendUnescaped(nil, v.Text)
+	case v.built():
+		return v.appendBuilt(nil)
 	}
 	return v.Text
 }
@@ -34,6 +37,8 @@ func (v *Value) AppendText(dst []byte, replace bool) ([]byte, error) {
 		return append(dst, v.Text...), nil
 	case v.escaped:
 		return clean(appendUnescaped(dst, v.Text), len(dst), replace)
+	case v.built():
+		return clean(v.appendBuilt(dst), len(dst), replace)
 	}
 	return clean(append(dst, v.Text...), len(dst), replace)
 }
@@ -43,13 +48,19 @@ func (v *Value) AppendText(dst []byte, replace bool) ([]byte, error) {
 func (v *Value) AppendJSON(dst []byte, replace bool) ([]byte, error) {
 	start := len(dst)
 	var err error
-	switch v.Kind {
-	case Bytes:
+	switch {
+	case v.built():
+		// The text passes through dst, and what is checked then moves into its place.
+		dst = v.appendBuilt(dst)
+		end := len(dst)
+		dst, err = appendStandard(dst, dst[start:end], false, replace)
+		dst = append(dst[:start], dst[end:]...)
+	case v.Kind == Bytes:
 		if v.Schema != nil {
 			return appendBase64(dst, v.Text), nil
 		}
 		dst, err = appendStandard(dst, AppendQuoted(nil, v.Text), false, replace)
-	case String:
+	case v.Kind == String:
 		dst, err = appendStandard(append(dst, '"'), v.Text, true, replace)
 		dst = append(dst, '"')
 	default:
@@ -92,7 +103,7 @@ func appendStandard(dst, text []byte, inString, replace bool) ([]byte, error) {
 // AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 stay.
 func AppendQuoted(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
-	plain := plainPrefix(text)
+	plain := plainEnd(text, 0)
 	dst = append(append(dst, '"'), text[:plain]...)
 	for _, c := range text[plain:] {
 		switch {

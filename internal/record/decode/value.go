@@ -50,8 +50,10 @@ type Value struct {
 	Plain bool
 	// escaped says that Text is a JSON string's inside, with escapes.
 	escaped bool
-	// Text is the JSON text of a value of any kind but String and Bytes. Read
-	// those two through [Value.Content] or [Value.AppendText].
+	// inJSON is how a number is spelled inside a container that a [Builder] made.
+	inJSON spelling
+	// Text is the JSON text of a null, a boolean or a number. Read the other kinds through
+	// [Value.Content] or [Value.AppendText]: a container that a [Builder] made has no Text.
 	Text []byte
 	// Schema is what the record's schema says of the value, null or not. It is
 	// nil if there is no schema.
@@ -78,7 +80,7 @@ type Cursor struct {
 
 // Members returns a cursor before v's first member. A scalar has none.
 func (v *Value) Members() Cursor {
-	if v.members != nil || v.Kind < Array {
+	if v.members != nil || v.Kind < Array || v.Text == nil {
 		return Cursor{rest: v.members}
 	}
 	return Cursor{scanner: scanner{data: v.Text}, closer: closerOf(v.Text[0]), current: new(Member)}
@@ -106,7 +108,7 @@ func (c *Cursor) scan() *Member {
 		return nil
 	}
 	s.pos++ // the opening bracket or a comma
-	if !s.member(c.current, c.closer) {
+	if c.closer == '}' && !s.name(c.current) || !s.value(&c.current.Value) {
 		c.closer = 0
 		return nil
 	}

@@ -22,6 +22,21 @@ type Reader struct {
 	root     decode.Value
 	debezium bool
 	refined  map[*decode.Schema]*decode.Schema
+	last     compiled
+}
+
+// Forget lets go of the last value, and of memory that only a large one needed.
+func (r *Reader) Forget() {
+	r.builder.Forget()
+	r.root, r.scratch = decode.Value{}, nil
+}
+
+// compile costs one comparison for the schema that the last value had.
+func (r *Reader) compile(text []byte) (_ *decode.Schema, err error) {
+	if r.last.text == "" || r.last.text != string(text) {
+		r.last, err = compileSchema(text)
+	}
+	return r.last.schema, err
 }
 
 // Read returns the payload of Connect's JSON envelope, or else v itself, with the
@@ -44,7 +59,7 @@ func (r *Reader) Read(v *decode.Value, debezium bool) (decode.Value, error) {
 	case schema.Kind == decode.Null:
 		return payload, nil
 	}
-	s, err := compileSchema(schema.Text)
+	s, err := r.compile(schema.Text)
 	if err != nil {
 		return decode.Value{}, err
 	}
@@ -93,7 +108,11 @@ func hasLogical(v *decode.Value) bool {
 	if s := v.Schema; s != nil && (isLogical(s) || s.Items != nil && isLogical(s.Items)) {
 		return true
 	}
-	members := v.Members()
+	return v.Kind >= decode.Array && holdsLogical(v)
+}
+
+func holdsLogical(container *decode.Value) bool {
+	members := container.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
 		if hasLogical(&m.Value) {
 			return true
@@ -140,7 +159,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 	b := &r.builder
 	switch s = r.schemaOf(v, s); {
 	case s == nil:
-		b.Add(*v)
+		b.Add(nil, v)
 	case v.Kind == decode.Null:
 		b.Null(s)
 	case v.Kind == decode.Bool:
@@ -155,7 +174,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 		}
 	case v.Kind == decode.Object && strings.HasPrefix(s.Name, partsPrefix):
 		if r.scratch, err = appendStructuredTime(r.scratch[:0], v, s.Type); err == nil {
-			b.String(s, r.scratch)
+			b.String(s, b.Copy(r.scratch))
 		}
 	case v.Kind == decode.Array && s.Name == mapName:
 		return r.addPairs(v, s)
@@ -179,23 +198,26 @@ func (r *Reader) addNumber(text []byte, s *decode.Schema) {
 
 func (r *Reader) addString(v *decode.Value, s *decode.Schema) error {
 	if v.Kind == decode.String && s.Type != "bytea" && s.Name != decimalName && s.Name != bitsName {
-		text := v.Content()
-		if strings.HasPrefix(s.Name, isoPrefix) { // its Z is no zone: the column has none
-			if word := Infinity(text, false); word != "" {
-				text = []byte(word)
-			}
-			text = bytes.TrimSuffix(text, []byte("Z"))
+		if !strings.HasPrefix(s.Name, isoPrefix) {
+			r.builder.Add(s, v)
+			return nil
 		}
-		r.builder.String(s, text)
+		text := v.Content()
+		if word := Infinity(text, false); word != "" {
+			text = []byte(word)
+		}
+		r.builder.String(s, bytes.TrimSuffix(text, []byte("Z"))) // its Z is no zone: the column has none
 		return nil
-	}
-	data, err := Binary(v)
-	if err != nil {
-		return err
 	}
 	if s.Name != decimalName {
+		data, err := Binary(v)
 		r.builder.Bytes(s, data)
-		return nil
+		return err
+	}
+	var buffer [48]byte
+	data, err := binaryIn(buffer[:0], v)
+	if err != nil {
+		return err
 	}
 	scale, err := strconv.Atoi(s.Parameters["scale"])
 	if err != nil {
@@ -215,15 +237,15 @@ func (r *Reader) addMembers(v *decode.Value, s *decode.Schema) error {
 		b.Object(s)
 	}
 	members := v.Members()
-	for m := members.Next(); m != nil && b.Err() == nil; m = members.Next() {
+	for place, m := 0, members.Next(); m != nil && b.Err() == nil; place, m = place+1, members.Next() {
 		if r.SkipSource && v == &r.root && string(m.Name) == "source" && m.Value.Kind == decode.Object {
-			b.NameBytes(m.Name)
+			b.Name(m.Name)
 			b.Object(nil)
 			b.End()
 			continue
 		}
-		field := s.Fields[string(m.Name)]
-		b.NameBytes(m.Name)
+		field := s.Field(place, m.Name)
+		b.Name(m.Name)
 		if err := r.add(&m.Value, cmp.Or(field, s.Items)); err != nil {
 			if field != nil { // a map's keys are the record's contents
 				err = fmt.Errorf("field %.64q: %w", m.Name, err)
@@ -245,7 +267,7 @@ func (r *Reader) addPairs(v *decode.Value, s *decode.Schema) error {
 		if value.Kind == decode.Absent {
 			return errPair
 		}
-		b.NameBytes(key.Content())
+		b.Name(key.Content())
 		if err := r.add(&value, s.Items); err != nil {
 			return err
 		}

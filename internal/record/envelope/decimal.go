@@ -75,11 +75,14 @@ func AppendVariableDecimal(dst []byte, v *decode.Value) ([]byte, error) {
 }
 
 // Binary returns the bytes that v is, or that it holds in base64.
-func Binary(v *decode.Value) ([]byte, error) {
+func Binary(v *decode.Value) ([]byte, error) { return binaryIn([]byte{}, v) }
+
+// binaryIn is [Binary] with an empty buffer to decode into.
+func binaryIn(buffer []byte, v *decode.Value) ([]byte, error) {
 	if v.Kind == decode.Bytes {
 		return v.Text, nil
 	}
-	data, err := base64.RawStdEncoding.AppendDecode([]byte{}, bytes.TrimRight(v.Content(), "="))
+	data, err := base64.RawStdEncoding.AppendDecode(buffer, bytes.TrimRight(v.Content(), "="))
 	if err != nil || v.Kind != decode.String {
 		return nil, errNotBase64
 	}

@@ -26,8 +26,8 @@ func FuzzReadGivesJSONOrAnError(f *testing.F) {
 			return
 		}
 		if v, err = new(Reader).Read(&v, true); err == nil && v.Kind >= decode.Array {
-			if _, err := new(decode.Decoder).JSON(v.Text); err != nil {
-				t.Errorf("%q is %v", v.Text, err)
+			if _, err := new(decode.Decoder).JSON(v.Content()); err != nil {
+				t.Errorf("%q is %v", v.Content(), err)
 			}
 		}
 	})
@@ -62,7 +62,7 @@ func TestAnArrayOfConnectsTimestampsHasNoZoneUnderDebezium(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := v.Schema.Type + " " + string(v.Text); got != want {
+		if got := v.Schema.Type + " " + string(v.Content()); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -61,11 +61,13 @@ func NewPlaceholder(setting string) (*Placeholder, error) {
 
 // Is reports whether v is the placeholder, in any of its forms.
 func (p *Placeholder) Is(v *decode.Value) bool {
-	if v.Kind < decode.String || len(v.Text) < len(p.raw) || len(v.Text) > p.longest {
+	return v.Kind >= decode.Array && p.fills(v) || p.spells(v)
+}
+
+// fills reports whether a container holds the placeholder and nothing else.
+func (p *Placeholder) fills(v *decode.Value) bool {
+	if len(v.Text) > p.longest {
 		return false
-	}
-	if v.Kind < decode.Array {
-		return p.spells(v)
 	}
 	members := v.Members()
 	first := members.Next()
@@ -81,7 +83,7 @@ func (p *Placeholder) Is(v *decode.Value) bool {
 }
 
 func (p *Placeholder) spells(v *decode.Value) bool {
-	if v.Kind != decode.String && v.Kind != decode.Bytes {
+	if v.Kind != decode.String && v.Kind != decode.Bytes || len(v.Text) < len(p.raw) || len(v.Text) > p.longest {
 		return false
 	}
 	text := v.Content()

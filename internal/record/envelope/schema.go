@@ -62,6 +62,9 @@ func (n *node) compile() (*decode.Schema, error) {
 			}
 			s.Fields[f.Field] = field
 		}
+		for _, f := range n.Fields {
+			s.Order = append(s.Order, decode.Field{Name: f.Field, Schema: s.Fields[f.Field]})
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -69,33 +72,40 @@ func (n *node) compile() (*decode.Schema, error) {
 	return refine(s), nil
 }
 
+// compiled is a schema with a copy of its text.
+type compiled struct {
+	text   string
+	schema *decode.Schema
+}
+
 // schemas holds compiled schemas by their text. When it is full it starts afresh.
 var schemas struct {
 	sync.RWMutex
-	byText map[string]*decode.Schema
+	byText map[string]compiled
 	bytes  int
 }
 
-func compileSchema(text []byte) (*decode.Schema, error) {
+func compileSchema(text []byte) (compiled, error) {
 	schemas.RLock()
-	s := schemas.byText[string(text)]
+	c, known := schemas.byText[string(text)]
 	schemas.RUnlock()
-	if s != nil {
-		return s, nil
+	if known {
+		return c, nil
 	}
 	var root node
 	if json.Unmarshal(text, &root) != nil {
-		return nil, errSchema
+		return c, errSchema
 	}
-	s, err := root.compile()
-	if err != nil || len(text) > maxSchemaBytes {
-		return s, err
+	var err error
+	if c.schema, err = root.compile(); err != nil || len(text) > maxSchemaBytes {
+		return c, err
 	}
+	c.text = string(text)
 	schemas.Lock()
 	defer schemas.Unlock()
 	if schemas.bytes += len(text); schemas.byText == nil || len(schemas.byText) >= maxSchemas || schemas.bytes > maxSchemaBytes {
-		schemas.byText, schemas.bytes = map[string]*decode.Schema{}, len(text)
+		schemas.byText, schemas.bytes = map[string]compiled{}, len(text)
 	}
-	schemas.byText[string(text)] = s
-	return s, nil
+	schemas.byText[c.text] = c
+	return c, nil
 }

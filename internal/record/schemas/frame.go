@@ -39,7 +39,7 @@ func frameOf(r *record.Record, e *record.Encoding, data []byte) (f frame, ok boo
 	return f, ok, nil
 }
 
-func (f frame) decode(schema *registry.Schema, d *decode.Decoder) (v decode.Value, err error) {
+func (f *frame) decode(schema *registry.Schema, d *decode.Decoder) (v decode.Value, err error) {
 	switch schema.Format {
 	case spec.Avro:
 		v, err = schema.Avro.DecodeFramed(&d.Builder, f.body)
@@ -56,7 +56,7 @@ func (f frame) decode(schema *registry.Schema, d *decode.Decoder) (v decode.Valu
 	return v, nil
 }
 
-func (f frame) decodeProtobuf(file *protobuf.File, b *decode.Builder) (_ decode.Value, err error) {
+func (f *frame) decodeProtobuf(file *protobuf.File, b *decode.Builder) (_ decode.Value, err error) {
 	indexes := make([]int, 0, 8)
 	if !f.inHeader {
 		indexes, f.body, err = registry.CutIndexes(indexes, f.body)

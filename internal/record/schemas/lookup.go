@@ -11,17 +11,31 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// lookup implements [record.Schemas] for the length of one context.
+// lookup implements [record.Schemas] for the length of one context, and for one goroutine.
 type lookup struct {
 	*Set
 	ctx context.Context
+	// last holds the latest schema of a value and of a key, which spares the registry's lock.
+	last [2]struct {
+		asked  registry.Lookup
+		schema *registry.Schema
+	}
 }
 
 func (l *lookup) HasRegistry() bool { return l.Registry != nil }
 
 // schemaOf returns the frame's schema, which must be of the format unless that is empty.
-func (l *lookup) schemaOf(r *record.Record, e *record.Encoding, f frame, format spec.Format) (*registry.Schema, error) {
-	schema, err := l.Registry.Schema(l.ctx, registry.Lookup{ID: f.id, Topic: r.Topic, InKey: e.IsKey})
+func (l *lookup) schemaOf(r *record.Record, e *record.Encoding, f *frame, format spec.Format) (*registry.Schema, error) {
+	asked, last := registry.Lookup{ID: f.id, Topic: r.Topic, InKey: e.IsKey}, &l.last[0]
+	if e.IsKey {
+		last = &l.last[1]
+	}
+	var err error
+	if last.schema == nil || last.asked != asked {
+		last.asked = asked
+		last.schema, err = l.Registry.Schema(l.ctx, asked)
+	}
+	schema := last.schema
 	switch {
 	case errors.Is(err, registry.ErrUnavailable):
 		return nil, record.WaitError{Cause: err}
@@ -56,7 +70,7 @@ func (l *lookup) Decode(r *record.Record, e *record.Encoding, d *decode.Decoder,
 	case l.Registry == nil:
 		return decode.Value{}, record.WaitError{Cause: errors.New("schema_registry.url is not set")}
 	}
-	schema, err := l.schemaOf(r, e, f, e.Format)
+	schema, err := l.schemaOf(r, e, &f, e.Format)
 	if err != nil {
 		return decode.Value{}, err
 	}
@@ -81,7 +95,7 @@ func (l *lookup) DecodeFramed(r *record.Record, e *record.Encoding, d *decode.De
 	if e.IsKey {
 		format = e.Format
 	}
-	schema, err := l.schemaOf(r, e, f, format)
+	schema, err := l.schemaOf(r, e, &f, format)
 	if err == nil {
 		v, err = f.decode(schema, d)
 	}

@@ -67,4 +67,5 @@ func compile(e record.Encoding) (decoder, error) {
 }
 
 // Within returns the set as a [record.Change] uses it. ctx bounds its requests to the registry.
-func (s *Set) Within(ctx context.Context) record.Schemas { return &lookup{s, ctx} }
+// The result is not safe for concurrent use.
+func (s *Set) Within(ctx context.Context) record.Schemas { return &lookup{Set: s, ctx: ctx} }

@@ -108,8 +108,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(data)
 	var b decode.Builder
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if v, err := s.Decode(&b, data); err == nil && !json.Valid(v.Text) {
-			t.Errorf("not JSON: %s", v.Text)
+		if v, err := s.Decode(&b, data); err == nil && !json.Valid(v.Content()) {
+			t.Errorf("not JSON: %s", v.Content())
 		}
 	})
 }

@@ -96,11 +96,11 @@ func (r *reader) binary(n *node, info *decode.Schema, data []byte) {
 			r.decimal(info, unscaled, scale)
 		}
 	case logicalUUID:
-		r.b.String(info, fmt.Appendf(buffer[:0], "%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:]))
+		r.b.String(info, r.b.Copy(fmt.Appendf(buffer[:0], "%x-%x-%x-%x-%x", data[:4], data[4:6], data[6:8], data[8:10], data[10:])))
 	case logicalDuration:
 		part := binary.LittleEndian.Uint32
 		months, days, millis := part(data), part(data[4:]), part(data[8:])
-		r.b.String(info, fmt.Appendf(buffer[:0], "P%dM%dDT%d.%03dS", months, days, millis/1000, millis%1000))
+		r.b.String(info, r.b.Copy(fmt.Appendf(buffer[:0], "P%dM%dDT%d.%03dS", months, days, millis/1000, millis%1000)))
 	default:
 		r.b.Bytes(info, data)
 	}

@@ -174,7 +174,7 @@ func (r *reader) value(n *node, info *decode.Schema) {
 		b.Object(info)
 		for i := 0; i < len(n.parts) && r.err == nil; i++ {
 			field := &n.parts[i]
-			b.NameBytes(field.name)
+			b.Name(field.name)
 			r.value(field.node, field.info)
 		}
 		b.End()
@@ -200,7 +200,7 @@ func (r *reader) blocks(n *node) {
 		}
 		for ; count > 0 && r.err == nil; count-- {
 			if n.kind == kindMap {
-				r.b.NameBytes(r.take(r.long()))
+				r.b.Name(r.take(r.long()))
 			}
 			r.value(item.node, item.info)
 		}

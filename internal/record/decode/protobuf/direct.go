@@ -12,35 +12,87 @@ import (
 )
 
 // direct reads a message as serializers commonly write it, without the library's
-// tree, which costs several times as much. It gives up on all else: a field that
-// comes twice, a map, a group, most well-known types. data must have passed a survey.
+// tree, which costs several times as much. It gives up on all else: a field that comes
+// twice, a map, a group, most well-known types, and whatever a survey would refuse.
 // FuzzDecode holds it to the library.
 func (r *reader) direct(m *Message, data []byte) bool {
-	var few [24][]byte
-	spans := few[:min(len(few), len(m.fields))]
-	if len(m.fields) > len(few) {
-		spans = make([][]byte, len(m.fields))
-	}
-	if m.file.hasRequired || r.Err() != nil || !m.locate(spans, data) {
+	r.survey.values += messageCost + len(m.fields)
+	if m.file.hasRequired || r.Err() != nil || r.depth > maxDepth || r.survey.values > maxValues {
 		return false
 	}
+	var spans []span
+	switch n := len(m.fields); { // on the stack, but for the widest
+	case n <= 16:
+		spans = make([]span, 16)
+	case n <= 256:
+		spans = make([]span, 256)
+	default:
+		spans = make([]span, n)
+	}
+	if known, ok := m.locate(spans, data); !ok || !known && r.depth == 0 && len(data) > 0 {
+		return false
+	}
+	r.depth++
+	ok := r.directFields(m, spans, data)
+	r.depth--
+	return ok
+}
+
+// span is where a field is in its message: a value, or the values of a list with their
+// tags. The zero span is that of a field which is left out.
+type span struct{ start, end int32 }
+
+// locate finds each field's span, and reports whether data has any field of m.
+func (m *Message) locate(spans []span, data []byte) (known, ok bool) {
+	var last *field
+	var chosen uint64 // the oneofs that have a field
+	for at := 0; at < len(data); {
+		number, wire, tagSize := protowire.ConsumeTag(data[at:])
+		if tagSize < 0 || !number.IsValid() {
+			return false, false
+		}
+		size := protowire.ConsumeFieldValue(number, wire, data[at+tagSize:])
+		f, end := m.numbered(number), at+tagSize+size
+		switch {
+		case size < 0:
+			return false, false
+		case f == nil:
+		case f.list && (spans[f.place].end == 0 || f == last):
+			if f != last {
+				spans[f.place].start = int32(at)
+			}
+			spans[f.place].end = int32(end)
+		case spans[f.place].end == 0 && wire == f.wire && chosen&f.oneof == 0:
+			spans[f.place], chosen = span{int32(at + tagSize), int32(end)}, chosen|f.oneof
+		default:
+			return false, false
+		}
+		known, last, at = known || f != nil, f, end
+	}
+	return known, true
+}
+
+func (r *reader) directFields(m *Message, spans []span, data []byte) bool {
+	part := func(i int) []byte { return data[spans[i].start:spans[i].end] }
 	switch m.known {
 	case plain:
 	case wrapper:
-		return r.directField(m.fields[0], m.schema, spans[0])
+		return r.directField(m.fields[0], m.schema, part(0))
 	case timestamp:
 		var text [len(time.RFC3339Nano)]byte
-		spelled := appendTimestamp(text[:0], int64(varintOf(spans[0])), int64(int32(varintOf(spans[1]))))
-		r.String(m.schema, spelled)
+		seconds, _ := protowire.ConsumeVarint(part(0)) // 0 if it is left out
+		nanos, _ := protowire.ConsumeVarint(part(1))
+		spelled := appendTimestamp(text[:0], int64(seconds), int64(int32(nanos)))
+		r.String(m.schema, r.Copy(spelled))
 		return spelled != nil
 	default:
 		return false
 	}
 	r.Object(m.schema)
 	for i, f := range m.fields {
-		if r.Name(f.name); spans[i] == nil && f.optional {
+		if r.Name(f.name); spans[i].end == 0 && f.optional {
 			r.Null(f.schema)
-		} else if !r.directField(f, f.schema, spans[i]) {
+		} else if !r.directField(f, f.schema, part(i)) {
 			return false
 		}
 	}
@@ -48,64 +100,42 @@ func (r *reader) direct(m *Message, data []byte) bool {
 	return true
 }
 
-// locate finds each field's part of data, tags included.
-func (m *Message) locate(spans [][]byte, data []byte) bool {
-	var last *field
-	var chosen uint64 // the oneofs that have a field
-	for len(data) > 0 {
-		number, _, n := protowire.ConsumeField(data)
-		f := m.numbered(number)
-		switch {
-		case n < 0 || !number.IsValid():
-			return false
-		case f == nil:
-		case spans[f.place] == nil && chosen&f.oneof == 0:
-			spans[f.place], chosen = data[:n], chosen|f.oneof
-		case f.list && f == last:
-			spans[f.place] = spans[f.place][:len(spans[f.place])+n]
-		default:
-			return false
-		}
-		last, data = f, data[n:]
-	}
-	return true
-}
-
-func varintOf(span []byte) uint64 {
-	if span == nil {
-		return 0
-	}
-	_, _, n := protowire.ConsumeTag(span)
-	value, _ := protowire.ConsumeVarint(span[n:])
-	return value
-}
-
-func (r *reader) directField(f *field, schema *decode.Schema, span []byte) bool {
+func (r *reader) directField(f *field, schema *decode.Schema, data []byte) bool {
 	switch {
-	case f.wire == protowire.StartGroupType, f.message != nil && f.IsMap() && span != nil:
+	case f.wire == protowire.StartGroupType, f.isMap && len(data) > 0:
 		return false
-	case span == nil && f.message != nil && f.IsMap():
+	case f.isMap:
 		r.Object(schema)
 		r.End()
 		return true
-	case span == nil && !f.list:
+	case f.list:
+		return r.directList(f, schema, data)
+	case len(data) == 0:
 		r.single(f, schema, f.Default())
 		return true
-	case !f.list:
-		_, _, n := protowire.ConsumeTag(span)
-		return r.directValue(f, schema, span[n:]) > 0
 	}
+	return r.directValue(f, schema, data) > 0
+}
+
+func (r *reader) directList(f *field, schema *decode.Schema, data []byte) bool {
 	r.Array(schema)
-	for len(span) > 0 {
-		_, wire, n := protowire.ConsumeTag(span)
-		span = span[n:]
-		n = protowire.ConsumeFieldValue(1, wire, span)
-		values := span[:n]
-		if span = span[n:]; wire != f.wire { // packed
+	for len(data) > 0 {
+		number, wire, n := protowire.ConsumeTag(data)
+		data = data[n:]
+		n = protowire.ConsumeFieldValue(number, wire, data)
+		values := data[:n]
+		switch data = data[n:]; wire {
+		case f.wire:
+		case protowire.BytesType: // packed
 			values, _ = protowire.ConsumeBytes(values)
+		default:
+			return false
 		}
 		for ; len(values) > 0; values = values[n:] {
-			if n = r.directValue(f, f.item, values); n <= 0 {
+			if f.message == nil {
+				r.survey.values++
+			}
+			if n = r.directValue(f, f.item, values); n <= 0 || r.survey.values > maxValues || r.Err() != nil {
 				return false
 			}
 		}
@@ -121,13 +151,17 @@ func (r *reader) directValue(f *field, schema *decode.Schema, data []byte) (n in
 	switch f.wire {
 	case protowire.BytesType:
 		content, n := protowire.ConsumeBytes(data)
-		switch {
-		case f.kind == protoreflect.BytesKind:
+		switch f.kind {
+		case protoreflect.BytesKind:
 			r.Bytes(schema, content)
-		case f.kind == protoreflect.StringKind && utf8.Valid(content):
-			r.String(schema, content)
-		case f.kind == protoreflect.StringKind || !r.direct(f.message, content):
-			return 0
+		case protoreflect.StringKind:
+			if isASCII := r.String(schema, content); !isASCII && !utf8.Valid(content) {
+				return 0
+			}
+		default:
+			if !r.direct(f.message, content) {
+				return 0
+			}
 		}
 		return n
 	case protowire.Fixed32Type:

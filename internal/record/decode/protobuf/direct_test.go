@@ -33,8 +33,8 @@ func readsAsTheLibrary(t *testing.T, m *Message, data []byte) (direct bool) {
 	var b, other decode.Builder
 	got, err := m.Decode(&b, data)
 	want, wantErr := m.decodeByLibrary(&other, data)
-	if (err == nil) != (wantErr == nil) || !bytes.Equal(got.Text, want.Text) || err == nil && !json.Valid(got.Text) {
-		t.Fatalf("%s %x:\n got %s, %v\nwant %s, %v", m.descriptor.Name(), data, got.Text, err, want.Text, wantErr)
+	if (err == nil) != (wantErr == nil) || !bytes.Equal(got.Content(), want.Content()) || err == nil && !json.Valid(got.Content()) {
+		t.Fatalf("%s %x:\n got %s, %v\nwant %s, %v", m.descriptor.Name(), data, got.Content(), err, want.Content(), wantErr)
 	}
 	b.Reset()
 	return err == nil && (&reader{Builder: &b}).direct(m, data)

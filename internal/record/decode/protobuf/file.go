@@ -3,6 +3,7 @@ package protobuf
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -19,6 +20,8 @@ type File struct {
 	// messages and extensions hold those of the imports too.
 	messages   map[protoreflect.FullName]*Message
 	extensions protoregistry.Types
+	// top are the messages that the file itself declares, in order.
+	top []*Message
 }
 
 // declarer is a file or a message.
@@ -32,6 +35,9 @@ func newFile(descriptor protoreflect.FileDescriptor, listsEntries bool) *File {
 	f.addFile(descriptor, map[string]bool{})
 	for _, m := range f.messages {
 		m.link()
+	}
+	for i := range descriptor.Messages().Len() {
+		f.top = append(f.top, f.messages[descriptor.Messages().Get(i).FullName()])
 	}
 	return f
 }
@@ -66,13 +72,16 @@ func (f *File) add(parent declarer) {
 // Java's counts the messages that the schema's text shows, and those that work
 // from descriptors count all. Where both lead to a message, each record decides.
 func (f *File) At(indexes []int) (*Message, error) {
-	if len(indexes) == 0 {
+	switch {
+	case len(indexes) == 0:
 		return f.Named("")
+	case len(indexes) == 1 && uint(indexes[0]) < uint(len(f.top)): // no entry message is among these
+		return f.top[indexes[0]], nil
 	}
 	first, second := f.walk(indexes, f.listsEntries), f.walk(indexes, !f.listsEntries)
 	switch {
 	case first == nil && second == nil:
-		return nil, fmt.Errorf("the Protobuf schema has no message at the indexes %v", indexes[:min(len(indexes), 10)])
+		return nil, fmt.Errorf("the Protobuf schema has no message at the indexes %v", slices.Clone(indexes[:min(len(indexes), 10)]))
 	case first == nil:
 		return second, nil
 	case second == nil || second == first:

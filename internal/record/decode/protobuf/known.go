@@ -152,11 +152,11 @@ func (r *reader) unpack(m *Message, url string, content []byte) {
 	if url == "" && len(content) == 0 {
 		return
 	}
-	r.Name("@type")
+	r.Name([]byte("@type"))
 	r.String(text, []byte(url))
 	inner := m.file.messages[protoreflect.FullName(url[strings.LastIndexByte(url, '/')+1:])]
 	if inner == nil || inner.descriptor.IsMapEntry() {
-		r.Name("value")
+		r.Name([]byte("value"))
 		r.Bytes(scalars[protoreflect.BytesKind], content)
 		return
 	}
@@ -166,7 +166,7 @@ func (r *reader) unpack(m *Message, url string, content []byte) {
 	case inner.known == plain:
 		r.fields(inner, message)
 	default:
-		r.Name("value")
+		r.Name([]byte("value"))
 		r.message(inner, message)
 	}
 }

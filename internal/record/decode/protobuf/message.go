@@ -26,10 +26,11 @@ type Message struct {
 
 type field struct {
 	protoreflect.FieldDescriptor
-	name     string
+	name     []byte
 	number   protowire.Number
 	wire     protowire.Type
 	list     bool
+	isMap    bool
 	kind     protoreflect.Kind
 	optional bool     // it has presence
 	place    int      // in its message's fields
@@ -88,8 +89,8 @@ func (m *Message) link() {
 }
 
 func (m *Message) addField(descriptor protoreflect.FieldDescriptor, name string) {
-	f := &field{FieldDescriptor: descriptor, name: name, number: descriptor.Number(), wire: wireType(descriptor.Kind()), list: descriptor.IsList()}
-	f.kind, f.optional, f.place = descriptor.Kind(), descriptor.HasPresence(), len(m.fields)
+	f := &field{FieldDescriptor: descriptor, name: []byte(name), number: descriptor.Number(), wire: wireType(descriptor.Kind()), list: descriptor.IsList()}
+	f.kind, f.isMap, f.optional, f.place = descriptor.Kind(), descriptor.IsMap(), descriptor.HasPresence(), len(m.fields)
 	if oneof := descriptor.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
 		f.oneof = 1 << (oneof.Index() % 64)
 	}
@@ -98,7 +99,7 @@ func (m *Message) addField(descriptor protoreflect.FieldDescriptor, name string)
 	}
 	f.item = m.file.schemaOf(descriptor)
 	switch {
-	case f.IsMap():
+	case f.isMap:
 		f.schema = &decode.Schema{Type: "jsonb", Items: m.file.schemaOf(f.MapValue())}
 	case !f.list:
 		f.schema = f.item
@@ -139,7 +140,7 @@ func (m *Message) Decode(b *decode.Builder, data []byte) (decode.Value, error) {
 		m = m.rival
 	}
 	b.Reset()
-	if r := (reader{Builder: b}); r.survey.record(m, data, 0) == nil && r.direct(m, data) {
+	if r := (reader{Builder: b}); r.direct(m, data) {
 		return b.Value()
 	}
 	return m.decodeByLibrary(b, data)

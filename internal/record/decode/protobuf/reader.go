@@ -66,7 +66,7 @@ func (r *reader) field(f *field, schema *decode.Schema, v protoreflect.Value) {
 			r.single(f, f.item, list.Get(i))
 		}
 		r.End()
-	case f.IsMap():
+	case f.isMap:
 		r.Object(schema)
 		r.entries(f.message.byNumber[2], v.Map())
 		r.End()
@@ -88,7 +88,7 @@ func (r *reader) entries(f *field, entries protoreflect.Map) {
 	})
 	slices.SortFunc(sorted, func(a, b entry) int { return cmp.Compare(a.key, b.key) })
 	for _, e := range sorted {
-		r.Name(e.key)
+		r.Name([]byte(e.key))
 		r.single(f, f.item, e.value)
 	}
 }
@@ -98,7 +98,7 @@ func (r *reader) single(f *field, schema *decode.Schema, v protoreflect.Value) {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		r.message(f.message, v.Message())
 	case protoreflect.StringKind:
-		r.String(schema, []byte(v.String()))
+		r.String(schema, r.Copy([]byte(v.String())))
 	case protoreflect.BytesKind:
 		r.Bytes(schema, v.Bytes())
 	case protoreflect.BoolKind:
@@ -123,6 +123,6 @@ func (r *reader) enum(enum protoreflect.EnumDescriptor, schema *decode.Schema, n
 	case value == nil:
 		r.Int(schema, int64(number))
 	default:
-		r.String(schema, []byte(value.Name()))
+		r.String(schema, r.Copy([]byte(value.Name())))
 	}
 }
