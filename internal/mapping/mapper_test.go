@@ -127,7 +127,7 @@ func TestAPlainRecordAllocatesNothing(t *testing.T) {
 	const line = `- {"id":1234567,"price":1234.56,"paid":true,"at":"2031-03-09T04:05:06.123Z","note":"no. 12"}`
 	m, _ := example{
 		routes: []spec.Route{{}}, tables: map[string]string{"t": "id int, price numeric, paid bool, at timestamptz, note text"}, records: list(line),
-		want: list("t insert (id=1234567 price=1234.56 paid=t at=2031-03-09T04:05:06.123Z note=no. 12)"),
+		want: list("t insert (id=1234567 price=1234.56 paid=t at=2031-03-09 04:05:06.123Z note=no. 12)"),
 	}.run(t)
 	r := recordOf(line)
 	allocs := testing.AllocsPerRun(5, func() {

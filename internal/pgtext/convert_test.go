@@ -77,7 +77,8 @@ func TestAnIntegerIsExactOrRefused(t *testing.T) {
 	})
 }
 
-// FuzzConvert checks that no text can panic a converter or break out of its cell.
+// FuzzConvert checks that no text can panic a converter or break out of its cell, and that
+// the short way to a cell gives what the full one does.
 func FuzzConvert(f *testing.F) {
 	for _, file := range []string{"values", "hstore", "vector", "postgis"} {
 		for line := range strings.Lines(string(must(os.ReadFile("testdata/" + file + ".txt")))) {
@@ -86,12 +87,13 @@ func FuzzConvert(f *testing.F) {
 	}
 	dates := Type{family: familyRange, element: &Type{family: familyDate}}
 	types := []Type{
+		{family: familyText, hasEmpty: true}, {family: familyNumeric, whole: true},
 		dates, {family: familyMultirange, element: &dates}, {family: familyMoney, currency: currencyOf("$1.25")},
 		{family: familyComposite, fields: []attribute{newAttribute("sku", &Type{family: familyText}), newAttribute("qty", &dates)}},
 	}
 	var converters []*Converter
 	for _, t := range slices.Concat(types, slices.Collect(maps.Values(builtinTypes)), slices.Collect(maps.Values(namedTypes))) {
-		for _, options := range [][]string{nil, {"unit=ms"}, {"unit=days", "zone=Europe/Paris"}, {"layout=%j%y %b %I%p %z"}} {
+		for _, options := range [][]string{nil, {"unit=ms"}, {"unit=days", "zone=Europe/Paris"}, {"layout=%j%y %b %I%p %z"}, {"debezium"}, {"scale"}, {"encoding=base64"}} {
 			for _, t := range []*Type{&t, {family: familyArray, element: &t, delimiter: ','}} {
 				if c, err := NewConverter(t, parseOptions(options)); err == nil {
 					converters = append(converters, c)
@@ -102,15 +104,12 @@ func FuzzConvert(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		value := must(new(decode.Decoder).JSONOrText(data))
 		for _, c := range converters {
-			if c.IsNull(&value) {
-				continue
-			}
-			cell, err := c.Append(nil, &value)
-			if c.NeedsEscape(&value) {
-				cell = EscapeForCopy(cell, 0)
-			}
-			if err == nil && bytes.ContainsAny(cell, "\t\n\r\x00") {
+			cell, err := c.AppendCell(nil, &value)
+			if err == nil && bytes.ContainsAny(cell[:len(cell)-1], "\t\n\r\x00") {
 				t.Fatalf("family %d gave %q", c.family, cell)
+			}
+			if want, wantErr := c.convertCell(nil, &value); (err == nil) != (wantErr == nil) || !bytes.Equal(cell, want) {
+				t.Fatalf("family %d gave %q and %v, but in full %q and %v", c.family, cell, err, want, wantErr)
 			}
 		}
 	})
@@ -137,6 +136,10 @@ func parseOptions(words []string) Options {
 			options.Encoding = spec.Encoding(value)
 		case "layout":
 			options.Layout = must(ParseLayout(value))
+		case "debezium":
+			options.Debezium = true
+		case "scale":
+			options.Scale = new(2)
 		case "replace":
 			options.ReplaceInvalidText = true
 		}

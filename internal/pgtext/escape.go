@@ -11,8 +11,8 @@ var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 // EscapeForCopy rewrites text[start:] as one cell of COPY's text format.
 func EscapeForCopy(text []byte, start int) []byte { return escape(text, start, &copyEscapes) }
 
-// NeedsEscape reports whether the text of v may hold what COPY must escape.
-func (c *Converter) NeedsEscape(v *decode.Value) bool {
+// needsEscape reports whether the text of v may hold what COPY must escape.
+func (c *Converter) needsEscape(v *decode.Value) bool {
 	switch c.family {
 	case familyText, familyOther, familyJSON, familyInterval:
 		return !v.Plain

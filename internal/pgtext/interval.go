@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
@@ -84,7 +85,7 @@ func appendSpan(dst []byte, d *decimal, unit spec.Unit) ([]byte, error) {
 	}
 	seconds, nanos, err := d.seconds(unit)
 	if unit == spec.Days {
-		return append(appendPadded(dst, int(seconds/secondsPerDay), 1), " days"...), err
+		return append(strconv.AppendInt(dst, seconds/secondsPerDay, 10), " days"...), err
 	}
 	return appendClock(dst, int(seconds), int(nanos)), err
 }

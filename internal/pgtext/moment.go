@@ -27,7 +27,8 @@ var (
 	errNoSuch   = errors.New("no such date or time")
 
 	// decimals is how many digits of each unit stand after a second's point.
-	decimals = [...]int{spec.Seconds: 0, spec.Millis: 3, spec.Micros: 6, spec.Nanos: 9}
+	decimals  = [...]int{spec.Seconds: 0, spec.Millis: 3, spec.Micros: 6, spec.Nanos: 9}
+	perSecond = [...]int64{spec.NoUnit: 1, spec.Seconds: 1, spec.Millis: 1e3, spec.Micros: 1e6, spec.Nanos: 1e9}
 )
 
 // moment is a time as it was written.
@@ -50,11 +51,13 @@ func (m *moment) validClock() bool {
 	return m.hour < 24 && m.minute < 60 && m.second <= 60
 }
 
-func (m *moment) validDate() bool {
-	if m.month < 1 || m.month > 12 || m.day < 1 {
+func (m *moment) validDate() bool { return dateExists(m.year, m.month, m.day) }
+
+func dateExists(year, month, day int) bool {
+	if month < 1 || month > 12 || day < 1 {
 		return false
 	}
-	return m.day <= 28 || m.day <= time.Date(m.year, time.Month(m.month+1), 0, 0, 0, 0, 0, time.UTC).Day()
+	return day <= 28 || day <= 30 && month != 2 || day <= time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()
 }
 
 // wall returns what the clock showed, as if that were UTC.
@@ -96,7 +99,7 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 		text = c.withoutFalseZone(text, v)
 	}
 	if c.family == familyTimestampTZ && c.Layout == "" && isRFC3339UTC(text) {
-		return append(dst, text...), nil
+		return appendRFC3339(dst, text), nil
 	}
 	var m moment
 	unit := c.unit(v)
@@ -134,15 +137,28 @@ func isRFC3339UTC(text []byte) bool {
 		text[4] != '-' || text[7] != '-' || text[10] != 'T' || text[13] != ':' || text[16] != ':' {
 		return false
 	}
-	digits := true
-	pair := func(at int) int {
-		high, low := text[at]-'0', text[at+1]-'0'
-		digits = digits && high <= 9 && low <= 9
-		return int(high)*10 + int(low)
+	century, year, month, day := pair(text[0:]), pair(text[2:]), pair(text[5:]), pair(text[8:])
+	if century > 99 || year > 99 || century+year == 0 || pair(text[11:]) > 23 || pair(text[14:]) > 59 || pair(text[17:]) > 59 {
+		return false
 	}
-	m := moment{year: 100*pair(0) + pair(2), month: pair(5), day: pair(8), hour: pair(11), minute: pair(14), second: pair(17)}
 	_, rest := cutDigits(text[min(20, n-1):])
-	return digits && len(rest) == 1 && m.year > 0 && m.hour < 24 && m.minute < 60 && m.second < 60 && m.validDate()
+	return len(rest) == 1 && dateExists(100*century+year, month, day)
+}
+
+// pair returns the number that two digits make, or 100 if they are not digits.
+func pair(text []byte) int {
+	high, low := text[0]-'0', text[1]-'0'
+	if high > 9 || low > 9 {
+		return 100
+	}
+	return int(high)*10 + int(low)
+}
+
+// appendRFC3339 puts a space for the T, with which PostgreSQL takes an eighth longer to read a time.
+func appendRFC3339(dst, text []byte) []byte {
+	dst = append(dst, text...)
+	dst[len(dst)-len(text)+len(time.DateOnly)] = ' '
+	return dst
 }
 
 func (c *Converter) appendWritten(dst []byte, m *moment) ([]byte, error) {
@@ -178,6 +194,15 @@ func (c *Converter) appendEpoch(dst []byte, d *decimal, v *decode.Value) ([]byte
 
 // seconds reads d as a count of unit. Both results have its sign.
 func (d *decimal) seconds(unit spec.Unit) (seconds, nanos int64, err error) {
+	if len(d.fraction) == 0 && d.exponent == 0 && !d.negative && len(d.integer) <= 18 && unit != spec.Days { // as nearly all are
+		var n int64
+		for _, c := range d.integer {
+			n = n*10 + int64(c-'0')
+		}
+		if each := perSecond[unit]; n/each <= maxSeconds {
+			return n / each, n % each * (1e9 / each), nil
+		}
+	}
 	point, factor := d.point(), uint64(1)
 	switch {
 	case unit != spec.Days:
@@ -212,9 +237,10 @@ func (c *Converter) appendInstant(dst []byte, t time.Time) []byte {
 // appendTime writes t's clock, which for a timestamptz is in UTC.
 func (c *Converter) appendTime(dst []byte, t time.Time) []byte {
 	year, month, day := t.Date()
-	dst = appendPadded(dst, max(year, 1-year), 4) // the year 0 is 1 BC
-	dst = appendPadded(append(dst, '-'), int(month), 2)
-	dst = appendPadded(append(dst, '-'), day, 2)
+	written := max(year, 1-year) // the year 0 is 1 BC
+	dst = appendPair(appendPadded(dst, written/100), written%100)
+	dst = appendPair(append(dst, '-'), int(month))
+	dst = appendPair(append(dst, '-'), day)
 	if c.family != familyDate {
 		hour, minute, second := t.Clock()
 		dst = appendClock(append(dst, ' '), hour*3600+minute*60+second, t.Nanosecond())
@@ -228,21 +254,26 @@ func (c *Converter) appendTime(dst []byte, t time.Time) []byte {
 	return dst
 }
 
+// appendClock writes no more of a fraction than it must, since PostgreSQL pays for each digit.
 func appendClock(dst []byte, seconds, nanos int) []byte {
-	dst = appendPadded(dst, seconds/3600, 2)
-	dst = appendPadded(append(dst, ':'), seconds/60%60, 2)
-	dst = appendPadded(append(dst, ':'), seconds%60, 2)
+	dst = appendPadded(dst, seconds/3600)
+	dst = appendPair(append(dst, ':'), seconds/60%60)
+	dst = appendPair(append(dst, ':'), seconds%60)
 	if nanos != 0 {
-		dst = appendPadded(append(dst, '.'), nanos, 9)
+		dst = append(dst, '.')
+	}
+	for ; nanos > 0; nanos = nanos % 1e8 * 10 {
+		dst = append(dst, byte('0'+nanos/1e8))
 	}
 	return dst
 }
 
-func appendPadded(dst []byte, n, width int) []byte {
-	for limit := 10; width > 1; width, limit = width-1, limit*10 {
-		if n < limit {
-			dst = append(dst, '0')
-		}
+// appendPadded writes at least two digits.
+func appendPadded(dst []byte, n int) []byte {
+	if uint(n) < 100 {
+		return appendPair(dst, n)
 	}
 	return strconv.AppendInt(dst, int64(n), 10)
 }
+
+func appendPair(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }

@@ -96,9 +96,29 @@ func (d *decimal) isWhole() bool {
 	return true
 }
 
+// isShortInteger reports whether text is only digits, and so few that they always fit: 4,
+// 9 or 18 for 16, 32 or 64 bits.
+func isShortInteger(text []byte, bits int) bool {
+	for _, c := range text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0 && len(text) <= bits*9>>5
+}
+
+// isFixedPoint reports whether text is a number with digits before any point, and no exponent.
+func isFixedPoint(text []byte) bool {
+	_, text = cutSign(text)
+	whole, rest := cutDigits(text)
+	if len(rest) > 0 && rest[0] == '.' {
+		_, rest = cutDigits(rest[1:])
+	}
+	return len(whole) > 0 && len(rest) == 0
+}
+
 func appendInteger(dst, text []byte, bits int) ([]byte, error) {
-	// Up to 4, 9 or 18 digits always fit in 16, 32 or 64 bits.
-	if digits, rest := cutDigits(text); len(rest) == 0 && len(digits) > 0 && len(digits) <= bits*9/32 {
+	if isShortInteger(text, bits) {
 		return append(dst, text...), nil
 	}
 	d, ok := parseDecimal(text)

@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/pgtext"
@@ -8,7 +10,9 @@ import (
 )
 
 // NullCell is NULL as [Rows.Cell] returns it.
-const NullCell = `\N` + "\t"
+const NullCell = pgtext.NullCell
+
+var errTooLong = errors.New("it makes the row longer than PostgreSQL can take")
 
 // Rows gathers rows for some columns of a table. A cell is absent, NULL or text.
 //
@@ -17,9 +21,9 @@ const NullCell = `\N` + "\t"
 type Rows struct {
 	columns []*Column
 	text    []byte
-	bounds  []int  // cell i is text[bounds[i]:bounds[i+1]]
-	absent  []int  // for each column, in how many rows it is absent
-	deletes []bool // by row
+	bounds  []uint32 // cell i is text[bounds[i]:bounds[i+1]]
+	absent  []int    // for each column, in how many rows it is absent
+	deletes []bool   // by row
 	count   int
 
 	needStored map[int]*ValueError // by row
@@ -49,39 +53,32 @@ func (r *Rows) Text(row int) []byte {
 }
 
 // Size returns about how many bytes of memory r holds.
-func (r *Rows) Size() int { return cap(r.text) + 8*cap(r.bounds) }
+func (r *Rows) Size() int { return cap(r.text) + 4*cap(r.bounds) }
 
 // Cost returns about how many bytes of memory the rows take until they are written.
 func (r *Rows) Cost() int {
 	const perRow = 64 // for its place in a schedule
-	return len(r.text) + 8*len(r.bounds) + perRow*r.count
+	return len(r.text) + 4*len(r.bounds) + perRow*r.count
 }
 
 // Append adds a row, with values[i] for column i as converters[i] reads it. A
 // nil value is absent. If a value is refused, Append adds nothing and returns a
 // [ValueError].
 func (r *Rows) Append(values []*decode.Value, converters []*pgtext.Converter) error {
-	text, bounds := r.text, r.bounds
+	text, bounds, whole := r.text, r.bounds, true
 	for i, v := range values {
-		switch c := converters[i]; {
-		case v == nil:
-		case c.IsNull(v):
-			text = append(text, NullCell...)
-		default:
-			start := len(text)
-			var err error
-			if text, err = c.Append(text, v); err != nil {
-				return &ValueError{r.columns[i], err}
-			}
-			if c.NeedsEscape(v) {
-				text = pgtext.EscapeForCopy(text, start)
-			}
-			text = append(text, '\t')
-		}
-		bounds = append(bounds, len(text))
-	}
-	for i, v := range values {
+		var err error
 		if v == nil {
+			whole = false
+		} else if text, err = converters[i].AppendCell(text, v); err != nil {
+			return &ValueError{r.columns[i], err}
+		} else if uint64(len(text)) > math.MaxUint32 {
+			return &ValueError{r.columns[i], errTooLong}
+		}
+		bounds = append(bounds, uint32(len(text)))
+	}
+	for i := 0; !whole && i < len(values); i++ {
+		if values[i] == nil {
 			r.absent[i]++
 		}
 	}
