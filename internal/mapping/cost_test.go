@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -79,14 +81,17 @@ func connectStruct(name, fields string, more ...string) string {
 	return fmt.Sprintf(`{"type":"struct","fields":[%s],"optional":true,"field":%q}`, strings.Join(more, ","), name)
 }
 
-const connectOrder = "id:int64 customer_id:int64 quantity:int32 total:bytes:org.apache.kafka.connect.data.Decimal paid:boolean sku:string status:string note:string created_at:"
+func connectOrder(timeType string) string {
+	return "id:int64 customer_id:int64 quantity:int32 total:bytes:org.apache.kafka.connect.data.Decimal paid:boolean " +
+		"created_at:" + timeType + " sku:string status:string note:string"
+}
 
 func (o order) connect() string {
-	return `{"schema":` + connectStruct("", connectOrder+"int64:org.apache.kafka.connect.data.Timestamp") + `,"payload":` + o.payload(fmt.Sprint(o.at().UnixMilli())) + "}"
+	return `{"schema":` + connectStruct("", connectOrder("int64:org.apache.kafka.connect.data.Timestamp")) + `,"payload":` + o.payload(fmt.Sprint(o.at().UnixMilli())) + "}"
 }
 
 func (o order) debezium() string {
-	const row = connectOrder + "string:io.debezium.time.ZonedTimestamp"
+	row := connectOrder("string:io.debezium.time.ZonedTimestamp")
 	schema := connectStruct("", "op:string ts_ms:int64 ts_us:int64 ts_ns:int64", connectStruct("before", row), connectStruct("after", row),
 		connectStruct("source", "version:string connector:string name:string ts_ms:int64 snapshot:string db:string sequence:string "+
 			"ts_us:int64 ts_ns:int64 schema:string table:string txId:int64 lsn:int64 xmin:int64"),
@@ -173,6 +178,53 @@ func mapAll(t testing.TB, m *Mapper, batch []record.Record) {
 		if _, err := m.Map(&batch[i]); err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+func TestNoFormatAllocatesForARecord(t *testing.T) {
+	for _, l := range loads() {
+		m, batch := l.start(t, 100)
+		// The race detector makes Clear allocate.
+		if allocs := testing.AllocsPerRun(3, func() { mapAll(t, m, batch) }); allocs > 5 {
+			t.Errorf("%s: %v allocations for %d records", l.name, allocs, len(batch))
+		}
+	}
+}
+
+// The records of a batch are slices of one buffer, which may hold others by the next.
+func TestRecordsAreNeitherChangedNorKept(t *testing.T) {
+	for _, l := range loads() {
+		m, batch := l.start(t, 20)
+		var shared []byte
+		for _, r := range batch {
+			shared = append(append(shared, r.Key...), r.Value...)
+		}
+		original, want := slices.Clone(shared), ""
+		for range 2 {
+			shared = slices.Clone(original)
+			for i, rest := 0, shared; i < len(batch); i++ {
+				r := &batch[i]
+				r.Key, rest = rest[:len(r.Key)], rest[len(r.Key):]
+				r.Value, rest = rest[:len(r.Value)], rest[len(r.Value):]
+			}
+			if mapAll(t, m, batch); !slices.Equal(shared, original) {
+				t.Errorf("%s: the records were changed", l.name)
+			}
+			if want == "" {
+				want = show(m.RowSets()[0])
+			}
+			clear(shared)
+			if got := show(m.RowSets()[0]); got != want {
+				t.Errorf("%s:\ngot  %s\nwant %s", l.name, got, want)
+			}
+		}
+		buffer := weak.Make(&shared[0])
+		clear(batch)
+		m.ForgetPlans()
+		if runtime.GC(); buffer.Value() != nil {
+			t.Errorf("%s: an idle mapper keeps its last batch in memory", l.name)
+		}
+		runtime.KeepAlive(m)
 	}
 }
 

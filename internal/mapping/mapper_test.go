@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -123,20 +124,16 @@ func TestAPlanIsAskedForOnceAndOnlyForARow(t *testing.T) {
 	}
 }
 
-func TestAPlainRecordAllocatesNothing(t *testing.T) {
-	const line = `- {"id":1234567,"price":1234.56,"paid":true,"at":"2031-03-09T04:05:06.123Z","note":"no. 12"}`
+func TestNamesAreRememberedInBoundedMemory(t *testing.T) {
+	records := list(`- {"` + strings.Repeat("x", maxFieldName+1) + `":0,"":0,"id":0}`)
+	for i := range maxFields {
+		records = append(records, fmt.Sprintf(`- {"f%d":0,"id":0}`, i))
+	}
 	m, _ := example{
-		routes: []spec.Route{{}}, tables: map[string]string{"t": "id int, price numeric, paid bool, at timestamptz, note text"}, records: list(line),
-		want: list("t insert (id=1234567 price=1234.56 paid=t at=2031-03-09 04:05:06.123Z note=no. 12)"),
+		routes: []spec.Route{{}}, tables: map[string]string{"t": "id int"}, records: records,
+		want: list("t insert" + strings.Repeat(" (id=0)", len(records))),
 	}.run(t)
-	r := recordOf(line)
-	allocs := testing.AllocsPerRun(5, func() {
-		m.Clear()
-		for range 1000 {
-			must(m.Map(r))
-		}
-	})
-	if allocs > 5 { // the race detector makes Clear allocate
-		t.Errorf("%v allocations for 1000 records", allocs)
+	if _, unknown := m.Counts(); unknown != maxFields+2 || len(m.fillers[0].fields.byName) > maxFields {
+		t.Errorf("met %d unknown fields, and remembers %d", unknown, len(m.fillers[0].fields.byName))
 	}
 }

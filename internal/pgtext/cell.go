@@ -1,6 +1,9 @@
 package pgtext
 
-import "github.com/lockstep-sink/lockstep/internal/record/decode"
+import (
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
 
 // NullCell is NULL as a cell.
 const NullCell = `\N` + "\t"
@@ -22,6 +25,10 @@ func (c *Converter) AppendCell(dst []byte, v *decode.Value) ([]byte, error) {
 		case familyBool:
 			text, ready = text[:1], v.Kind == decode.Bool
 		case familyTimestampTZ:
+			if v.Time == decode.Instant && v.Unit != spec.NoUnit && v.Unit != spec.Days && isShortInteger(text, 64) {
+				dst, err := c.appendEpoch(dst, &decimal{integer: text}, v)
+				return append(dst, '\t'), err
+			}
 			if c.Layout == "" && isRFC3339UTC(text) {
 				return append(appendRFC3339(dst, text), '\t'), nil
 			}

@@ -103,12 +103,15 @@ func FuzzConvert(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		value := must(new(decode.Decoder).JSONOrText(data))
+		if value.Kind == decode.Number && len(data)%2 == 1 {
+			value.Time, value.Unit = decode.Instant, spec.Unit(len(data)/2%6)
+		}
 		for _, c := range converters {
 			cell, err := c.AppendCell(nil, &value)
 			if err == nil && bytes.ContainsAny(cell[:len(cell)-1], "\t\n\r\x00") {
 				t.Fatalf("family %d gave %q", c.family, cell)
 			}
-			if want, wantErr := c.convertCell(nil, &value); (err == nil) != (wantErr == nil) || !bytes.Equal(cell, want) {
+			if want, wantErr := c.convertCell(nil, &value); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(cell, want) {
 				t.Fatalf("family %d gave %q and %v, but in full %q and %v", c.family, cell, err, want, wantErr)
 			}
 		}

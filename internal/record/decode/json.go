@@ -125,7 +125,12 @@ func (d *Decoder) object(v *Value) (ok bool) {
 		if m.Value.members != nil {
 			m.Value.members = nil
 		}
-		switch {
+		switch end := compactMember(s.data, s.pos, m); {
+		case end > 0 && end < len(s.data) && s.data[end] == ',':
+			s.pos = end + 1
+			continue
+		case end > 0:
+			s.pos, ok = end, true
 		case !s.name(m):
 			return false
 		case s.peek() != '{':

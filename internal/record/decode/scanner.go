@@ -73,10 +73,15 @@ func (s *scanner) container(closer byte) bool {
 	if s.depth++; s.depth > MaxDepth {
 		return false
 	}
-	var v Value
+	var m Member
 	var ok bool
 	for more := s.enter(closer); more; {
-		if closer == '}' && s.plainName() == nil && !s.anyName(&v) || !s.value(&v) {
+		if closer == ']' {
+			ok = s.value(&m.Value)
+		} else {
+			ok = s.compact(&m) || s.anyName(&m.Value) && s.value(&m.Value)
+		}
+		if !ok {
 			return false
 		}
 		if more, ok = s.separator(closer); !ok {
@@ -106,11 +111,14 @@ func (s *scanner) separator(closer byte) (more, ok bool) {
 	return c == ',', true
 }
 
+func (s *scanner) compact(m *Member) bool {
+	end := compactMember(s.data, s.pos, m)
+	s.pos = max(s.pos, end)
+	return end > 0
+}
+
 // name reads a field's name into m, and passes the colon after it.
 func (s *scanner) name(m *Member) bool {
-	if m.Name = s.plainName(); m.Name != nil {
-		return true
-	}
 	if !s.anyName(&m.Value) {
 		return false
 	}
@@ -120,21 +128,6 @@ func (s *scanner) name(m *Member) bool {
 		m.Name = s.names[start:]
 	}
 	return true
-}
-
-// plainName passes a name as nearly all are written: plain, and with no space around it.
-// For any other it returns nil, and stays where it is.
-func (s *scanner) plainName() []byte {
-	data, start := s.data, s.pos+1
-	if start >= len(data) || data[start-1] != '"' {
-		return nil
-	}
-	end := plainEnd(data, start)
-	if end+1 >= len(data) || data[end] != '"' || data[end+1] != ':' {
-		return nil
-	}
-	s.pos = end + 2
-	return data[start:end]
 }
 
 func (s *scanner) anyName(v *Value) bool {

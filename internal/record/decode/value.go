@@ -72,10 +72,14 @@ type Member struct {
 // Cursor walks the members of an object or an array, in order. A name that a
 // record repeats comes twice.
 type Cursor struct {
-	rest    []Member
-	scanner scanner
-	closer  byte // 0 unless members remain to be scanned
-	current *Member
+	rest []Member
+	text *textCursor // nil if the members are at hand
+}
+
+// textCursor scans the members of a container from its text.
+type textCursor struct {
+	scanner
+	current Member
 }
 
 // Members returns a cursor before v's first member. A scalar has none.
@@ -83,37 +87,36 @@ func (v *Value) Members() Cursor {
 	if v.members != nil || v.Kind < Array || v.Text == nil {
 		return Cursor{rest: v.members}
 	}
-	return Cursor{scanner: scanner{data: v.Text}, closer: closerOf(v.Text[0]), current: new(Member)}
+	return Cursor{text: &textCursor{scanner: scanner{data: v.Text}}}
 }
 
 // Next returns the next member, or nil after the last. The member is valid
 // until the next call, and the bytes that it points to as long as the record.
-func (c *Cursor) Next() *Member {
+func (c *Cursor) Next() (m *Member) {
 	if len(c.rest) == 0 {
 		return c.scan()
 	}
-	m := &c.rest[0]
-	c.rest = c.rest[1:]
-	return m
+	m, c.rest = &c.rest[0], c.rest[1:]
+	return // bare, which leaves the method just small enough to be inlined
 }
 
 // Lasting reports whether a member stays valid after the next call, as long as its container.
-func (c *Cursor) Lasting() bool { return c.current == nil }
+func (c *Cursor) Lasting() bool { return c.text == nil }
 
 // scan reads text that has been checked before, so the one thing that can fail
 // to be a member is the end of an empty container.
 func (c *Cursor) scan() *Member {
-	s := &c.scanner
-	if c.closer == 0 || s.data[s.pos] == c.closer {
+	t := c.text
+	if t == nil || t.pos == len(t.data)-1 {
 		return nil
 	}
-	s.pos++ // the opening bracket or a comma
-	if c.closer == '}' && !s.name(c.current) || !s.value(&c.current.Value) {
-		c.closer = 0
+	t.pos++ // the opening bracket or a comma
+	m, named := &t.current, t.data[0] == '{'
+	if whole := named && t.compact(m); !whole && (named && !t.name(m) || !t.value(&m.Value)) {
 		return nil
 	}
-	s.peek()
-	return c.current
+	t.peek()
+	return m
 }
 
 // At returns the value at path. It is Null if the path leads through a null,

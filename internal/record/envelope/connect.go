@@ -108,13 +108,10 @@ func hasLogical(v *decode.Value) bool {
 	if s := v.Schema; s != nil && (isLogical(s) || s.Items != nil && isLogical(s.Items)) {
 		return true
 	}
-	return v.Kind >= decode.Array && holdsLogical(v)
-}
-
-func holdsLogical(container *decode.Value) bool {
-	members := container.Members()
+	members := v.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
-		if hasLogical(&m.Value) {
+		s := m.Value.Schema
+		if mayHave := m.Value.Kind >= decode.Array || s != nil && (s.Name != "" || s.Items != nil); mayHave && hasLogical(&m.Value) {
 			return true
 		}
 	}
