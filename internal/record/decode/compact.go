@@ -6,8 +6,8 @@ import (
 )
 
 // compactMember reads at data[i] a member as serializers write nearly all: a plain name,
-// no white space, and a value that is neither a container nor a string that is not plain. It returns where that ends, or 0 for
-// anything else, which is left to the scanner.
+// no white space, and a plain scalar. It returns where that ends, or 0 for anything else,
+// which is left to the scanner.
 func compactMember(data []byte, i int, m *Member) (end int) {
 	if i >= len(data) || data[i] != '"' {
 		return 0
@@ -49,7 +49,8 @@ func startsWith(text []byte, word string) bool {
 	return len(text) >= len(word) && string(text[:len(word)]) == word
 }
 
-// plainWords is [plainEnd], except that it may stop in the last seven bytes.
+// plainWords is [plainEnd], except that it may stop in the last seven bytes. That makes
+// it small enough to be inlined.
 func plainWords(text []byte, i int) int {
 	for ; i+8 <= len(text); i += 8 {
 		if marks := special(binary.LittleEndian.Uint64(text[i : i+8])); marks != 0 {

@@ -33,7 +33,8 @@ func (s *scanner) atEnd() bool {
 func (s *scanner) value(v *Value) bool {
 	c := s.peek()
 	data, start := s.data, s.pos
-	kind, ok := Number, true
+	kind := Number
+	var ok bool
 	switch c {
 	case '"':
 		end := plainEnd(data, start+1)

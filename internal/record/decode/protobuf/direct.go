@@ -135,7 +135,7 @@ func (r *reader) directList(f *field, schema *decode.Schema, data []byte) bool {
 			if f.message == nil {
 				r.survey.values++
 			}
-			if n = r.directValue(f, f.item, values); n <= 0 || r.survey.values > maxValues || r.Err() != nil {
+			if n = r.directValue(f, f.item, values); n <= 0 || r.survey.values > maxValues {
 				return false
 			}
 		}
