@@ -36,6 +36,11 @@ func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 				if err := s.narrow(ctx, tx, split, a, err); err != nil {
 					return err // the buffer is not reused, since a handler that hangs still has it
 				}
+				if split.wantsScreening(a, err) {
+					if err := s.screen(ctx, tx, split, *buffer, began.Add(s.config.Batch.TargetTime)); err != nil {
+						return err
+					}
+				}
 				continue
 			}
 		}

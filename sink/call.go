@@ -35,6 +35,15 @@ type preparer interface {
 	Prepare(ctx context.Context, tx *store.Tx, records []Record) (Handler, error)
 }
 
+func prepareHandler(ctx context.Context, tx *store.Tx, b *batch, records []Record) (err error) {
+	if p, ok := b.handler.(preparer); ok {
+		if b.handler, err = p.Prepare(ctx, tx, records); err != nil {
+			return pgerr.Blame(outsideUnlessConflict(err), err)
+		}
+	}
+	return nil
+}
+
 func outsideUnlessConflict(err error) pgerr.Fault {
 	if pgerr.FaultOf(err) == pgerr.Conflict {
 		return pgerr.Conflict
@@ -45,10 +54,8 @@ func outsideUnlessConflict(err error) pgerr.Fault {
 // call runs the handler once, as an attempt in tx, and holds it to its contract.
 // It returns how many savepoints the handler made.
 func (s *Sink) call(ctx context.Context, tx *store.Tx, b *batch, records []Record) (savepoints int, err error) {
-	if p, ok := b.handler.(preparer); ok {
-		if b.handler, err = p.Prepare(ctx, tx, records); err != nil {
-			return 0, pgerr.Blame(outsideUnlessConflict(err), err)
-		}
+	if err := prepareHandler(ctx, tx, b, records); err != nil {
+		return 0, err
 	}
 	guarded := guard(tx.Tx)
 	err = s.callGuarded(ctx, tx, b.handler, guarded, records)

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
@@ -11,7 +12,8 @@ import (
 // on those that PostgreSQL refuses. It only decides; the writer makes the calls.
 //
 // The first attempt is the whole batch. An attempt that fails is halved, until a record
-// fails alone, with all before it written.
+// fails alone, with all before it written. If the handler has named suspects (screen.go),
+// attempts end before each of them, and it goes alone.
 type splitter struct {
 	batch *batch
 	// maxBadInARow is how many dead letters may follow each other in a
@@ -32,11 +34,22 @@ type splitter struct {
 	lastBad, stride int
 	// retried is the record that has had its second try after a duplicate key.
 	retried int
+	// suspects are the indexes, in order, that screening has named and that are still to come.
+	// screenedTo is where it ended, and credit how many suspects may yet prove good
+	// before the rest are forgotten.
+	suspects           []int
+	screenedTo, credit int
 	// replanned says that the session's cached plans were dropped for this batch.
 	replanned bool
 }
 
-const noGuess = -1
+const (
+	noGuess = -1
+	// screenFrom is the size of an attempt from which screening costs less than halving.
+	screenFrom = 16
+	// initialCredit is how many more of the suspects may be good than are bad.
+	initialCredit = 4
+)
 
 func newSplitter(b *batch, maxBadInARow int64) *splitter {
 	s := &splitter{batch: b, maxBadInARow: maxBadInARow, bad: map[int]error{}, lastBad: -1, retried: -1, guess: noGuess}
@@ -64,7 +77,19 @@ type badRecord struct {
 
 // plan returns the next attempt. It copies the records into buffer.
 func (s *splitter) plan(buffer []Record) attempt {
-	a := attempt{records: buffer[:0], end: min(s.next+s.size, s.total), progress: map[*span]board.Progress{}}
+	end := min(s.next+s.size, s.total)
+	for len(s.suspects) > 0 && (s.suspects[0] < s.next || s.bad[s.suspects[0]] != nil) {
+		s.suspects = s.suspects[1:]
+	}
+	if len(s.suspects) > 0 {
+		end = min(end, max(s.suspects[0], s.next+1))
+	}
+	return s.upTo(end, buffer)
+}
+
+// upTo returns the attempt that ends at an index.
+func (s *splitter) upTo(end int, buffer []Record) attempt {
+	a := attempt{records: buffer[:0], end: end, progress: map[*span]board.Progress{}}
 	first := 0
 	for _, p := range s.batch.Spans {
 		from, to := max(s.next-first, 0), min(a.end-first, p.Records.Len())
@@ -90,6 +115,55 @@ func (s *splitter) plan(buffer []Record) attempt {
 	return a
 }
 
+// record returns the record at an index.
+func (s *splitter) record(index int) Record {
+	i, spans := index, s.batch.Spans
+	for ; i >= spans[0].Records.Len(); spans = spans[1:] {
+		i -= spans[0].Records.Len()
+	}
+	r := spans[0].Records.At(i).Record
+	r.index = int32(index)
+	return r
+}
+
+// wantsScreening reports whether an attempt's failure is a reason to screen the records
+// that are left. It says so once for them, whatever comes of it.
+func (s *splitter) wantsScreening(a attempt, cause error) bool {
+	if len(a.records) < screenFrom || s.next < s.screenedTo || !pgerr.RowCheck(cause) {
+		return false
+	}
+	s.screenedTo = s.total
+	return true
+}
+
+// screened notes the suspects before an index. The search starts afresh with them.
+func (s *splitter) screened(suspects []pgerr.Suspect, end int) {
+	s.screenedTo, s.credit, s.suspects = end, initialCredit, nil
+	for _, suspect := range suspects {
+		s.suspects = append(s.suspects, suspect.Index)
+	}
+	if len(suspects) > 0 {
+		s.size, s.suspect, s.guess = end-s.next, 0, noGuess
+	}
+}
+
+func (s *splitter) atSuspect() bool { return len(s.suspects) > 0 && s.suspects[0] == s.next }
+
+// convict notes that a suspect has failed alone.
+func (s *splitter) convict(index int, cause error) {
+	s.bad[index] = cause
+	s.credit++
+}
+
+// acquit notes that a suspect has gone in alone.
+func (s *splitter) acquit(index int) {
+	if s.credit--; s.credit == 0 {
+		s.suspects = nil
+	} else if i, found := slices.BinarySearch(s.suspects, index); found {
+		s.suspects = slices.Delete(s.suspects, i, i+1)
+	}
+}
+
 // blameless reports whether a record has failed for the operator's fault.
 func blameless(cause error) bool {
 	_, named := errors.AsType[rejected](cause)
@@ -105,6 +179,9 @@ func (r rejected) Unwrap() error { return r.error }
 func (s *splitter) succeeded(a attempt) {
 	for p, pr := range a.progress {
 		p.Progress = pr
+	}
+	if s.atSuspect() && len(a.records) > 0 {
+		s.acquit(s.next)
 	}
 	s.next = a.end
 	switch {
@@ -147,6 +224,11 @@ func (s *splitter) refused(a attempt, cause error) {
 	// A second try sees that row, and may well succeed.
 	if pgerr.Code(cause) == pgerr.Duplicate && s.retried != index {
 		s.retried = index
+		return
+	}
+	if s.atSuspect() { // it took no search, so the size stays
+		s.convict(index, cause)
+		s.lastBad = index
 		return
 	}
 	s.bad[index] = cause

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/address"
 	"github.com/lockstep-sink/lockstep/internal/board"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 )
 
 // TestSplittingEqualsOneRecordAtATime plays batches with random bad records,
@@ -52,7 +53,19 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 		}
 
 		var written, dead, reached []int64
-		for split, calls := newSplitter(b, limit), 0; !split.finished(); calls++ {
+		split := newSplitter(b, limit)
+		if seed%2 == 1 { // some suspects are good, some bad ones are missed, and some are found ahead of their turn
+			var suspects []pgerr.Suspect
+			for i := range split.total {
+				if isBad := split.record(i).Value[0] == refused; isBad != (random.IntN(10) == 0) {
+					if suspects = append(suspects, pgerr.Suspect{Index: i}); isBad && random.IntN(2) == 0 {
+						split.bad[i] = errBad
+					}
+				}
+			}
+			split.screened(suspects, split.total)
+		}
+		for calls := 0; !split.finished(); calls++ {
 			if calls > 20*split.total {
 				t.Fatalf("seed %d: no end after %d calls", seed, calls)
 			}

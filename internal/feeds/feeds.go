@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/routing"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -115,6 +116,16 @@ func (t *transaction) Handle(ctx context.Context, tx pgx.Tx, records []sink.Reco
 		maps.Copy(t.after, after)
 	})
 	return nil
+}
+
+// Screen passes the engine's question on to the next handler, if that can answer it.
+func (t *transaction) Screen(ctx context.Context, tx pgx.Tx, records []sink.Record) ([]pgerr.Suspect, int, error) {
+	if s, ok := t.next.(interface {
+		Screen(context.Context, pgx.Tx, []sink.Record) ([]pgerr.Suspect, int, error)
+	}); ok {
+		return s.Screen(ctx, tx, records)
+	}
+	return nil, len(records), nil
 }
 
 // toCompare is [spans], with first left to the partitions whose feeds may be out of date.

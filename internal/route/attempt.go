@@ -26,6 +26,8 @@ type attempt struct {
 	mapper      *mapping.Mapper
 	record      record.Record // the one at hand
 	done        tally
+	// mapped, unless it is nil, is called after each good record has got its rows.
+	mapped func(at int)
 
 	// altering says that the tables which may grow are locked against all other sessions.
 	// missing are those of them that do not exist.
@@ -106,6 +108,9 @@ func (a *attempt) mapRecords(ctx context.Context, records []sink.Record, from in
 			needsPlan, err = a.mapper.Resume(plan)
 		}
 		if err == nil {
+			if a.mapped != nil {
+				a.mapped(at)
+			}
 			continue
 		}
 		if g, ok := errors.AsType[*mapping.Growth](err); ok {

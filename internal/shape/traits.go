@@ -66,3 +66,11 @@ type Dependencies struct {
 	// LooseCollation says that some column holds different texts to be equal.
 	LooseCollation bool
 }
+
+// Check is a condition that no row of a table may make false.
+type Check struct {
+	// Condition is SQL that names Columns, or if it is OfDomain, calls its one column VALUE.
+	Condition string
+	Columns   []string
+	OfDomain  bool
+}

@@ -34,8 +34,5 @@ func (s *staging) insert(ctx context.Context, conn *pgconn.PgConn, onConflict st
 	} else {
 		s.schedule.oneRound()
 	}
-	if err := s.load(ctx, conn); err != nil {
-		return s.result(0, err)
-	}
-	return s.result(s.apply(ctx, conn, func(number int, _ round) []string { return []string{s.insertSQL(number) + onConflict} }))
+	return s.result(s.write(ctx, conn, func(number int, _ round) []string { return []string{s.insertSQL(number) + onConflict} }))
 }

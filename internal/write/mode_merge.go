@@ -33,18 +33,11 @@ func (w *merge) Write(ctx context.Context, tx pgx.Tx, target *shape.Target, rows
 	} else {
 		s.schedule.arrange(keys, versions)
 	}
-	if err := s.load(ctx, conn); err != nil {
-		return s.result(0, err)
-	}
-	var err error
-	if s.pruning, err = prune(ctx, conn, target, s.stage.name); err != nil {
-		return s.result(0, err)
-	}
 	if refused {
-		return s.result(s.apply(ctx, conn, s.withoutMerge))
+		return s.result(s.write(ctx, conn, s.withoutMerge))
 	}
-	ignored, err := s.apply(ctx, conn, s.mergeSQL)
-	if pgerr.Code(err) == pgerr.NotSupported {
+	ignored, err := s.write(ctx, conn, s.mergeSQL)
+	if pgerr.Code(err) == pgerr.NotSupported && pgerr.CopyLine(err) == 0 {
 		w.refused.Store(true)
 		err = pgerr.Blame(pgerr.Repeat, err)
 	}

@@ -132,7 +132,7 @@ func (b *script) Write(ctx context.Context, tx pgx.Tx, _ *shape.Target, rows *sh
 
 func (b *script) load(ctx context.Context, conn *pgconn.PgConn, rows *shape.Rows) error {
 	appendLine := func(dst []byte, row int) []byte { return appendNumber(rows.AppendCells(dst, row), row) }
-	if err := b.stage.load(ctx, conn, settingsSQL(b.zone)+anyPlanSQL, rows.Len(), appendLine); err != nil {
+	if _, err := b.stage.load(ctx, conn, settingsSQL(b.zone)+anyPlanSQL, "", rows.Len(), appendLine); err != nil {
 		return fmt.Errorf("copy into batch: %w", err)
 	}
 	return nil

@@ -103,7 +103,7 @@ func (s *staging) rankOnServer(ctx context.Context, conn *pgconn.PgConn) (keys, 
 		columns, identity = append(columns, spec.QuoteName(c.Name)+" "+c.BaseType+c.Collation), fmt.Sprint(identity, c.TypeOID, " ")
 	}
 	stage := newStage(columns, "", identity, isBulk(s.rows))
-	err = stage.load(ctx, conn, settingsSQL(s.zone), s.rows.Len(), func(dst []byte, row int) []byte {
+	_, err = stage.load(ctx, conn, settingsSQL(s.zone), "", s.rows.Len(), func(dst []byte, row int) []byte {
 		dst = appendNumber(dst, row)
 		for _, cell := range cells {
 			if text := s.rows.Cell(row, cell); len(text) > 0 {

@@ -72,11 +72,11 @@ func newStage(columns []string, indexed, identity string, bulk bool) stage {
 
 func doSQL(statements string) string { return "do " + spec.QuoteLiteral("begin "+statements+" end") }
 
-// load fills the stage with n lines, each of which appendLine spells.
-func (s stage) load(ctx context.Context, conn *pgconn.PgConn, before string, n int, appendLine func(dst []byte, i int) []byte) error {
-	sql := before + s.prepare + "copy " + s.name + " from stdin (encoding 'UTF8')"
-	_, err := conn.CopyFrom(ctx, &lineReader{count: n, appendLine: appendLine}, sql)
-	return err
+// load fills the stage with n lines, each of which appendLine spells. It runs the SQL of before
+// and after in the same round trip, and returns the tag of the last statement.
+func (s stage) load(ctx context.Context, conn *pgconn.PgConn, before, after string, n int, appendLine func(dst []byte, i int) []byte) (pgconn.CommandTag, error) {
+	sql := before + s.prepare + "copy " + s.name + " from stdin (encoding 'UTF8'); " + after
+	return conn.CopyFrom(ctx, &lineReader{count: n, appendLine: appendLine}, sql)
 }
 
 // appendNumber appends a cell.

@@ -54,11 +54,41 @@ func newStaging(target *shape.Target, rows *shape.Rows, zone *time.Location) *st
 		lineColumn: spare("_line"), roundColumn: spare("_round"), deletesColumn: spare("_deletes"), hasColumn: spare("_has")}
 }
 
-// load copies the lines of the schedule into the stage.
-func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) error {
+// write loads the schedule's lines and applies its rounds, and returns how many rows had no effect.
+func (s *staging) write(ctx context.Context, conn *pgconn.PgConn, statements func(number int, r round) []string) (ignored int64, err error) {
+	s.chooseStage()
+	// A trickle mostly takes one statement, which can share the round trip of the COPY.
+	if len(s.schedule.rounds) == 1 && !isBulk(s.rows) && !s.prunes() && !s.rows.AnyNeedsStored() {
+		r := s.schedule.rounds[0]
+		if sql := statements(0, r); len(sql) == 1 {
+			tag, err := s.copyLines(ctx, conn, sql[0])
+			return int64(s.schedule.stale+r.writes+r.deletes) - tag.RowsAffected(), err
+		}
+	}
+	if err := s.load(ctx, conn); err != nil {
+		return 0, err
+	}
+	return s.apply(ctx, conn, statements)
+}
+
+func (s *staging) chooseStage() {
 	s.findBits()
 	s.stage = s.defineStage(len(s.schedule.rounds) >= indexFrom, isBulk(s.rows))
-	return s.stage.load(ctx, conn, settingsSQL(s.zone)+byIndexSQL(s.Table), len(s.schedule.lines), s.appendLine)
+}
+
+// prunes is false for the modes that only insert, which lock a partition when a row comes to it.
+func (s *staging) prunes() bool { return s.Mode.Traits().Updates && s.Table.Partitions >= pruneFrom }
+
+// load copies the lines of the schedule into the stage, and finds their partitions.
+func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) (err error) {
+	if _, err = s.copyLines(ctx, conn, ""); err == nil && s.prunes() {
+		s.pruning, err = prune(ctx, conn, s.Target, s.stage.name)
+	}
+	return err
+}
+
+func (s *staging) copyLines(ctx context.Context, conn *pgconn.PgConn, after string) (pgconn.CommandTag, error) {
+	return s.stage.load(ctx, conn, settingsSQL(s.zone)+byIndexSQL(s.Table), after, len(s.schedule.lines), s.appendLine)
 }
 
 // apply runs the statements of each round, and returns how many rows had no effect.
