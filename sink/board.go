@@ -28,11 +28,13 @@ type sharedBoard struct {
 }
 
 func newSharedBoard(c Config) *sharedBoard {
+	maxWait, caughtUpWait := c.Batch.waits()
 	return &sharedBoard{
 		fetching: newSignal(), writing: newSignal(), claiming: newSignal(),
 		board: board.New[Record](board.Limits{
 			Writers: c.Writers, MaxRecords: c.Batch.MaxRecords, MaxBytes: c.Batch.MaxBytes,
-			MaxWait: c.Batch.MaxWait, TargetTime: c.Batch.TargetTime, MaxHold: min(2*time.Second, c.pollInterval()/4),
+			MaxWait: maxWait, CaughtUpWait: caughtUpWait, TargetTime: c.Batch.TargetTime,
+			MaxHold: min(2*time.Second, c.pollInterval()/4),
 		}),
 	}
 }

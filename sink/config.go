@@ -133,7 +133,8 @@ type Batch struct {
 	MaxBytes int
 
 	// MaxWait is how long a record waits for its batch to fill. The default is
-	// 100 ms, and a negative duration means no wait.
+	// 100 ms, or 5 ms once Kafka has no more for the partition. A negative
+	// duration means no wait.
 	MaxWait time.Duration
 
 	// TargetTime is how long a transaction should take: batches shrink and
@@ -144,6 +145,15 @@ type Batch struct {
 	// tried again with fewer records. It must exceed TargetTime. The default is
 	// 30 times TargetTime, and at least 30 seconds.
 	Timeout time.Duration
+}
+
+// waits returns how long a record waits while its partition has more to fetch, and
+// while it has not.
+func (b Batch) waits() (behind, caughtUp time.Duration) {
+	if b.MaxWait == 0 {
+		return defaults.MaxWait, defaults.CaughtUpWait
+	}
+	return max(0, b.MaxWait), max(0, b.MaxWait)
 }
 
 func (c Config) kafkaSettings() cluster.Settings {
@@ -166,7 +176,6 @@ func (c Config) withDefaults() Config {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.Batch.MaxRecords = cmp.Or(c.Batch.MaxRecords, defaults.MaxRecords)
 	c.Batch.MaxBytes = cmp.Or(c.Batch.MaxBytes, defaults.MaxBytes)
-	c.Batch.MaxWait = max(0, cmp.Or(c.Batch.MaxWait, defaults.MaxWait))
 	c.Batch.TargetTime = cmp.Or(c.Batch.TargetTime, defaults.TargetTime)
 	c.Batch.Timeout = cmp.Or(c.Batch.Timeout, 30*max(c.Batch.TargetTime, time.Second))
 	return c

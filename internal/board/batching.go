@@ -69,7 +69,7 @@ func (b *Board[R]) free(p *partition[R]) bool { return p.claim == owned && !b.in
 
 // duePartitions returns those without a failure whose records have waited enough, and
 // whose topic may have a writer. A topic's partitions become due together: when one has
-// waited for MaxWait, when they fill a batch, or when the buffer is full.
+// waited its time, when they fill a batch, or when the buffer is full.
 func (b *Board[R]) duePartitions(now, wake time.Time) ([]*partition[R], time.Time) {
 	for _, t := range b.assignedTopics {
 		t.waiting.records, t.waiting.bytes, t.waiting.ripe = 0, 0, b.full()
@@ -84,6 +84,9 @@ func (b *Board[R]) duePartitions(now, wake time.Time) ([]*partition[R], time.Tim
 			continue
 		}
 		w, ripeAt := &p.topic.waiting, p.since.Add(b.limits.MaxWait)
+		if p.caughtUp {
+			ripeAt = p.since.Add(b.limits.CaughtUpWait)
+		}
 		if ripeAt.Before(p.topic.gatherUntil) {
 			ripeAt = p.topic.gatherUntil
 		}

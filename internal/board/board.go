@@ -30,6 +30,8 @@ type Limits struct {
 
 	MaxRecords, MaxBytes int
 	MaxWait, TargetTime  time.Duration
+	// CaughtUpWait takes the place of MaxWait for a partition that has no more to fetch.
+	CaughtUpWait time.Duration
 
 	// MaxHold is how long the poller may stop polling while the buffer is full.
 	MaxHold time.Duration

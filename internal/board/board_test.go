@@ -37,6 +37,25 @@ func TestAFewRecordsWaitForMaxWait(t *testing.T) {
 	}
 }
 
+func TestRecordsAtTheEndOfTheLogWaitOnlyForCaughtUpWait(t *testing.T) {
+	limits := defaultLimits
+	limits.CaughtUpWait = limits.MaxWait / 10
+	b := loaded(limits, 5, healthy)
+	b.NextBatch(start)
+	b.Wakeups()
+	b.ReachedEnd(healthy, address.At(5, nil))
+	if b.Wakeups()&WakeWriting == 0 {
+		t.Error("the writing sleeps on until MaxWait")
+	}
+	if batch, wake := b.NextBatch(start); batch != nil || wake != start.Add(limits.CaughtUpWait) {
+		t.Errorf("got %v and a wake after %v, want no batch before CaughtUpWait", batch, wake.Sub(start))
+	}
+	b.Fetched(healthy, &Entry[int64]{5, address.At(6, nil), 100})
+	if batch, wake := b.NextBatch(start); batch != nil || wake != start.Add(limits.MaxWait) {
+		t.Errorf("with more to fetch, got %v and a wake after %v, want no batch before MaxWait", batch, wake.Sub(start))
+	}
+}
+
 func TestATopicThatIsAloneHasAllWritersAndLeavesOneToAnIdleTopic(t *testing.T) {
 	busy := []address.Partition{{Topic: "t"}, {Topic: "t", Number: 1}, {Topic: "t", Number: 2}, {Topic: "t", Number: 3}}
 	for want, idle := range map[int][]address.Partition{4: nil, 3: {healthy}} {

@@ -12,7 +12,8 @@ import (
 )
 
 var defaultLimits = Limits{
-	Writers: 4, MaxRecords: 20_000, MaxBytes: 8 << 20, MaxWait: 100 * time.Millisecond, TargetTime: time.Second, MaxHold: 2 * time.Second,
+	Writers: 4, MaxRecords: 20_000, MaxBytes: 8 << 20, MaxWait: 100 * time.Millisecond, CaughtUpWait: 5 * time.Millisecond,
+	TargetTime: time.Second, MaxHold: 2 * time.Second,
 }
 
 // neighbour is a topic with a backlog that never ends.

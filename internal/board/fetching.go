@@ -32,6 +32,7 @@ func (b *Board[R]) Fetched(id address.Partition, e *Entry[R]) {
 		b.spareRecords--
 		b.spareBytes -= e.Size
 	}
+	p.caughtUp = false
 	b.advance(p, e.Next)
 	if b.full() || b.spareRecords <= 0 || b.spareBytes <= 0 {
 		b.wakeups |= WakeWriting
@@ -44,7 +45,10 @@ func (b *Board[R]) Fetched(id address.Partition, e *Entry[R]) {
 // ReachedEnd notes that a partition has no further record before the position.
 func (b *Board[R]) ReachedEnd(id address.Partition, position address.Position) {
 	if p := b.reading(id); p != nil {
-		b.advance(p, position)
+		p.caughtUp = true
+		if b.advance(p, position); p.arrived && !p.due && !b.inBatch[id] {
+			b.wakeups |= WakeWriting // its wait may have become shorter
+		}
 	}
 }
 

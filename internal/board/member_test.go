@@ -36,7 +36,8 @@ type member struct {
 const recordSize = 10
 
 var simulatedLimits = Limits{
-	Writers: 2, MaxRecords: 3, MaxBytes: 3 * recordSize, MaxWait: 100 * time.Millisecond, TargetTime: time.Second, MaxHold: 2 * time.Second,
+	Writers: 2, MaxRecords: 3, MaxBytes: 3 * recordSize, MaxWait: 100 * time.Millisecond, CaughtUpWait: 5 * time.Millisecond,
+	TargetTime: time.Second, MaxHold: 2 * time.Second,
 }
 
 func newMember(w *world, name string) *member {

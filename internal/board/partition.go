@@ -63,6 +63,8 @@ type partition[R any] struct {
 	// transaction markers or a compacted stretch.
 	tail address.Position
 	goal int64 // where reading ends
+	// caughtUp says that the log ended at tail when it was last fetched.
+	caughtUp bool
 
 	// arrived says that there is something which is in no batch, and since when. An
 	// event has no time, so since is zero until the next batch is asked for.

@@ -14,3 +14,7 @@ const (
 	MaxWait      = 100 * time.Millisecond
 	TargetTime   = time.Second
 )
+
+// CaughtUpWait is the default of MaxWait for a partition that has no more to fetch. Its
+// batch would fill only as fast as the producers write, so a longer wait buys little.
+const CaughtUpWait = 5 * time.Millisecond
