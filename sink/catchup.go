@@ -16,7 +16,8 @@ func (s *Sink) catchUp(ctx context.Context) {
 	}
 	var last mark
 	deadline := time.Now().Add(s.config.GiveUpAfter)
-	for sleep(ctx, 50*time.Millisecond) {
+	// Each look reads every offset row, so with many partitions it comes less often.
+	for sleep(ctx, min(time.Second, 50*time.Millisecond+time.Duration(len(s.board.assigned()))*250*time.Microsecond)) {
 		now := last
 		now.claimed = now.claimed || len(s.board.owned()) > 0
 		if now.prepared = s.isPrepared(); now.prepared {

@@ -109,6 +109,8 @@ func (s Settings) memberConfig() kafka.ConfigMap {
 	return config
 }
 
+const fetchBytes = 448 << 10
+
 func (s Settings) baseConfig() kafka.ConfigMap {
 	config := kafka.ConfigMap{}
 	for name, value := range s.Properties {
@@ -123,16 +125,18 @@ func (s Settings) baseConfig() kafka.ConfigMap {
 		"topic.metadata.refresh.interval.ms": 5000,
 		// A partition that starts has to wait out the others' idle fetch.
 		"fetch.wait.max.ms": 100,
-		// The client's queue lies outside Go's heap, and one fetch overshoots
-		// it by all that it decompresses to. So both are small, and the queue
-		// is refilled at once instead of after a second.
-		"queued.max.messages.kbytes": 16 << 10,
-		"queued.min.messages":        30_000,
+		// The client's queue lies outside Go's heap, and one fetch overshoots it by all
+		// that it decompresses to, which under lz4 can be 250 times its size. So both are
+		// small, and the queue is refilled at once instead of after a second.
+		"queued.max.messages.kbytes": 8 << 10,
+		"queued.min.messages":        10_000,
 		"fetch.queue.backoff.ms":     5,
+		"fetch.max.bytes":            max(fetchBytes, s.Number("message.max.bytes", 0)),
+		// This limits only producers, but the client wants it no larger than a fetch.
+		"message.max.bytes": max(1000, min(fetchBytes, s.Number("fetch.max.bytes", fetchBytes))),
 		// The broker fills a fetch partition by partition. If one partition could fill it,
 		// the writers would all wait on that partition's records while the others had none.
-		"max.partition.fetch.bytes": 512 << 10,
-		"fetch.max.bytes":           max(2<<20, s.Number("message.max.bytes", 0)),
+		"max.partition.fetch.bytes": max(fetchBytes, s.Number("fetch.max.bytes", 0)) / 4,
 		// A record that is too large must arrive, to become a dead letter.
 		"receive.message.max.bytes": max(256<<20, s.Number("fetch.max.bytes", 0)+512),
 	})

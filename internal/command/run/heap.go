@@ -2,21 +2,14 @@ package run
 
 import (
 	"os"
-	"runtime"
+	"runtime/debug"
 )
 
-// heapSlack is how much more garbage may gather between two collections. The
-// Kafka client allocates eight objects for each record, and each collection marks
-// every buffered record, so with Go's default that takes a tenth of the sink's time.
-const heapSlack = 32 << 20
-
-// spareCollections gives the heap that slack until the result is called, unless
-// the user tunes the collector. GOGC cannot say this: it would multiply a large heap.
-// The block is never touched, so it takes no memory itself.
-func spareCollections() (end func()) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return func() {}
+// keepHeapSmall has garbage collected when the heap has grown by half, where Go would
+// wait until it has doubled. Most of the heap is records' bytes, which the collector need
+// not look into, so that costs little time. A user who tunes the collector is left to it.
+func keepHeapSmall() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(50)
 	}
-	block := make([]byte, heapSlack)
-	return func() { runtime.KeepAlive(block) }
 }

@@ -39,7 +39,7 @@ type Outcome struct {
 // Run returns when ctx ends, the sink has caught up, or it fails. Once the engine
 // has started there is an outcome, also beside an error.
 func Run(ctx context.Context, c *config.Config, o Options) (*Outcome, error) {
-	defer spareCollections()()
+	keepHeapSmall()
 	pool, closePool, err := wiring.OpenPool(ctx, c)
 	if err != nil {
 		return nil, err
