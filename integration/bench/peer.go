@@ -131,6 +131,9 @@ func (b *bench) peerConfig(name, topic string, own peerLoad) (map[string]string,
 		"batch.size":          "10000",
 
 		"consumer.override.max.poll.records": "10000",
+		// Fewer and larger fetches, into a socket buffer that the system sizes.
+		"consumer.override.max.partition.fetch.bytes": "8388608",
+		"consumer.override.receive.buffer.bytes":      "-1",
 	}
 	maps.Copy(config, own)
 	return config, nil
