@@ -3,7 +3,7 @@
 //
 // A transaction first calls [Lock], which keeps the table's definition from changing and
 // returns its [Version]. Only when that is new does it [Describe] the table. So a new fact
-// about tables is a field in package shape, a query here, and a column of lockSQL that
+// about tables is a field in package shape, a query here, and a column of versionSQL that
 // changes whenever the fact does.
 package catalog
 

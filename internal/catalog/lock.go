@@ -18,8 +18,7 @@ type Version string
 // Any change to a column, its default or its domain rewrites one of these
 // catalog rows, and with it the row's xmin and ctid. The first result says
 // whether ownTypesSQL is needed: types below OID 16384 are built in, and fixed.
-const lockSQL = `
-lock table only %[1]s in row exclusive mode;
+const versionSQL = `
 select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and atttypid >= 16384), c.oid, relkind, relpersistence,
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
@@ -30,7 +29,7 @@ select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and at
 		from pg_catalog.pg_trigger g where tgrelid = c.oid order by g.oid),
 	array(select row(oid, xmin) from pg_catalog.pg_policy where polrelid = c.oid order by oid),
 	array(select oid from pg_catalog.pg_constraint where conrelid = c.oid order by oid)
-from pg_catalog.pg_class c where c.oid = %[2]s::regclass`
+from pg_catalog.pg_class c where c.oid = to_regclass(%s)`
 
 // ownTypesSQL shows a change to a composite or an enum at any depth. A guess at
 // the recursion's size must not start the compiler.
@@ -64,8 +63,18 @@ select (select sum(oid::int8) from tree),
 // new shape has more of those, the next version covers more and so differs too, which
 // costs one more [Describe].
 func Lock(ctx context.Context, tx pgx.Tx, name spec.Name, last *shape.Table) (Version, error) {
+	return readVersion(ctx, tx, fmt.Sprintf("lock table only %s in row exclusive mode;", name), name, last)
+}
+
+// Peek returns the version that [Lock] would return with no last shape, and takes no lock.
+func Peek(ctx context.Context, tx pgx.Tx, name spec.Name) (Version, error) {
+	return readVersion(ctx, tx, "set local jit = off;", name, nil)
+}
+
+// readVersion runs first, which is one statement, in the same round trip.
+func readVersion(ctx context.Context, tx pgx.Tx, first string, name spec.Name, last *shape.Table) (Version, error) {
 	literal := spec.QuoteLiteral(name.String())
-	sql := fmt.Sprintf(lockSQL, name, literal)
+	sql := first + fmt.Sprintf(versionSQL, literal)
 	if last != nil && last.Partitioned {
 		sql += ";" + fmt.Sprintf(partitionsSQL, literal)
 	}

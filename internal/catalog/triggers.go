@@ -65,6 +65,14 @@ const harmlessTriggers = `'moddatetime', 'autoinc', 'insert_username', 'tsvector
 // readTriggerScope asks for the code behind the names that it has met, and repeats
 // that until the code holds no new name.
 func readTriggerScope(ctx context.Context, tx pgx.Tx, table *shape.Table) error {
+	if !table.Triggered && !table.RowSecurity { // scopeSQL takes long to plan
+		table.Scope.Tables = make([]string, 1)
+		err := tx.QueryRow(ctx, "select coalesce(pg_partition_root(to_regclass($1)), to_regclass($1))::oid::text", table.Name.String()).Scan(&table.Scope.Tables[0])
+		if err != nil {
+			return fmt.Errorf("look up table %s: %w", table.Name, err)
+		}
+		return nil
+	}
 	for names := (codeNames{}); ; {
 		query := fmt.Sprintf(scopeSQL, spec.QuoteLiteral(table.Name.String()),
 			arrayLiteral(names.bare), arrayLiteral(names.relations), arrayLiteral(names.calls), harmlessTriggers)
@@ -76,7 +84,7 @@ func readTriggerScope(ctx context.Context, tx pgx.Tx, table *shape.Table) error 
 		for _, row := range results[1].Rows {
 			kind := string(row[0])
 			found[kind] = append(found[kind], string(row[1]))
-			if kind == "code" && (table.Triggered || table.RowSecurity) {
+			if kind == "code" {
 				names.scan(row[1])
 			}
 		}
@@ -84,13 +92,11 @@ func readTriggerScope(ctx context.Context, tx pgx.Tx, table *shape.Table) error 
 			continue
 		}
 		table.Scope = shape.TriggerScope{Tables: append(found["self"], found["table"]...)}
-		if table.Triggered || table.RowSecurity {
-			table.Scope.Query, table.Scope.RunsCode = query, len(found["code"]) > 0
-			table.Scope.Anywhere = names.unreadable || names.changes && len(found["cascade"]) > 0
-			// Code that cannot be read may name any table. That does no harm before a
-			// row is written, when no later row is there to be seen.
-			table.WatchesItself = slices.Contains(found["table"], found["self"][0]) || names.unreadable && len(found["after"]) > 0
-		}
+		table.Scope.Query, table.Scope.RunsCode = query, len(found["code"]) > 0
+		table.Scope.Anywhere = names.unreadable || names.changes && len(found["cascade"]) > 0
+		// Code that cannot be read may name any table. That does no harm before a
+		// row is written, when no later row is there to be seen.
+		table.WatchesItself = slices.Contains(found["table"], found["self"][0]) || names.unreadable && len(found["after"]) > 0
 		return nil
 	}
 }

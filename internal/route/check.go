@@ -40,7 +40,24 @@ func (r *Router) checkRoute(ctx context.Context, route *Route) error {
 		return err
 	}
 	defer tx.Rollback(ctx)
-	return route.Check(ctx, tx)
+	if !route.Mode.HasTable() || route.Shared { // whose plan needs more than a check reads
+		return route.Check(ctx, tx)
+	}
+	// Describing a table costs more than a small batch, so the first batch gets this plan,
+	// if the table has kept its version from before the check until that batch's lock.
+	version, err := catalog.Peek(ctx, tx, route.Name)
+	if err != nil {
+		return err
+	}
+	plan, err := route.check(ctx, tx)
+	if err != nil || plan == nil {
+		return err
+	}
+	after, err := catalog.Peek(ctx, tx, route.Name)
+	if err == nil && after == version {
+		route.latest.Store(&versionedPlan{plan, version})
+	}
+	return err
 }
 
 // Begin opens a transaction that sees the tables as a batch's does.
@@ -55,27 +72,33 @@ func (r *Router) Begin(ctx context.Context, access pgx.TxAccessMode) (pgx.Tx, er
 // Check returns a [shape.UnfitError] if the route cannot write to its table. tx is to be
 // rolled back, since Check may make temporary tables.
 func (r *Route) Check(ctx context.Context, tx pgx.Tx) error {
+	_, err := r.check(ctx, tx)
+	return err
+}
+
+// check is Check, and returns the plan if there is a table.
+func (r *Route) check(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 	if awaits, err := r.AwaitsTable(ctx, tx); err != nil {
-		return err
+		return nil, err
 	} else if awaits {
-		return r.checkCreation(ctx, tx)
+		return nil, r.checkCreation(ctx, tx)
 	}
 	table, err := r.describe(ctx, tx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	plan, err := mapping.NewPlan(r.Route, table, shape.Dependencies{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if r.Deletes() && !plan.CanDelete() {
 		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
 			"take one from value or key in columns, or set on_delete: ignore")
 	}
 	if err := r.Writer.Check(ctx, tx); err != nil {
-		return err
+		return nil, err
 	}
-	return r.checkDeclared(ctx, tx, plan)
+	return plan, r.checkDeclared(ctx, tx, plan)
 }
 
 // AwaitsTable reports whether the route is yet to create its table.

@@ -33,3 +33,19 @@ func TestWhatCannotWorkIsRefusedWithItsMend(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstBatchUsesThePlanOfTheStartUnlessTheTableHasChanged(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t (id int)", spec.Route{})
+	for change, kept := range map[string]bool{"select": true, "alter table t add note text": false} {
+		if err := f.Start(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		atStart := f.Known[0].latest.Load()
+		f.exec(change)
+		f.write(records(`{"id":1}`))
+		if got := f.Known[0].latest.Load() == atStart; got != kept {
+			t.Errorf("after %q, the plan is kept: got %v, want %v", change, got, kept)
+		}
+	}
+}
