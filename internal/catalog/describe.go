@@ -30,6 +30,10 @@ where oid = to_regclass(%[1]s) or relispartition and (relkind = 'f' or relpersis
 // [Lock]. It returns an [shape.UnfitError] for a table that is missing, or whose rows
 // would not commit and survive together with the offsets.
 func Describe(ctx context.Context, tx pgx.Tx, name spec.Name) (*shape.Table, error) {
+	// The planner's guesses at these queries can start the compiler, which takes far longer than they do.
+	if _, err := tx.Exec(ctx, "set local jit = off"); err != nil {
+		return nil, fmt.Errorf("look up table %s: %w", name, err)
+	}
 	table := &shape.Table{Name: name}
 	if err := checkRelations(ctx, tx, table); err != nil {
 		return nil, err

@@ -76,12 +76,12 @@ func readTriggerScope(ctx context.Context, tx pgx.Tx, table *shape.Table) error 
 	for names := (codeNames{}); ; {
 		query := fmt.Sprintf(scopeSQL, spec.QuoteLiteral(table.Name.String()),
 			arrayLiteral(names.bare), arrayLiteral(names.relations), arrayLiteral(names.calls), harmlessTriggers)
-		results, err := tx.Conn().PgConn().Exec(ctx, "set local jit = off;"+query).ReadAll()
+		results, err := tx.Conn().PgConn().Exec(ctx, query).ReadAll()
 		if err != nil {
 			return fmt.Errorf("read the triggers of table %s: %w", table.Name, err)
 		}
 		found, known := map[string][]string{}, names.count()
-		for _, row := range results[1].Rows {
+		for _, row := range results[0].Rows {
 			kind := string(row[0])
 			found[kind] = append(found[kind], string(row[1]))
 			if kind == "code" {

@@ -26,7 +26,7 @@ func settingsSQL(zone *time.Location) string {
 // when it was last analyzed, even once for each row, however large it has become. And the
 // cost that it gives to a scan that it cannot avoid must not start the compiler.
 func byIndexSQL(table *shape.Table) string {
-	sql := anyPlanSQL + "set local enable_seqscan = off; set local jit = off; "
+	sql := anyPlanSQL + "set local enable_seqscan = off; set local enable_nestloop = on; set local jit = off; "
 	if table.Partitions >= pruneFrom { // a bitmap scan could find rows by the condition of prune.go, and not by their keys
 		sql += "set local enable_bitmapscan = off; "
 	}
@@ -37,7 +37,7 @@ func byIndexSQL(table *shape.Table) string {
 }
 
 // anyPlanSQL ends byIndexSQL, before statements that may have to read whole tables.
-const anyPlanSQL = "set local enable_seqscan to default; set local enable_bitmapscan to default; " +
+const anyPlanSQL = "set local enable_seqscan to default; set local enable_nestloop to default; set local enable_bitmapscan to default; " +
 	"set local enable_hashjoin to default; set local enable_mergejoin to default; set local enable_material to default; "
 
 // CheckZone returns an [shape.UnfitError] if the server does not know zone. Met
