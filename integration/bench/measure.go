@@ -102,7 +102,7 @@ func (b *bench) compareValues(ctx context.Context, values string, checksums map[
 }
 
 // warmUpTime is the longest that a JVM gets to compile the code of a load.
-const warmUpTime = 10 * time.Second
+const warmUpTime = 20 * time.Second
 
 // warmUp gives a contender that warms a load that does not count.
 func (b *bench) warmUp(ctx context.Context, c contender) error {
