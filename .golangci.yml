@@ -81,6 +81,7 @@ linters:
             - github.com/lockstep-sink/lockstep/internal/fetch
             - github.com/lockstep-sink/lockstep/internal/pgerr
             - github.com/lockstep-sink/lockstep/internal/resume
+            - github.com/lockstep-sink/lockstep/internal/spare
             - github.com/lockstep-sink/lockstep/internal/store
             - github.com/lockstep-sink/lockstep/migrations
             - github.com/lockstep-sink/lockstep/rebalance

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/address"
@@ -12,15 +11,13 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
-var recordBuffers = sync.Pool{New: func() any { return new([]Record) }}
-
 // apply takes the batch through the handler. It may stop early, with the
 // spans' progress saying how far it got, so that a batch with many bad records
 // does not make one long transaction.
 func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 	b.handler = s.handler
 	split := newSplitter(b, s.maxBadInARow())
-	buffer := recordBuffers.Get().(*[]Record) //nolint:forcetypeassert // the pool holds nothing else
+	buffer := s.recordBuffers.Take()
 	if cap(*buffer) < split.total {
 		*buffer = make([]Record, split.total)
 	}
@@ -51,7 +48,7 @@ func (s *Sink) apply(ctx context.Context, tx *store.Tx, b *batch) error {
 		}
 	}
 	clear((*buffer)[:split.total])
-	recordBuffers.Put(buffer)
+	s.recordBuffers.Keep(buffer)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/board"
 	"github.com/lockstep-sink/lockstep/internal/cluster"
+	"github.com/lockstep-sink/lockstep/internal/spare"
 	"github.com/lockstep-sink/lockstep/internal/store"
 )
 
@@ -33,6 +34,8 @@ type Sink struct {
 	board   *sharedBoard
 	waits   *waits
 	started atomic.Bool
+
+	recordBuffers spare.List[[]Record] // for the handler's calls
 
 	subscription *subscription // what the topics and the patterns come to
 

@@ -14,7 +14,7 @@ const (
 	// One record's rows may take maxExpansion, or expansionFactor times its own size.
 	maxExpansion, expansionFactor = 64 << 20, 8
 	// maxPooled is the most memory that is kept for later rows.
-	maxPooled = 32 << 20
+	maxPooled = 16 << 20
 	// rowSetCost is about what a row set takes without its rows.
 	rowSetCost = 512
 )

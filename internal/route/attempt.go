@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/mapping"
 	"github.com/lockstep-sink/lockstep/internal/record"
+	"github.com/lockstep-sink/lockstep/internal/spare"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // mappers keeps the memory of rows and decoders from one attempt to the next.
-var mappers = sync.Pool{New: func() any { return new(mapping.Mapper) }}
+var mappers spare.List[mapping.Mapper]
 
 // attempt is one call of the handler, for the records of one topic.
 type attempt struct {
@@ -45,7 +45,7 @@ type tally struct {
 
 // attempt writes records[from:], and has them counted if they commit.
 func (t *transaction) attempt(ctx context.Context, tx pgx.Tx, topic *Topic, records []sink.Record, from int) (err error) {
-	a := &attempt{transaction: t, tx: tx, topic: topic, mapper: mappers.Get().(*mapping.Mapper)}
+	a := &attempt{transaction: t, tx: tx, topic: topic, mapper: mappers.Take()}
 	a.mapper.Reset(topic.Mapping, t.router.Schemas.Within(ctx))
 	if len(topic.growing) > 0 {
 		err = a.runGrowing(ctx, records, from)
@@ -54,7 +54,7 @@ func (t *transaction) attempt(ctx context.Context, tx pgx.Tx, topic *Topic, reco
 	}
 	if !a.spoiled {
 		a.mapper.ForgetPlans()
-		mappers.Put(a.mapper)
+		mappers.Keep(a.mapper)
 	}
 	if err != nil {
 		return err
