@@ -118,11 +118,15 @@ func (m *member) poll(ctx context.Context) error {
 func (m *member) take(ctx context.Context, event kafka.Event) error {
 	switch e := event.(type) {
 	case *fetch.Batch:
+		caughtUp := m.caughtUp(e.Records)
 		m.board.do(func(b *recordBoard) {
 			for i := range e.Records {
 				r := &e.Records[i]
 				entry := entryOf(recordOf(r), r.Next)
 				b.Fetched(r.Partition, &entry)
+			}
+			for _, last := range caughtUp {
+				b.ReachedEnd(last.Partition, last.Next)
 			}
 		})
 		return m.take(ctx, e.Then)
@@ -134,6 +138,20 @@ func (m *member) take(ctx context.Context, event kafka.Event) error {
 		return m.onClientError(ctx, e)
 	}
 	return nil
+}
+
+// caughtUp returns the records that were the last of their logs when they were fetched. The
+// client's own event for that comes only with the next fetch, which may wait long for more.
+func (m *member) caughtUp(records []fetch.Record) (last []*fetch.Record) {
+	for i := range records {
+		if r := &records[i]; i+1 == len(records) || records[i+1].Partition != r.Partition {
+			// This reads what the last fetch said, and asks no broker.
+			if _, end, err := m.consumer.GetWatermarkOffsets(r.Partition.Topic, r.Partition.Number); err == nil && end == r.Next.Offset {
+				last = append(last, r)
+			}
+		}
+	}
+	return last
 }
 
 // subscribe joins the group once the sink is prepared. A sink that cannot work

@@ -122,9 +122,8 @@ func (b *Board[R]) nextRetry(now, wake time.Time) (*partition[R], time.Time) {
 	return next, wake
 }
 
-// A trickle is records that fill less than one in trickle parts of a batch. They go in
-// one transaction, and the next waits up to gatherFor for it to end.
-const trickle, gatherFor = 100, 20 * time.Millisecond
+// A trickle's records go in one transaction, and the next waits up to gatherFor for it to end.
+const gatherFor = 20 * time.Millisecond
 
 // share returns those of a topic's due partitions that go in the next batch. A partition
 // is in one batch at a time, so it leaves some to the other writers, except in a trickle,
@@ -134,7 +133,7 @@ func (b *Board[R]) share(now time.Time, due []*partition[R]) []*partition[R] {
 	for _, p := range due {
 		records += p.queue.Len()
 	}
-	if t := due[0].topic; records <= t.sizer.Limit/trickle {
+	if t := due[0].topic; t.sizer.IsTrickle(records) {
 		t.gatherUntil = now.Add(gatherFor)
 		return due
 	}

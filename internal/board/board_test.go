@@ -56,6 +56,18 @@ func TestRecordsAtTheEndOfTheLogWaitOnlyForCaughtUpWait(t *testing.T) {
 	}
 }
 
+func TestATrickleOnManyPartitionsGoesInOneTransaction(t *testing.T) {
+	ids := []address.Partition{{Topic: "t"}, {Topic: "t", Number: 1}, {Topic: "t", Number: 2}, {Topic: "t", Number: 3}}
+	for handling, want := range map[time.Duration]int{time.Millisecond: len(ids), 100 * time.Millisecond: 1} {
+		b := loaded(defaultLimits, 3, ids...)
+		b.topics["t"].sizer.Measured(12, handling)
+		b.Flush(ids)
+		if batch, _ := b.NextBatch(start); len(batch.Spans) != want {
+			t.Errorf("after 12 records in %v, a batch of as many has %d partitions, want %d", handling, len(batch.Spans), want)
+		}
+	}
+}
+
 func TestATopicThatIsAloneHasAllWritersAndLeavesOneToAnIdleTopic(t *testing.T) {
 	busy := []address.Partition{{Topic: "t"}, {Topic: "t", Number: 1}, {Topic: "t", Number: 2}, {Topic: "t", Number: 3}}
 	for want, idle := range map[int][]address.Partition{4: nil, 3: {healthy}} {

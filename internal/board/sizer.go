@@ -8,6 +8,8 @@ type Sizer struct {
 	Limit  int
 	most   int
 	target time.Duration
+	// pace is how many records the target time would take at the last batch's speed.
+	pace int
 
 	// The last batch that took too long.
 	slowRecords int
@@ -26,6 +28,7 @@ func (s *Sizer) Measured(records int, took time.Duration) {
 		return
 	}
 	fit := int(float64(records) * min(16, float64(s.target)/float64(max(took, 1))))
+	s.pace = int(min(float64(s.most), float64(records)*float64(s.target)/float64(max(took, 1))))
 	if took <= s.target {
 		s.Limit, s.slowRecords = min(s.most, max(s.Limit, fit)), 0
 		return
@@ -40,5 +43,9 @@ func (s *Sizer) Measured(records int, took time.Duration) {
 	s.slowRecords, s.slowTook = records, took
 }
 
+// IsTrickle reports whether the records would take under a hundredth of the target time. The
+// limit cannot tell that alone, since small batches never raise it far.
+func (s *Sizer) IsTrickle(records int) bool { return records <= max(s.Limit, s.pace)/100 }
+
 // TimedOut notes a batch that was given up, and so has no time to go by.
-func (s *Sizer) TimedOut() { s.Limit = max(1, s.Limit/16) }
+func (s *Sizer) TimedOut() { s.Limit, s.pace = max(1, s.Limit/16), 0 }
