@@ -225,8 +225,8 @@ func (b *Builder) String(s *Schema, text []byte) (plain bool) {
 // Bytes adds binary data.
 func (b *Builder) Bytes(s *Schema, data []byte) { b.add(s, Bytes, false, data) }
 
-// Add adds a value that was decoded elsewhere, as it is but for its schema.
-func (b *Builder) Add(s *Schema, value *Value) {
-	v := b.add(s, value.Kind, value.Plain, value.Text)
+// Add adds a value that was decoded elsewhere, as it is.
+func (b *Builder) Add(value *Value) {
+	v := b.add(value.Schema, value.Kind, value.Plain, value.Text)
 	v.Unit, v.Time, v.escaped, v.inJSON, v.members = value.Unit, value.Time, value.escaped, value.inJSON, value.members
 }

@@ -30,6 +30,8 @@ func (v *Value) appendBuilt(dst []byte) []byte {
 		return append(dst, "null"...)
 	case v.Kind == Bytes:
 		return appendBase64(dst, v.Text)
+	case v.escaped: // in one spelling, whichever the record had
+		return AppendQuoted(dst, v.Content())
 	case v.Kind == String, v.inJSON == asString:
 		return append(append(append(dst, '"'), v.Text...), '"')
 	case v.inJSON == asTime:

@@ -156,7 +156,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 	b := &r.builder
 	switch s = r.schemaOf(v, s); {
 	case s == nil:
-		b.Add(nil, v)
+		b.Add(v)
 	case v.Kind == decode.Null:
 		b.Null(s)
 	case v.Kind == decode.Bool:
@@ -195,15 +195,14 @@ func (r *Reader) addNumber(text []byte, s *decode.Schema) {
 
 func (r *Reader) addString(v *decode.Value, s *decode.Schema) error {
 	if v.Kind == decode.String && s.Type != "bytea" && s.Name != decimalName && s.Name != bitsName {
-		if !strings.HasPrefix(s.Name, isoPrefix) {
-			r.builder.Add(s, v)
-			return nil
-		}
 		text := v.Content()
-		if word := Infinity(text, false); word != "" {
-			text = []byte(word)
+		if strings.HasPrefix(s.Name, isoPrefix) { // its Z is no zone: the column has none
+			if word := Infinity(text, false); word != "" {
+				text = []byte(word)
+			}
+			text = bytes.TrimSuffix(text, []byte("Z"))
 		}
-		r.builder.String(s, bytes.TrimSuffix(text, []byte("Z"))) // its Z is no zone: the column has none
+		r.builder.String(s, text)
 		return nil
 	}
 	if s.Name != decimalName {
