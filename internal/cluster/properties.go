@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -109,13 +108,18 @@ func (s Settings) memberConfig() kafka.ConfigMap {
 	return config
 }
 
-const fetchBytes = 448 << 10
+// fetchBytes is the default size of a fetch. It grows up to maxFetchBytes for other
+// properties that ask for more.
+const fetchBytes, maxFetchBytes = 448 << 10, 2 << 20
 
 func (s Settings) baseConfig() kafka.ConfigMap {
 	config := kafka.ConfigMap{}
 	for name, value := range s.Properties {
 		config[name] = value
 	}
+	// A fetch that cannot reach fetch.min.bytes waits out its time, however much there is to read.
+	least := min(maxFetchBytes, s.Number("fetch.min.bytes", 0))
+	ofPartition := min(maxFetchBytes, s.Number("max.partition.fetch.bytes", s.Number("fetch.message.max.bytes", 0)))
 	setDefaults(config, kafka.ConfigMap{
 		"client.id":               "lockstep",
 		"enable.metrics.push":     false,
@@ -131,12 +135,12 @@ func (s Settings) baseConfig() kafka.ConfigMap {
 		"queued.max.messages.kbytes": 8 << 10,
 		"queued.min.messages":        10_000,
 		"fetch.queue.backoff.ms":     5,
-		"fetch.max.bytes":            max(fetchBytes, s.Number("message.max.bytes", 0)),
+		"fetch.max.bytes":            max(fetchBytes, least, ofPartition, s.Number("message.max.bytes", 0)),
 		// This limits only producers, but the client wants it no larger than a fetch.
 		"message.max.bytes": max(1000, min(fetchBytes, s.Number("fetch.max.bytes", fetchBytes))),
 		// The broker fills a fetch partition by partition. If one partition could fill it,
 		// the writers would all wait on that partition's records while the others had none.
-		"max.partition.fetch.bytes": max(fetchBytes, s.Number("fetch.max.bytes", 0)) / 4,
+		"max.partition.fetch.bytes": max(fetchBytes/4, s.Number("fetch.max.bytes", 0)/4, least),
 		// A record that is too large must arrive, to become a dead letter.
 		"receive.message.max.bytes": max(256<<20, s.Number("fetch.max.bytes", 0)+512),
 	})
@@ -154,9 +158,11 @@ func (s Settings) baseConfig() kafka.ConfigMap {
 	return config
 }
 
-// Number returns a numeric property, or otherwise if it is not set.
+// Number returns a numeric property, or otherwise if it is not set. Like the client, it
+// reads the number that the text begins with, which may be in hexadecimal.
 func (s Settings) Number(name string, otherwise int) int {
-	if n, err := strconv.Atoi(s.Properties[name]); err == nil {
+	var n int
+	if _, err := fmt.Sscan(s.Properties[name], &n); err == nil {
 		return n
 	}
 	return otherwise
