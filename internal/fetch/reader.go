@@ -45,7 +45,7 @@ type Reader struct {
 	consumer *kafka.Consumer
 	queue    *queue // nil if all comes by Poll
 	batch    Batch
-	flowing  bool // the last drain gave something
+	flowing  bool // the last call gave something
 }
 
 // NewReader returns a reader that works in any case. An error says why it has to take
@@ -73,7 +73,7 @@ func (r *Reader) Poll(timeoutMillis int) kafka.Event {
 		return r.pollOne(timeoutMillis)
 	}
 	// The group's queue has a turn after each drain, when no record is in hand that a
-	// rebalance could make stale. While records flow, nothing waits.
+	// rebalance could make stale. While either queue gives events, nothing waits.
 	if r.flowing {
 		if event := r.pollOne(0); event != nil {
 			return event
@@ -83,7 +83,9 @@ func (r *Reader) Poll(timeoutMillis int) kafka.Event {
 	r.queue.drain(timeoutMillis, &r.batch)
 	switch r.flowing = len(r.batch.Records) > 0 || r.batch.Then != nil; {
 	case !r.flowing:
-		return r.pollOne(0)
+		event := r.pollOne(0)
+		r.flowing = event != nil
+		return event
 	case len(r.batch.Records) == 0:
 		return r.batch.Then
 	}
