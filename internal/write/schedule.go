@@ -157,14 +157,19 @@ func (s *schedule) arrange(keys, versions []int32) {
 
 // observed reports whether something could tell if a row were left out or moved.
 func (s *schedule) observed() bool {
-	table := s.target.Table
 	for cell, c := range s.target.Columns { // such a column keeps the value of a key's first write, so that write matters
 		outlasts := c.AlwaysIdentity || c.PrimaryKey && s.mode.Resets && s.rows.Absent(cell) > 0
 		if outlasts && s.rows.Absent(cell) < s.rows.Len() && !slices.Contains(s.target.KeyCells, cell) {
 			return true
 		}
 	}
-	// A foreign key acts on a delete, and on an update of another unique column.
+	return s.reachesBeyond()
+}
+
+// reachesBeyond reports whether writing a row may run code or start a cascade. A foreign
+// key acts on a delete, and on an update of another unique column.
+func (s *schedule) reachesBeyond() bool {
+	table := s.target.Table
 	return table.Triggered || table.RowSecurity || table.Referenced && (len(table.Unique) > 1 || s.rows.HasDeletes())
 }
 

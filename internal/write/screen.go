@@ -109,7 +109,7 @@ func (s *staging) has(cell int) string {
 func (s *staging) independent(ctx context.Context, conn *pgconn.PgConn) ([]bool, error) {
 	independent := make([]bool, s.rows.Len())
 	table, mode := s.Table, s.Mode.Traits()
-	if table.Triggered || table.RowSecurity || table.Referenced && table.References {
+	if s.schedule.reachesBeyond() {
 		return independent, nil
 	}
 	if !mode.Updates { // a row is checked before its key is looked for
