@@ -45,17 +45,22 @@ func readTraits(ctx context.Context, tx pgx.Tx, table *shape.Table) error {
 
 // Equality is strategy 3 of a B-tree. In the GiST index of a key WITHOUT OVERLAPS, that
 // is a range's "overlaps", by which a write would land on another period's row.
+//
+// A join cannot use an index whose collation holds other values equal than its column's, nor
+// under a policy one whose operator is not leakproof. A child by INHERITS may lack the index.
 const uniqueSQL = `
 select array_agg(attname::text order by place),
 	array_agg(format('operator(%s.%s)', oprnamespace::regnamespace, oprname) order by place), not indimmediate,
 	coalesce((select conname::text from pg_catalog.pg_constraint
 		where indisexclusion and conindid = indexrelid and conrelid = indrelid and contype <> 'f'), ''),
-	array_agg(case when k.collated <> attcollation
-		and (select bool_and(collisdeterministic) from pg_catalog.pg_collation where oid in (k.collated, attcollation))
-		then ' collate ' || k.collated::regcollation else '' end order by place)
+	array_agg(case when k.collated <> attcollation and alike then ' collate ' || k.collated::regcollation else '' end order by place),
+	bool_or(k.collated <> attcollation and alike is not true
+		or row_security_active(indrelid) and not (select proleakproof from pg_catalog.pg_proc p where p.oid = oprcode))
+		or (select relhassubclass and relkind = 'r' from pg_catalog.pg_class where oid = indrelid)
 from pg_catalog.pg_index
 cross join unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) with ordinality k (attnum, class, collated, place)
 join pg_catalog.pg_attribute a on attrelid = indrelid and a.attnum = k.attnum
+cross join lateral (select bool_and(collisdeterministic) alike from pg_catalog.pg_collation where oid in (k.collated, attcollation)) collations
 join pg_catalog.pg_opclass c on c.oid = class
 join pg_catalog.pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype
 join pg_catalog.pg_operator o on o.oid = amopopr and case when indisexclusion then oprname = '=' else amopstrategy = 3 end

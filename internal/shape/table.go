@@ -81,6 +81,8 @@ type UniqueIndex struct {
 	// Collations holds for each column the COLLATE clause without which a comparison
 	// cannot use the index, or nothing. None of them changes which values are equal.
 	Collations []string
+	// Unusable says that a join on the columns may not find all rows through the index.
+	Unusable bool
 }
 
 // String names the column and its type for an error message.

@@ -36,9 +36,12 @@ func byIndexSQL(table *shape.Table) string {
 	return sql
 }
 
-// anyPlanSQL ends byIndexSQL, before statements that may have to read whole tables.
-const anyPlanSQL = "set local enable_seqscan to default; set local enable_nestloop to default; set local enable_bitmapscan to default; " +
-	"set local enable_hashjoin to default; set local enable_mergejoin to default; set local enable_material to default; "
+// anyPlanSQL ends byIndexSQL, before statements that may have to read whole tables. Its first
+// use in a transaction notes the user's values, and each use sets them again. SET TO DEFAULT
+// would lose those of postgres.settings.
+const anyPlanSQL = `select set_config(name, set_config('lockstep.' || name,
+		coalesce(nullif(current_setting('lockstep.' || name, true), ''), current_setting(name)), true), true)
+	from unnest('{enable_seqscan, enable_nestloop, enable_bitmapscan, enable_hashjoin, enable_mergejoin, enable_material}'::text[]) name; `
 
 // CheckZone returns an [shape.UnfitError] if the server does not know zone. Met
 // during a write, the server's error would be taken for a record's fault.

@@ -88,7 +88,11 @@ func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) (err error) {
 }
 
 func (s *staging) copyLines(ctx context.Context, conn *pgconn.PgConn, after string) (pgconn.CommandTag, error) {
-	return s.stage.load(ctx, conn, settingsSQL(s.zone)+byIndexSQL(s.Table), after, len(s.schedule.lines), s.appendLine)
+	plans := byIndexSQL(s.Table)
+	if s.Index.Unusable { // a loop over the lines would read the whole table for each
+		plans = anyPlanSQL + "set local jit = off; "
+	}
+	return s.stage.load(ctx, conn, settingsSQL(s.zone)+plans, after, len(s.schedule.lines), s.appendLine)
 }
 
 // apply runs the statements of each round, and returns how many rows had no effect.
