@@ -63,18 +63,18 @@ func readFormats(s *section, r *spec.Route) {
 	before := len(s.r.problems)
 	r.Format = choice(s.get("format"), spec.ValueFormats...)
 	r.KeyFormat = choice(s.get("key_format"), spec.KeyFormats...)
-	r.Envelope = choice(s.get("envelope"), spec.Envelopes...)
+	r.Envelope = choice(s.get("envelope"), spec.Envelopes(func(*spec.EnvelopeTraits) bool { return true })...)
 	spelt := len(s.r.problems) == before
 
 	r.SchemaFile, r.Message = readSchemaFile(s, "", r.Format, spelt)
 	r.KeySchemaFile, r.KeyMessage = readSchemaFile(s, "key_", r.KeyFormat, spelt)
 	onTruncate, unavailable := s.get("on_truncate"), s.get("placeholder")
 	r.OnTruncate, r.Placeholder = choice(onTruncate, "stop", spec.IgnoreTruncate, spec.ApplyTruncate), unavailable.name()
-	for _, v := range []value{onTruncate, unavailable} {
-		refuse(v, spelt && v.isSet() && r.Envelope != spec.Debezium, "needs envelope: debezium")
-	}
-	refuse(s.get("envelope"), r.Envelope.HasEvents() && r.Format.Flat(),
-		"needs format json, avro or protobuf")
+	truncates := func(e *spec.EnvelopeTraits) bool { return e.Truncates }
+	refuse(onTruncate, spelt && onTruncate.isSet() && !truncates(r.Envelope.Traits()), "needs envelope: "+oneOf(spec.Envelopes(truncates)))
+	refuse(unavailable, spelt && unavailable.isSet() && r.Envelope != spec.Debezium, "needs envelope: debezium")
+	// A CloudEvent in binary mode has its attributes in headers, so its value may be anything.
+	refuse(s.get("envelope"), r.Envelope.Traits().Changes && (r.Format.Flat() || r.Format == spec.CSV), "needs format json, avro or protobuf")
 }
 
 func readSchemaFile(s *section, prefix string, format spec.Format, spelt bool) (path, message string) {

@@ -74,6 +74,8 @@ func readRoute(s *section) spec.Route {
 	readMode(s, &r)
 	r.Split = readSplit(s.get("split"), &r)
 	r.Match = readMatch(s.get("match"), &r)
+	r.Row = readRow(s.get("row"), &r)
+	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
 	r.Columns = readColumns(s.get("columns"), &r)
 	return r
 }
@@ -99,9 +101,13 @@ func readTimeZone(v value) *time.Location {
 
 // choice reads one of some words. The first is the default, and is read as "".
 func choice[Word ~string](v value, words ...Word) Word {
+	return Word(v.unlessDefault(texts(words)...))
+}
+
+func texts[Word ~string](words []Word) []string {
 	texts := make([]string, len(words))
 	for i, word := range words {
 		texts[i] = string(word)
 	}
-	return Word(v.unlessDefault(texts...))
+	return texts
 }

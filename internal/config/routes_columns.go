@@ -25,6 +25,23 @@ func readSplit(v value, r *spec.Route) *spec.Source {
 	return &spec.Source{Text: source} // so that item and index are not reported too
 }
 
+func readRow(v value, r *spec.Route) *spec.Source {
+	source := v.name()
+	switch root := rootOf(source); {
+	case source == "":
+		return nil
+	case r.Split != nil && root != "item":
+		v.fail("must be item or a part of it, such as item.data, since split makes a row of each item")
+	case r.Split == nil && root != "value":
+		v.fail("must be value or a part of it, such as value.data")
+	case r.Format.Flat():
+		v.fail("needs a format that has fields, and %s has none", r.Format)
+	default:
+		return checkSource(v, source, r)
+	}
+	return nil
+}
+
 func readMatch(v value, r *spec.Route) (match []spec.Condition) {
 	for source, wanted := range v.section().all() {
 		condition := spec.Condition{Source: checkSource(wanted, source, r)}

@@ -14,9 +14,9 @@ import (
 func readMode(s *section, r *spec.Route) {
 	before := len(s.r.problems)
 	r.Mode = choice(s.get("mode"), spec.Modes(func(*spec.ModeTraits) bool { return true })...)
-	if r.Envelope.HasEvents() && !s.get("mode").isSet() {
+	if r.Envelope.Traits().Changes && !s.get("mode").isSet() {
 		r.Mode = spec.Upsert
-	} else if r.Envelope.HasEvents() && r.Mode == "" {
+	} else if r.Envelope.Traits().Changes && r.Mode == "" {
 		r.Mode = spec.Insert
 	}
 	misspelt := len(s.r.problems) > before
@@ -56,7 +56,7 @@ func readMode(s *section, r *spec.Route) {
 	mode := r.Mode.Traits()
 	refuse(version, version.isSet() && !mode.Overwrites, "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Overwrites }))
 	if !mode.Deletes {
-		for _, v := range []value{onDelete, deleted} {
+		for _, v := range []value{onDelete, deleted, s.get("delete_when")} {
 			refuse(v, v.isSet(), "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Deletes }))
 		}
 		return
@@ -75,10 +75,7 @@ func refuse(v value, wrong bool, reason string) {
 }
 
 // modesThat lists some modes for a message.
-func modesThat(test func(*spec.ModeTraits) bool) string {
-	var words []string
-	for _, mode := range spec.Modes(test) {
-		words = append(words, string(mode))
-	}
-	return english.WordSeries(words, "or")
-}
+func modesThat(test func(*spec.ModeTraits) bool) string { return oneOf(spec.Modes(test)) }
+
+// oneOf spells words as "a, b or c".
+func oneOf[Word ~string](words []Word) string { return english.WordSeries(texts(words), "or") }

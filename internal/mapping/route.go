@@ -79,7 +79,7 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 	cfg.Mode, cfg.TimeZone = cfg.WriteMode(), cmp.Or(cfg.TimeZone, time.UTC)
 	r := &Route{
 		Route: cfg, Reading: record.ReadingOf(&cfg),
-		hasTable: cfg.Mode.HasTable(), hasEvents: cfg.Envelope.HasEvents(), flat: cfg.Format.Flat(),
+		hasTable: cfg.Mode.HasTable(), hasEvents: cfg.Envelope.Traits().Changes, flat: cfg.Format.Flat(),
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
 	}
 	if err := r.parseSplit(); err != nil {

@@ -27,6 +27,10 @@ type Options struct {
 	Encoding spec.Encoding
 	// Scale, if set, is the number of decimal places of an unscaled number.
 	Scale *int
+	// Envelope is the route's if the values come from a row of the source, and Connector
+	// the event's. They tell how a value that has no schema is spelled.
+	Envelope  spec.Envelope
+	Connector spec.Connector
 	// Debezium says that the values are spelled as Debezium spells a row's.
 	Debezium bool
 }

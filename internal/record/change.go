@@ -39,7 +39,7 @@ func (c *Change) Use(reading Reading, schemas Schemas) {
 	}
 	c.Reading, c.schemas, c.hasRegistry = reading, schemas, schemas != nil && schemas.HasRegistry()
 	c.Event = envelope.Event{}
-	c.valueReader.SkipSource = reading.Envelope.HasEvents() && !reading.ReadsSource
+	c.valueReader.SkipSource = reading.Envelope.Traits().Metadata && !reading.ReadsSource
 }
 
 // Load moves on to a record, and decodes nothing.
@@ -75,6 +75,13 @@ func (c *Change) Open() (err error) {
 	}
 	c.opened = true
 	return nil
+}
+
+// Next moves the Event on to the record's next one, and reports whether there is one. If
+// not, the Event asks for nothing. Its error is like Open's.
+func (c *Change) Next() (bool, error) {
+	c.Operation = envelope.None
+	return false, nil
 }
 
 // Key decodes the key, which is absent if the record has none. Its error is like Open's.

@@ -2,8 +2,8 @@
 // read, map and write records act on. It imports nothing of ours.
 //
 // Package config has checked a route before any other package sees it, so those do not
-// check its words or its sources again. The word for a new mode, format or envelope goes
-// in words.go.
+// check its words or its sources again. The word for a new format goes in words.go, and
+// a new mode or envelope in the file of that name.
 package spec
 
 import (
@@ -37,6 +37,11 @@ type Route struct {
 	Placeholder string
 	// Match holds what a record must meet, in the order of the sources' texts.
 	Match []Condition
+	// DeleteWhen holds what makes a record a delete of its row's key. It is like Match.
+	DeleteWhen []Condition
+	// Row is the source of the object, or JSON text, whose fields fill columns by name.
+	// Nil is the value, or under Split the item.
+	Row *Source
 	// Split is the source of an array whose elements become rows, or nil.
 	Split *Source
 	// SQL holds the statements of mode sql.
@@ -56,7 +61,7 @@ type Route struct {
 
 // WriteMode returns Mode, or its default.
 func (r *Route) WriteMode() Mode {
-	if r.Mode == "" && r.Envelope.HasEvents() {
+	if r.Mode == "" && r.Envelope.Traits().Changes {
 		return Upsert
 	}
 	return cmp.Or(r.Mode, Insert)

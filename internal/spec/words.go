@@ -12,16 +12,19 @@ const (
 	JSON     Format = "json"
 	Avro     Format = "avro"
 	Protobuf Format = "protobuf"
-	Text     Format = "text"
-	Bytes    Format = "bytes"
-	Int32    Format = "int32"
-	Int64    Format = "int64"
+	CSV      Format = "csv"
+	// EJSON is MongoDB's extended JSON.
+	EJSON Format = "ejson"
+	Text  Format = "text"
+	Bytes Format = "bytes"
+	Int32 Format = "int32"
+	Int64 Format = "int64"
 )
 
 // ValueFormats and KeyFormats list the words of format and key_format, with the default first.
 var (
-	ValueFormats = []Format{JSON, Avro, Protobuf, Text, Bytes}
-	KeyFormats   = []Format{"auto", JSON, Avro, Protobuf, Text, Bytes, Int32, Int64}
+	ValueFormats = []Format{JSON, Avro, Protobuf, CSV, EJSON, Text, Bytes}
+	KeyFormats   = []Format{"auto", JSON, Avro, Protobuf, EJSON, Text, Bytes, Int32, Int64}
 )
 
 // NeedsSchema reports whether the bytes cannot be read without a schema.
@@ -29,25 +32,6 @@ func (f Format) NeedsSchema() bool { return f == Avro || f == Protobuf }
 
 // Flat reports whether the format gives a single value, with no fields.
 func (f Format) Flat() bool { return f == Text || f == Bytes || f == Int32 || f == Int64 }
-
-// Envelope is what a producer has wrapped around each row.
-type Envelope string
-
-// The envelopes.
-const (
-	// AutoEnvelope takes off Kafka Connect's schema wrapper, where there is one.
-	AutoEnvelope Envelope = ""
-	NoEnvelope   Envelope = "none"
-	Debezium     Envelope = "debezium"
-)
-
-// Envelopes lists the words of envelope, with the default first.
-var Envelopes = []Envelope{"auto", NoEnvelope, Debezium}
-
-// HasEvents reports whether the records are change events: each says what happened
-// to a row of a source table, and has an op and a source that a route can read. Its
-// routes upsert by default, and follow deletes.
-func (e Envelope) HasEvents() bool { return e != AutoEnvelope && e != NoEnvelope }
 
 // OnDelete is what a route does with a delete or a tombstone.
 type OnDelete string

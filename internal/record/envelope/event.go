@@ -27,16 +27,36 @@ const (
 // Event is a record's value out of its envelope. What the envelope does not tell is absent.
 type Event struct {
 	Operation Operation
-	// Row is what a Write stores, and Before the row that the source had until then.
-	// A Delete has no Row. The row that it removes goes in Before, which gives the key's
-	// columns where the record's key does not.
-	Row, Before decode.Value
+	// Row is what a Write stores. A field that it lacks keeps its stored value, unless Whole.
+	Row decode.Value
+	// Before is the row that the source had until then, or some of its fields. It names the
+	// row of a Delete, which has no Row. Where it shows another key than a Write's Row, the
+	// row has moved. It is Null if the producer says that there was no row.
+	Before decode.Value
 	// Op and Source are the event's metadata, which a route reads under those names.
 	Op, Source decode.Value
+	// KeyNames is an array of the names of the source's key columns, where the value tells them.
+	KeyNames  decode.Value
+	Connector spec.Connector
 	// Tombstone says that a Delete has no value at all, so only the key names its row.
 	Tombstone bool
 	// Creates says that a Write is of a row that is new in the source.
 	Creates bool
+	// Whole says that Row is a whole document, so a field that it lacks was removed.
+	Whole bool
+	// Unmarked says that a Write is a bare row from a source of changes. Nothing in its
+	// topic's values marks a delete, so those come as tombstones alone.
+	Unmarked bool
+	// Resembles is set where a route names no envelope, and Row is plainly a change event.
+	Resembles *Resemblance
+}
+
+// Resemblance is the look of an envelope. A route refuses such a record, unless it makes use
+// of one of Fields, and so stores the events on purpose.
+type Resemblance struct {
+	Fields []string
+	// Err names the envelope to set. It completes the sentence "the value is".
+	Err error
 }
 
 // Tombstone is the event of a record with no value.
