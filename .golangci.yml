@@ -139,10 +139,10 @@ linters:
         path-except: ^internal/(board|mapping|pgtext)/
       - linters: [forbidigo]
         path: _test\.go$
-      # A route's writers share this file's set of names under a mutex.
+      # A route's writers share what these two files note for the log.
       - linters: [depguard]
-        path: ^internal/mapping/unknown\.go$
-        text: import 'sync'
+        path: ^internal/mapping/(unknown|unfound)\.go$
+        text: import 'sync
 
 formatters:
   enable:

@@ -12,7 +12,7 @@ import (
 
 // CreationPlan returns the plan for a table that is missing.
 func CreationPlan(r *Route) *Plan {
-	p := &Plan{route: r, names: newNames()}
+	p := newPlan(r)
 	for _, name := range slices.Concat(r.KeyColumns, slices.Sorted(maps.Keys(r.rules)), []string{r.VersionColumn, r.Mark()}) {
 		if name != "" && !slices.Contains(p.awaited, name) {
 			p.await(name)
@@ -96,7 +96,7 @@ func (p *Plan) DeclaredColumns() (columns []shape.NewColumn, err error) {
 
 // CheckColumns returns a [shape.UnfitError] if the route could not fill one of columns.
 func (r *Route) CheckColumns(columns []shape.Column) error {
-	trial := &Plan{route: r, names: newNames()}
+	trial := newPlan(r)
 	for i := range columns {
 		if err := trial.add(&columns[i]); err != nil {
 			return shape.Unfit("%v", err)

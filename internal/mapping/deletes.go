@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -32,7 +33,7 @@ func (p *Plan) planDeletes() {
 	if p.route.split != nil {
 		owner = ownerCells(p.key, p.route.Reading.Lines)
 	}
-	p.deletion = deletion{key: owner, fill: newKeyFill(owner)}
+	p.deletion, p.itemDeletion = deletion{key: owner, fill: newKeyFill(owner)}, deletion{key: p.key, fill: p.writeKey}
 	if len(owner) > 0 && len(owner) < len(p.key) {
 		p.deletion.sweep = &shape.Target{Rules: p.Target.Rules, Table: p.Table, Columns: p.columns, VersionCell: -1}
 		for _, c := range owner {
@@ -63,43 +64,45 @@ func ownerCells(key []ruledCell, whole bool) []ruledCell {
 	return nil
 }
 
-// fillDelete reads into the cells what names the rows to delete.
-func (f *filler) fillDelete(in *input) error {
+// fillDelete reads into the cells what names the rows to delete. The event's own row
+// decides. The Kafka key serves only for what that lacks, since it may have been made
+// from other columns.
+func (f *filler) fillDelete(in *input, d *deletion) error {
 	p := f.plan
-	clear(f.values)
-	for i := range p.deletion.key {
-		if c := &p.deletion.key[i]; !c.byName() && !c.from(spec.RootValue) {
+	f.begin(in)
+	for i := range d.key {
+		if c := &d.key[i]; !c.byName() && !c.from(spec.RootValue) {
 			if err := f.follow(in, c); err != nil {
 				return err
 			}
-		}
-	}
-	if err := f.fillFromKey(in, &p.deletion.fill); err != nil {
-		return err
-	}
-	for _, c := range p.deletion.key {
-		if f.values[c.cell] == nil && in.Before.Kind == decode.Object && (c.byName() || c.from(spec.RootValue)) {
-			v := fieldOfKey(&in.Before, p.columns[c.cell].Name, c.source)
+		} else if v := f.keyBefore(in, c); v.Kind != decode.Absent && !in.Tombstone {
 			f.set(c.cell, &v)
 		}
+	}
+	if err := f.fillFromKey(in, &d.fill); err != nil {
+		return err
+	}
+	for _, c := range d.key {
 		switch v := f.values[c.cell]; {
 		case v != nil && v.Kind > decode.Null:
-		case !in.Tombstone:
-			return fmt.Errorf("a delete needs a key: %s is part of the table's, and neither the record's key nor before fills it: "+
-				"set REPLICA IDENTITY FULL on the source table", p.columns[c.cell])
-		case p.route.hasEvents:
+		case in.Tombstone && p.route.traits.Changes:
 			return errEchoed
-		default:
+		case in.Tombstone:
 			return fmt.Errorf("a tombstone needs a key: %s is part of the table's, and the record's key does not fill it", p.columns[c.cell])
+		case in.Operation == envelope.Write:
+			return fmt.Errorf("delete_when makes it a delete, which needs a key: %s is part of the table's, and neither the row nor the record's key fills it", p.columns[c.cell])
+		default:
+			return fmt.Errorf("a delete needs a key: %s is part of the table's, and neither the row before nor the record's key fills it: "+
+				"have the source send whole rows, as PostgreSQL does under REPLICA IDENTITY FULL", p.columns[c.cell])
 		}
 	}
-	return nil
+	return f.checkSourceKey(in)
 }
 
 // addDelete adds what fillDelete has read to a row set, or adds nothing and says why.
 func (f *filler) addDelete(to *RowSet) error {
-	p, rows := f.plan, &to.Rows
-	if err := f.appendRow(to); err != nil || p.deletion.sweep != nil {
+	rows := &to.Rows
+	if err := f.appendRow(to); err != nil || to.Action == Sweep {
 		return err
 	}
 	rows.MarkDelete()

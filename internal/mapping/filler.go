@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep-sink/lockstep/internal/pgtext"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
-	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/shape"
 )
 
@@ -17,9 +17,13 @@ var (
 
 // filler makes the rows of one route, by its plan.
 type filler struct {
-	in      input
-	plan    *Plan // nil until the route has a row
-	unknown int64 // the fields of its rows that filled no column
+	in   input
+	plan *Plan // nil until the route has a row
+	// before is the input at the row before, for an update that may have changed its key.
+	before input
+	// converters are the plan's for the event at hand.
+	converters []*pgtext.Converter
+	unknown    int64 // the fields of its rows that filled no column
 	// last is the row set that has its latest row, or nil.
 	last        *RowSet
 	keySegments keySegments
@@ -39,6 +43,9 @@ type filler struct {
 	unavailable *shape.Column
 
 	fields fields
+	// structKey is a key that came as the text of a Struct, and structText its memory.
+	structKey  decode.Value
+	structText decode.Builder
 }
 
 // slot is the memory of one cell of the row at hand.
@@ -61,7 +68,8 @@ func (f *filler) reset(p *Plan) {
 
 // forget drops the plan, and all that points into a record.
 func (f *filler) forget() {
-	f.plan, f.form, f.forms, f.in.value, f.in.row = nil, nil, nil, nil, nil
+	f.plan, f.form, f.forms = nil, nil, nil
+	f.in, f.before, f.structKey, f.structText = input{Change: f.in.Change}, input{}, decode.Value{}, decode.Builder{}
 	clear(f.values)
 	clear(f.slots)
 }
@@ -73,8 +81,10 @@ func (f *filler) add(in *input, to *RowSet) error {
 	if err := f.appendRow(to); err != nil {
 		return err
 	}
-	if f.unavailable != nil && p.route.Mode.Traits().Inserts && p.route.Mode.Traits().Updates {
-		to.Rows.NeedStored(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
+	if f.unavailable != nil {
+		if err := f.needStored(to); err != nil {
+			return err
+		}
 	}
 	if f.mayGrow || p.awaits(in) {
 		if err := p.growthFor(in); err != nil {
@@ -88,31 +98,44 @@ func (f *filler) add(in *input, to *RowSet) error {
 	return to.Target.Check(&to.Rows)
 }
 
-// fill reads in.row into the cells.
-func (f *filler) fill(in *input) error {
+// begin starts on a row with all cells absent.
+func (f *filler) begin(in *input) {
 	clear(f.values)
 	f.mayGrow, f.unavailable = false, nil
+	f.converters = f.plan.converters[min(int(in.Connector), len(f.plan.converters)-1)]
+}
+
+// fill reads in.row into the cells.
+func (f *filler) fill(in *input) error {
+	f.begin(in)
 	rowRead, err := f.fillByRule(in)
 	switch r := f.plan.route; {
 	case err != nil:
 	case in.row.Kind == decode.Object:
 		err = f.fillByName(in.row)
+	case r.Row != nil:
+		err = r.notAnObject(in.row.Kind)
 	case rowRead, r.flat, f.plan.awaits(in):
 	default:
 		err = r.notAnObject(in.row.Kind)
 	}
-	if err == nil && f.plan.unchanged != nil {
-		err = f.dropPlaceholders(in)
+	if err == nil {
+		err = f.settleAbsent(in)
+	}
+	if err == nil {
+		err = f.fillFromKey(in, &f.plan.writeKey)
 	}
 	if err != nil {
 		return err
 	}
-	return f.fillFromKey(in, &f.plan.writeKey)
+	return f.checkSourceKey(in)
 }
 
 // notAnObject is the error for a row that has no fields to match with columns.
 func (r *Route) notAnObject(kind decode.Kind) error {
 	switch {
+	case r.Row != nil:
+		return fmt.Errorf("row: %s is %s, not an object", r.Row.Text, kind)
 	case r.split != nil:
 		return fmt.Errorf("it is %s, not an object: to store it, give a column the source item in columns", kind)
 	case kind == decode.Array:
@@ -134,7 +157,7 @@ func (f *filler) fillByRule(in *input) (rowRead bool, err error) {
 		if err := f.follow(in, r); err != nil {
 			return false, err
 		}
-		if f.values[r.cell] != nil && r.from(f.plan.route.rowRoot) && (in.row.Kind != decode.Null || len(r.source.Path) == 0) {
+		if f.values[r.cell] != nil && r.inRow && (in.row.Kind != decode.Null || r.isRow) {
 			rowRead = true
 		}
 	}
@@ -147,7 +170,7 @@ func (f *filler) follow(in *input, r *ruledCell) error {
 		f.values[r.cell] = r.constant
 		return nil
 	}
-	v, err := in.read(r.source, f.plan.converters[r.cell].TakesBytes())
+	v, err := in.readNoting(r.probe, r.source, f.converters[r.cell].TakesBytes())
 	if err == nil && v.Kind != decode.Absent {
 		f.set(r.cell, &v)
 	}

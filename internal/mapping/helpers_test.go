@@ -132,7 +132,7 @@ func (e example) plan(r *Route) *Plan {
 // show spells a row set with the cells that each row has. A minus marks a delete, and a
 // question mark a row that must be stored already.
 func show(set *RowSet) string {
-	text := set.Route.Table + " " + [...]string{Apply: string(set.Target.Mode), Sweep: "sweep", Truncate: "truncate"}[set.Action]
+	text := set.Route.Table + " " + [...]string{Apply: string(set.Target.Mode), Sweep: "sweep", Truncate: "truncate", Move: "move"}[set.Action]
 	for row := range set.Rows.Len() {
 		var cells []string
 		for i, c := range set.Rows.Columns() {

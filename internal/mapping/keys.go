@@ -30,6 +30,41 @@ func newKeyFill(key []ruledCell) (k keyFill) {
 
 var wholeKey = spec.Source{Root: spec.RootKey}
 
+// rowKey returns the Kafka key, or nothing if the envelope's keys do not name rows.
+func (f *filler) rowKey(in *input) (*decode.Value, error) {
+	traits := f.plan.route.traits
+	if traits.Key == spec.KeyOfOther {
+		return &noKey, nil
+	}
+	key, err := in.Key()
+	if err == nil && traits.Changes && key.Kind == decode.Bytes && bytes.HasPrefix(key.Text, []byte("Struct{")) {
+		return f.parseStruct(key.Text), nil
+	}
+	return key, err
+}
+
+var noKey decode.Value
+
+// parseStruct reads a key as Connect's StringConverter writes it: Struct{a=1,b=x}. That has no
+// escapes, so where a value has a comma the fields cannot be told, and the key is of no use.
+func (f *filler) parseStruct(text []byte) *decode.Value {
+	b := &f.structText
+	b.Reset()
+	b.Object(nil)
+	inside, closed := bytes.CutSuffix(text[len("Struct{"):], []byte("}"))
+	for field := range bytes.SplitSeq(inside, []byte(",")) {
+		name, value, named := bytes.Cut(field, []byte("="))
+		if !closed || !named || b.Err() != nil {
+			return &noKey
+		}
+		b.Name(name)
+		b.Bytes(nil, value)
+	}
+	b.End()
+	f.structKey, _ = b.Value() // which is absent after an error
+	return &f.structKey
+}
+
 // fillFromKey fills, from the Kafka key, those of fill's cells that are still absent.
 func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 	for i := range fill.open {
@@ -37,14 +72,22 @@ func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 		if f.values[c.cell] != nil {
 			continue
 		}
-		key, err := in.Key()
+		key, err := f.rowKey(in)
 		if err != nil {
 			return err
 		}
 		var v decode.Value
 		switch {
+		case key.Kind == decode.Absent:
+		case key.Kind == decode.Array && f.plan.route.traits.Key == spec.KeyInOrder:
+			if length(key) != len(f.plan.orderedKey) {
+				return errKeyOrder
+			}
+			v = key.At([]spec.Selector{{Index: slices.Index(f.plan.orderedKey, c.cell)}})
+		// After a delete event, which has named its row, a tombstone's bare key may be any column's value.
+		case key.Kind != decode.Object && in.Tombstone && f.plan.route.traits.Changes:
 		case key.Kind != decode.Object && fill.scalar:
-			v, _ = in.read(&wholeKey, key.Schema == nil && f.plan.converters[c.cell].TakesBytes()) // it cannot fail, since Key has not
+			v, _ = in.read(&wholeKey, key.Schema == nil && f.converters[c.cell].TakesBytes()) // it cannot fail, since Key has not
 		case key.Kind != decode.Object:
 		case !c.byName():
 			v = fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)

@@ -10,9 +10,10 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// condition is an entry of match.
+// condition is an entry of match or of delete_when.
 type condition struct {
 	source  *spec.Source
+	probe   *probe
 	choices []choice
 }
 
@@ -39,9 +40,17 @@ func newCondition(source *spec.Source, values []string) (condition, error) {
 // holdAll reports whether the record meets all conditions.
 func holdAll(conditions []condition, in *input) (bool, error) {
 	for i := range conditions {
-		v, err := in.read(conditions[i].source, false)
-		if err != nil || !conditions[i].admits(&v) {
+		c := &conditions[i]
+		v, err := in.read(c.source, false)
+		if err != nil {
 			return false, err
+		}
+		holds := c.admits(&v)
+		if c.probe.open() { // a flag that is there and false is no typo, since deletes may be rare
+			c.probe.note(holds || c.probe.key != keyMatch && v.Kind != decode.Absent)
+		}
+		if !holds {
+			return false, nil
 		}
 	}
 	return true, nil

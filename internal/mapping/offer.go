@@ -20,13 +20,15 @@ var (
 	errNeedsPlan = errors.New("the route has no plan")
 )
 
-// offer is how far one record has come through the routes.
+// offer is how far one record has come through the routes. Each of its events starts at the first.
 type offer struct {
 	// next is the place of the first route that has not seen it.
 	next int
 	// deleting are the routes that have yet to apply it as a delete or a truncate.
 	deleting []*Route
 	taken    bool
+	// swept says that the route at hand has removed the rows of a split record's old key.
+	swept bool
 	// doubt is why a route could not delete. It counts only if no other takes the record.
 	doubt error
 }
@@ -56,6 +58,28 @@ func (m *Mapper) Resume(p *Plan) (needsPlan *Route, err error) {
 
 func (m *Mapper) proceed() (needsPlan *Route, err error) {
 	o := &m.offer
+	for more := true; more; o.next = 0 {
+		if needsPlan, err = m.offerEvent(); needsPlan != nil || err != nil {
+			return needsPlan, err
+		}
+		more = false
+		for _, c := range m.changes {
+			another, err := c.Next()
+			if err != nil {
+				return nil, err
+			}
+			more = more || another
+		}
+	}
+	if o.taken {
+		return nil, nil
+	}
+	m.passedOver++
+	return nil, o.doubt
+}
+
+func (m *Mapper) offerEvent() (needsPlan *Route, err error) {
+	o := &m.offer
 	for ; o.next < len(m.routes); o.next++ {
 		r := m.routes[o.next]
 		switch err := m.offerTo(r); {
@@ -74,16 +98,12 @@ func (m *Mapper) proceed() (needsPlan *Route, err error) {
 		deleted, err := m.takeDelete(&m.fillers[r.Place])
 		// Where the value picks the route, a tombstone may well be another route's,
 		// with a key of another form.
-		if err != nil && (len(r.onValue) == 0 || record.Waits(err)) {
+		if err != nil && (len(r.onValue) == 0 || m.fillers[r.Place].in.flagged || record.Waits(err)) {
 			return nil, r.Blame(err)
 		}
 		o.taken, o.doubt = o.taken || deleted, cmp.Or(r.Blame(err), o.doubt)
 	}
-	if o.taken {
-		return nil, nil
-	}
-	m.passedOver++
-	return nil, o.doubt
+	return nil, nil
 }
 
 // offerTo makes the route's rows of a write, and puts off a delete.
@@ -92,11 +112,9 @@ func (m *Mapper) offerTo(r *Route) error {
 	switch op, err := r.operationFor(&f.in); {
 	case err != nil:
 		return err
-	case op == envelope.Write && r.split == nil:
-		o.taken = true
-		return m.takeRow(f)
 	case op == envelope.Write:
-		rows, err := r.eachItem(&f.in, func() error { return m.takeRow(f) })
+		o.swept = false
+		rows, err := r.eachRow(&f.in, func() error { return m.takeRow(f) })
 		o.taken = o.taken || rows > 0
 		return err
 	case op == envelope.Truncate && r.OnTruncate == spec.StopAtTruncate:
@@ -105,42 +123,4 @@ func (m *Mapper) offerTo(r *Route) error {
 		o.deleting = append(o.deleting, r)
 	}
 	return nil
-}
-
-func (m *Mapper) takeRow(f *filler) error {
-	switch {
-	case f.plan == nil:
-		return errNeedsPlan
-	case f.plan.Table == nil:
-		return f.plan.growthFor(&f.in)
-	}
-	if err := f.fill(&f.in); err != nil {
-		return err
-	}
-	to := m.rowSetFor(f, envelope.Write)
-	before := to.Rows.Cost()
-	err := f.add(&f.in, to)
-	if m.cost += to.Rows.Cost() - before; m.cost > m.maxCost {
-		return errExpansion
-	}
-	return err
-}
-
-func (m *Mapper) takeDelete(f *filler) (deleted bool, err error) {
-	switch p := f.plan; {
-	case f.in.Operation == envelope.Truncate && p.Table != nil:
-		m.addTruncate(f)
-		return true, nil
-	case p.Table == nil && f.in.Record.Key == nil && !p.route.hasEvents:
-		return false, errors.New("a tombstone needs a key, and the record has none")
-	case !p.CanDelete():
-		return false, nil
-	}
-	if err = f.fillDelete(&f.in); err == nil {
-		err = f.addDelete(m.rowSetFor(f, envelope.Delete))
-	}
-	if errors.Is(err, errEchoed) {
-		return false, nil
-	}
-	return err == nil, err
 }

@@ -37,12 +37,13 @@ const (
 	Sweep
 	// Truncate empties the table. The set has no rows.
 	Truncate
+	// Move gives a stored row another key. The set has two rows: the old key as a delete, and the write.
+	Move
 )
 
 // rowSetFor returns the row set for the row that the filler has read: the earliest that
 // is not written before any row which this one must follow.
-func (m *Mapper) rowSetFor(f *filler, op envelope.Operation) *RowSet {
-	sweep := op == envelope.Delete && f.plan.deletion.sweep != nil
+func (m *Mapper) rowSetFor(f *filler, op envelope.Operation, sweep bool) *RowSet {
 	form := f.form
 	if sweep {
 		form = nil
@@ -103,10 +104,12 @@ func (m *Mapper) addRowSet(f *filler, segment int, form *form) *RowSet {
 	return set
 }
 
-// addTruncate gives a truncate a segment of its own, which no row overtakes.
-func (m *Mapper) addTruncate(f *filler) {
-	m.addRowSet(f, m.top+1, nil).Action = Truncate
-	m.floor = m.top + 1
+// addAlone gives a truncate or a move a segment of its own, which no row overtakes. Through
+// a foreign key's cascade, either may change any row of another route.
+func (m *Mapper) addAlone(f *filler, action Action, form *form) *RowSet {
+	set := m.addRowSet(f, m.top+1, form)
+	set.Action, m.floor = action, m.top+1
+	return set
 }
 
 // follows reports whether a write or a delete by p must come after the rows that q

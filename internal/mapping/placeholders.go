@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/pgtext"
@@ -15,12 +16,61 @@ const maxForms = 256
 
 // form is a target other than the plan's own. Mode replace resets the column of an absent
 // cell, but a placeholder asks to keep it. So such a row goes to a target that lacks the
-// columns which it keeps.
+// columns which it keeps. And mode upsert keeps it, but a whole document asks to reset it.
 type form struct {
-	target     *shape.Target
-	cells      []int // of the plan, in the order of the form's columns
+	target *shape.Target
+	cells  []int // of the plan, in the order of the form's columns
+	// These are memory for the row at hand.
 	converters []*pgtext.Converter
 	values     []*decode.Value
+}
+
+var (
+	null = decode.Value{Kind: decode.Null, Plain: true, Text: []byte("null")}
+
+	errStrayPlaceholder = errors.New("it holds Debezium's placeholder for a value that did not change, which would replace the stored value: " +
+		"set envelope: debezium, which reads flattened events too, or envelope: none to store it as it is")
+)
+
+// settleAbsent decides which columns keep their stored values, where the event has a say in that.
+func (f *filler) settleAbsent(in *input) (err error) {
+	switch r := f.plan.route; {
+	case in.Whole && r.Mode == spec.Upsert:
+		f.kept = append(f.kept[:0], make([]byte, len(f.values))...)
+		f.form, err = f.formFor(spec.Replace)
+	case in.Whole && r.Mode == spec.Update: // which has no form that resets
+		for cell, v := range f.values {
+			if v == nil && !f.plan.isKey(cell) && f.plan.columns[cell].Default == "" {
+				f.values[cell] = &null
+			}
+		}
+	case f.plan.unchanged != nil:
+		err = f.dropPlaceholders(in)
+	case r.Envelope == spec.AutoEnvelope && r.overwrites:
+		for cell, v := range f.values {
+			if v != nil && string(v.Text) == envelope.DefaultPlaceholder {
+				return &shape.ValueError{Column: f.plan.columns[cell], Cause: errStrayPlaceholder}
+			}
+		}
+	}
+	return err
+}
+
+func (p *Plan) isKey(cell int) bool {
+	return slices.ContainsFunc(p.key, func(c ruledCell) bool { return c.cell == cell })
+}
+
+// needStored deals with a row, just added, for which only the stored row has one of the values.
+func (f *filler) needStored(to *RowSet) error {
+	switch r := f.plan.route; {
+	case r.logsDeletes, !r.hasTable: // a log of events has no stored row, and must not lack the event
+		r.lost.add([]byte(f.unavailable.Name))
+	case r.Mode == spec.Insert:
+		return &shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow}
+	case r.Mode.Traits().Inserts:
+		to.Rows.NeedStored(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
+	}
+	return nil
 }
 
 // dropPlaceholders makes absent the cells that hold Debezium's placeholder.
@@ -35,13 +85,14 @@ func (f *filler) dropPlaceholders(in *input) error {
 			}
 			f.values[cell], kept, keeps = nil, 1, true
 			// A placeholder in a key column loses nothing, since the Kafka key will fill that.
-			if f.unavailable == nil && !slices.ContainsFunc(f.plan.key, func(c ruledCell) bool { return c.cell == cell }) {
+			if f.unavailable == nil && !f.plan.isKey(cell) {
 				f.unavailable = f.plan.columns[cell]
 			}
 		}
 		f.kept, resets = append(f.kept, kept), resets || v == nil
 	}
 	if !f.plan.route.Mode.Traits().Resets {
+		f.form = nil
 		return nil
 	}
 	var err error
@@ -68,7 +119,7 @@ func (f *filler) formFor(mode spec.Mode) (*form, error) {
 	var columns []*shape.Column
 	for cell, kept := range f.kept {
 		if kept == 0 {
-			narrow.cells, columns, narrow.converters = append(narrow.cells, cell), append(columns, p.columns[cell]), append(narrow.converters, p.converters[cell])
+			narrow.cells, columns = append(narrow.cells, cell), append(columns, p.columns[cell])
 		}
 	}
 	rules := p.Target.Rules
@@ -86,13 +137,21 @@ func (f *filler) formFor(mode spec.Mode) (*form, error) {
 
 // appendRow adds the cells to the row set's rows.
 func (f *filler) appendRow(to *RowSet) error {
-	narrow := to.form
-	if narrow == nil {
-		return to.Rows.Append(f.values, f.plan.converters)
+	values, converters := f.values, f.converters
+	if narrow := to.form; narrow != nil {
+		narrow.values, narrow.converters = narrow.values[:0], narrow.converters[:0]
+		for _, cell := range narrow.cells {
+			narrow.values, narrow.converters = append(narrow.values, values[cell]), append(narrow.converters, converters[cell])
+		}
+		values, converters = narrow.values, narrow.converters
 	}
-	narrow.values = narrow.values[:0]
-	for _, cell := range narrow.cells {
-		narrow.values = append(narrow.values, f.values[cell])
+	err := to.Rows.Append(values, converters)
+	if err != nil && f.plan.route.ReplaceInvalidText && errors.Is(err, decode.ErrInvalidText) { // only a key refuses it then
+		refused, _ := errors.AsType[*shape.ValueError](err)
+		refused.Cause = errInvalidKey
 	}
-	return to.Rows.Append(narrow.values, narrow.converters)
+	return err
 }
+
+var errInvalidKey = errors.New("it is part of the key, and holds a NUL or bad UTF-8. Replacing that could merge two keys, " +
+	"so invalid_text does not apply: make the column a bytea, or set key_format")

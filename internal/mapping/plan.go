@@ -26,25 +26,40 @@ type Plan struct {
 	// keysIndependent says that nothing can tell the order of rows with different keys.
 	keysIndependent bool
 
-	columns    []*shape.Column // those that can be written
-	converters []*pgtext.Converter
+	columns []*shape.Column // those that can be written
+	// converters are by connector, and then by cell. Only Debezium has more than the first.
+	converters [][]*pgtext.Converter
 	// ownCells is the number of cells, without the positionColumns.
 	ownCells int
 	names    names
 	ruled    []ruledCell
 	key      []ruledCell
 	writeKey keyFill
-	deletion deletion
+	// orderedKey are the cells of writeKey, in the order of key_columns or of the key's index.
+	orderedKey []int
+	// mirrorsKey says that the table's key is meant to be the source's.
+	mirrorsKey bool
+	// deletion is for all of a record's rows, and itemDeletion for one row of a record that is split.
+	deletion, itemDeletion deletion
 	// awaited are the columns that the config names and the table is yet to get.
 	awaited []string
 	// unchanged is what an event has for a value that is to be kept, or nil.
 	unchanged *envelope.Placeholder
 }
 
+func newPlan(r *Route) *Plan {
+	p := &Plan{route: r, names: newNames(), converters: make([][]*pgtext.Converter, 1)}
+	if r.Envelope == spec.Debezium {
+		p.converters = make([][]*pgtext.Converter, spec.Connectors)
+	}
+	return p
+}
+
 // NewPlan returns a [shape.UnfitError] if the route does not fit the table. The
 // dependencies matter only for a route that is Shared.
 func NewPlan(r *Route, table *shape.Table, d shape.Dependencies) (*Plan, error) {
-	p := &Plan{route: r, Table: table, dependencies: d, names: newNames()}
+	p := newPlan(r)
+	p.Table, p.dependencies = table, d
 	if err := p.compile(); err != nil {
 		return nil, shape.Unfit("%v", err)
 	}
@@ -108,12 +123,11 @@ func (p *Plan) add(column *shape.Column) error {
 		p.names.add(column.Name, skipped)
 		return nil
 	}
-	converter, err := pgtext.NewConverter(column.Type, p.route.optionsFor(column.Name))
-	if err != nil {
+	if err := p.addConverters(column); err != nil {
 		return fmt.Errorf("%s: %w", column, err)
 	}
 	cell := len(p.columns)
-	p.columns, p.converters = append(p.columns, column), append(p.converters, converter)
+	p.columns = append(p.columns, column)
 	if r.byName() {
 		p.names.add(column.Name, cell)
 		return nil
@@ -123,11 +137,29 @@ func (p *Plan) add(column *shape.Column) error {
 	if r.constant != nil {
 		var trial shape.Rows
 		trial.Reset(p.columns[cell:])
-		if err := trial.Append([]*decode.Value{r.constant}, p.converters[cell:]); err != nil {
+		if err := trial.Append([]*decode.Value{r.constant}, p.converters[0][cell:]); err != nil {
 			return fmt.Errorf("change the const of %w", err)
 		}
 	}
 	return nil
+}
+
+func (p *Plan) addConverters(column *shape.Column) error {
+	for connector := range p.converters {
+		options := p.route.optionsFor(column.Name, spec.Connector(connector))
+		options.ReplaceInvalidText = options.ReplaceInvalidText && !p.findsRowsBy(column)
+		converter, err := pgtext.NewConverter(column.Type, options)
+		if err != nil {
+			return err
+		}
+		p.converters[connector] = append(p.converters[connector], converter)
+	}
+	return nil
+}
+
+// findsRowsBy reports whether the column is part of a key by which the mode finds stored rows.
+func (p *Plan) findsRowsBy(column *shape.Column) bool {
+	return p.Table != nil && p.route.hasTable && p.route.Mode != spec.Insert && slices.Contains(p.Table.KeyColumns(p.route.KeyColumns), column.Name)
 }
 
 // planWrites settles the target, the key and how rows are deleted.
@@ -154,6 +186,7 @@ func (p *Plan) planWrites() (err error) {
 	if k := &p.writeKey; k.scalar && r.Mode == spec.Insert && len(r.KeyColumns) == 0 {
 		k.scalar = p.columns[k.open[0].cell].Default == ""
 	}
+	p.planSourceKey()
 	p.planDeletes()
 	return nil
 }

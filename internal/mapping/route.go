@@ -34,22 +34,35 @@ type Route struct {
 	Shared, sharesTable bool
 
 	// These are what the config's words come to, worked out once and not for each record.
-	hasTable, hasEvents, flat bool
+	hasTable, flat, overwrites bool
+	traits                     *spec.EnvelopeTraits
+	// readsText says that a path may lead into a string of JSON text.
+	readsText bool
 	// logsDeletes says that the route stores each event's op, and so keeps a delete as a row.
 	logsDeletes bool
 
-	rules   map[string]rule // by column
-	split   *spec.Source
-	rowRoot spec.Root // what names are matched against
+	rules map[string]rule // by column
+	split *spec.Source
+	row   *spec.Source // what names are matched against
 	// The conditions of match, by how far a record must be decoded to test them.
 	onRecord, onEvent, onValue, onItem []condition
+	deleteWhen                         []condition
+	// deletesItems says that deleteWhen is to be tested for each item, and not for the record.
+	deletesItems bool
 
 	// pathFields are the row's fields that a column's source reads, and steering
-	// those that match or split reads. readsAll is set if a column takes the whole row.
+	// those that match, delete_when or split reads. readsAll is set if a column takes the whole row.
 	pathFields, steering map[string]bool
 	readsAll             bool
 
-	unknown unknownFields
+	// valueFields are the value's own fields that any source reads, with "" for all of it.
+	valueFields map[string]bool
+
+	// unknown are the fields that filled no column, and lost the columns that took their
+	// default in place of a value that the event lacks.
+	unknown, lost nameSet
+	probes        []*probe
+	splitProbe    *probe
 }
 
 // NewRoutes prepares all the routes of one topic, in their order. Its error is one that
@@ -67,8 +80,8 @@ func NewRoutes(configs []spec.Route) ([]*Route, error) {
 		for _, other := range routes {
 			r.sharesTable = r.sharesTable || other != r && other.Name == r.Name
 			// An order's lines are no unknown field where another route stores them.
-			if r.split == nil && other.split != nil && other.split.Root == spec.RootValue {
-				noteField(r.steering, other.split)
+			if r.split == nil && other.split != nil {
+				r.noteField(r.steering, other.split)
 			}
 		}
 	}
@@ -79,13 +92,14 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 	cfg.Mode, cfg.TimeZone = cfg.WriteMode(), cmp.Or(cfg.TimeZone, time.UTC)
 	r := &Route{
 		Route: cfg, Reading: record.ReadingOf(&cfg),
-		hasTable: cfg.Mode.HasTable(), hasEvents: cfg.Envelope.Traits().Changes, flat: cfg.Format.Flat(),
+		hasTable: cfg.Mode.HasTable(), traits: cfg.Envelope.Traits(), flat: cfg.Format.Flat(), overwrites: cfg.Mode.Traits().Overwrites,
+		readsText: cfg.Envelope.Traits().Changes || cfg.Row != nil, valueFields: map[string]bool{},
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
 	}
 	if err := r.parseSplit(); err != nil {
 		return nil, fmt.Errorf("split: %w", err)
 	}
-	if err := errors.Join(r.parseMatch(), r.parseColumns()); err != nil {
+	if err := errors.Join(r.parseRow(), r.parseConditions(), r.parseColumns()); err != nil {
 		return nil, err
 	}
 	if !r.hasTable {

@@ -21,6 +21,9 @@ type rule struct {
 	unit     spec.Unit
 	layout   pgtext.Layout
 	typeName string
+	probe    *probe
+	// inRow says that the source leads into the row, and isRow that it is all of it.
+	inRow, isRow bool
 }
 
 func (r *rule) byName() bool { return r.source == nil && r.constant == nil }
@@ -35,12 +38,14 @@ func (r *Route) parseColumns() error {
 		if err != nil {
 			problems = append(problems, fmt.Errorf("column %q: %w", name, err))
 		}
-		r.rules[name], sourced = rule, sourced || rule.source != nil
-		r.logsDeletes = r.logsDeletes || rule.from(spec.RootOp) && (r.Mode == spec.Insert || !r.hasTable)
-		if rule.from(r.rowRoot) {
-			r.readsAll = r.readsAll || len(rule.source.Path) == 0
-			noteField(r.pathFields, rule.source)
+		if rule.source != nil {
+			rest, inRow := r.inRow(rule.source)
+			rule.probe, rule.inRow, rule.isRow = r.watch("columns."+name, rule.source), inRow, inRow && len(rest) == 0
 		}
+		r.rules[name], sourced = rule, sourced || rule.source != nil
+		r.logsDeletes = r.logsDeletes || r.traits.Changes && rule.from(spec.RootOp) && (r.Mode == spec.Insert || !r.hasTable)
+		r.readsAll = r.readsAll || rule.isRow
+		r.noteField(r.pathFields, rule.source)
 	}
 	if r.flat && !sourced && len(problems) == 0 {
 		return fmt.Errorf("format %s has no fields to match with columns: give a column the source value in columns", r.Format)
@@ -73,14 +78,19 @@ var positionColumns = [...]struct {
 	root spec.Root
 }{{"_topic", spec.RootTopic}, {"_partition", spec.RootPartition}, {"_offset", spec.RootOffset}}
 
-// optionsFor returns how a column is to read its values.
-func (r *Route) optionsFor(name string) pgtext.Options {
+// optionsFor returns how a column is to read the values of a connector's events.
+func (r *Route) optionsFor(name string, connector spec.Connector) pgtext.Options {
 	rule := r.rules[name]
-	ofRow := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)
-	return pgtext.Options{
+	o := pgtext.Options{
 		Zone: r.TimeZone, Unit: rule.unit, Layout: rule.layout, ReplaceInvalidText: r.ReplaceInvalidText,
-		Encoding: r.Columns[name].Encoding, Scale: r.Columns[name].Scale, Debezium: ofRow && r.Envelope == spec.Debezium,
+		Encoding: r.Columns[name].Encoding, Scale: r.Columns[name].Scale,
 	}
+	// What the key row names is a document inside a column, which its application has spelled.
+	ofSource := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)
+	if ofSource && (r.Row == nil || !rule.byName() && !rule.inRow) {
+		o.Envelope, o.Connector, o.Debezium = r.Envelope, connector, r.Envelope == spec.Debezium && connector != spec.MongoDB
+	}
+	return o
 }
 
 // PositionColumns is how many columns a route with no table has after the user's.

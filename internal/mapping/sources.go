@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -10,41 +11,47 @@ import (
 func (r *Route) adopt(given *spec.Source) (*spec.Source, error) {
 	s := *given
 	switch {
-	case (s.Root == spec.RootSource || s.Root == spec.RootOp) && !r.hasEvents:
-		return nil, fmt.Errorf("%s exists only under envelope: debezium: set that, or write value.%[1]s", s.Text)
+	case (s.Root == spec.RootSource || s.Root == spec.RootOp) && !r.traits.Metadata:
+		return nil, fmt.Errorf("%s exists only under an envelope of events, such as envelope: debezium: set that, or write value.%[1]s", s.Text)
 	case s.Root == spec.RootValue && len(s.Path) > 0 && r.Reading.Lines && s.Path[0].Index < 0:
 		s.Root = spec.RootItem // where the value itself is split, only its items have fields
+	}
+	if given.Root == spec.RootValue && len(s.Path) == 0 {
+		r.valueFields[""] = true
+	} else if given.Root == spec.RootValue {
+		r.valueFields[s.Path[0].Name] = true
 	}
 	r.Reading.ReadsSource = r.Reading.ReadsSource || s.Root == spec.RootSource
 	return &s, nil
 }
 
-func (r *Route) parseSplit() error {
-	if r.Split == nil {
+func (r *Route) parseSplit() (err error) {
+	if r.row = (&spec.Source{Root: spec.RootValue}); r.Split == nil {
 		return nil
 	}
 	if r.flat {
 		return fmt.Errorf("format %s has no elements: remove split, or change format", r.Format)
 	}
-	source, err := r.adopt(r.Split)
-	if err != nil {
-		return err
+	if r.split, err = r.adopt(r.Split); err == nil {
+		r.row.Root, r.splitProbe = spec.RootItem, r.watch("split", r.split)
 	}
-	r.split, r.rowRoot = source, spec.RootItem
-	return nil
+	return err
 }
 
-func (r *Route) parseMatch() error {
+func (r *Route) parseRow() (err error) {
+	if r.Row != nil {
+		r.row, err = r.adopt(r.Row)
+	}
+	return err
+}
+
+func (r *Route) parseConditions() error {
 	for _, given := range r.Match {
-		source, err := r.adopt(given.Source)
+		c, err := r.parseCondition(keyMatch, given)
 		if err != nil {
-			return fmt.Errorf("match: %w", err)
+			return err
 		}
-		c, err := newCondition(source, given.Values)
-		if err != nil {
-			return fmt.Errorf("match: %s: %w", source.Text, err)
-		}
-		switch source.Root {
+		switch c.source.Root {
 		case spec.RootValue:
 			r.onValue = append(r.onValue, c)
 		case spec.RootSource, spec.RootOp:
@@ -54,16 +61,42 @@ func (r *Route) parseMatch() error {
 		default:
 			r.onRecord = append(r.onRecord, c)
 		}
-		if source.Root == r.rowRoot {
-			noteField(r.steering, source)
+	}
+	for _, given := range r.DeleteWhen {
+		c, err := r.parseCondition("delete_when", given)
+		if err != nil {
+			return err
 		}
+		r.deleteWhen = append(r.deleteWhen, c)
+		r.deletesItems = r.deletesItems || c.source.Root == spec.RootItem || c.source.Root == spec.RootIndex
 	}
 	return nil
 }
 
-// noteField adds to fields the one that source starts with, if any.
-func noteField(fields map[string]bool, source *spec.Source) {
-	if len(source.Path) > 0 && source.Path[0].Index < 0 {
-		fields[source.Path[0].Name] = true
+func (r *Route) parseCondition(key string, given spec.Condition) (c condition, err error) {
+	source, err := r.adopt(given.Source)
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", key, err)
+	}
+	if c, err = newCondition(source, given.Values); err != nil {
+		return c, fmt.Errorf("%s: %s: %w", key, source.Text, err)
+	}
+	c.probe = r.watch(key, source)
+	r.noteField(r.steering, source)
+	return c, nil
+}
+
+// inRow returns the rest of a source's path, if it leads into the row.
+func (r *Route) inRow(source *spec.Source) (rest []spec.Selector, ok bool) {
+	if source == nil || source.Root != r.row.Root || len(source.Path) < len(r.row.Path) {
+		return nil, false
+	}
+	return source.Path[len(r.row.Path):], slices.Equal(source.Path[:len(r.row.Path)], r.row.Path)
+}
+
+// noteField adds to fields the row's field that source leads into, if any.
+func (r *Route) noteField(fields map[string]bool, source *spec.Source) {
+	if rest, ok := r.inRow(source); ok && len(rest) > 0 && rest[0].Index < 0 {
+		fields[rest[0].Name] = true
 	}
 }

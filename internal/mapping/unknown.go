@@ -5,16 +5,16 @@ import "sync"
 // MaxUnknownFields is how many names of fields with no column a route remembers.
 const MaxUnknownFields = 100
 
-// unknownFields gathers the names of a route's fields that filled no column, each once.
-type unknownFields struct {
+// nameSet gathers names for the log, each once.
+type nameSet struct {
 	mu   sync.Mutex
 	seen map[string]bool
-	// fresh and overflowed are what TakeUnknownFields is yet to return.
+	// fresh and overflowed are what take is yet to return.
 	fresh      []string
 	overflowed bool
 }
 
-func (u *unknownFields) add(name []byte) {
+func (u *nameSet) add(name []byte) {
 	key := name[:min(len(name), maxShown)]
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -33,8 +33,16 @@ func (u *unknownFields) add(name []byte) {
 
 // TakeUnknownFields returns the names of the fields with no column that no earlier call
 // has returned. overflowed is true once, when there are more than [MaxUnknownFields].
-func (r *Route) TakeUnknownFields() (names []string, overflowed bool) {
-	u := &r.unknown
+func (r *Route) TakeUnknownFields() (names []string, overflowed bool) { return r.unknown.take() }
+
+// TakeLostColumns returns the columns that no earlier call has, and that a log of events has
+// left to their default because Debezium sent its placeholder.
+func (r *Route) TakeLostColumns() []string {
+	names, _ := r.lost.take()
+	return names
+}
+
+func (u *nameSet) take() (names []string, overflowed bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	names, overflowed = u.fresh, u.overflowed

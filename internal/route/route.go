@@ -119,6 +119,8 @@ func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (writ
 		return write.Truncate(ctx, tx, set.Target, r.TimeZone)
 	case set.Rows.Len() == 0:
 		return write.Result{}, nil
+	case set.Action == mapping.Move:
+		return write.Move(ctx, tx, set.Target, &set.Rows, r.TimeZone)
 	case set.Action == mapping.Sweep:
 		return write.Sweep(ctx, tx, set.Target, &set.Rows, r.TimeZone)
 	}
@@ -135,6 +137,10 @@ func (t *Topic) LogUnknownFields() {
 		names, overflowed := r.TakeUnknownFields()
 		for _, name := range names {
 			r.log.Warn("a field has no column and is passed over: "+remedy, "field", name)
+		}
+		for _, name := range r.TakeLostColumns() {
+			r.log.Warn("an event has Debezium's placeholder for a large value that did not change, so its row has the column's default: "+
+				"set REPLICA IDENTITY FULL on the source table to have the value", "column", name)
 		}
 		if overflowed {
 			r.log.Warn("more fields have no column: they are counted, but no longer logged")

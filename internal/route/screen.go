@@ -45,7 +45,7 @@ func (t *transaction) Screen(ctx context.Context, tx pgx.Tx, records []sink.Reco
 	}
 	sets := a.mapper.RowSets()
 	for i, set := range sets[:min(len(sets), maxScreenedSets)] {
-		if set.Action == mapping.Truncate || set.Action == mapping.Sweep {
+		if set.Action != mapping.Apply {
 			continue
 		}
 		rows, err := write.Screen(ctx, tx, set.Target, &set.Rows, topic.Routes[set.Route.Place].TimeZone)

@@ -143,7 +143,7 @@ func (e *ValueError) Unwrap() error { return e.Cause }
 func (r *Rows) IsDelete(row int) bool { return r.deletes[row] }
 
 // NeedStored says that the last row makes sense only as an update, and gives the
-// error for a table that lacks its key by then. It is for upsert and replace.
+// error for a table that lacks its key by then. It is for the modes that insert by a key.
 func (r *Rows) NeedStored(otherwise *ValueError) {
 	if r.needStored == nil {
 		r.needStored = map[int]*ValueError{}

@@ -41,15 +41,18 @@ func (s *staging) insertSQL(number int) string {
 // join matches the key by its index's own equality. Where the order of the rows
 // can show, in a trigger or a serial column, it spells that so that no hash or
 // merge join can reorder them.
-func (s *staging) join() string {
+func (s *staging) join() string { return s.joinTo("s") }
+
+// joinTo is join for the stage under another name.
+func (s *staging) joinTo(stage string) string {
 	ordered := s.showsOrder()
 	terms := make([]string, len(s.KeyCells))
 	for i, cell := range s.KeyCells {
 		c := s.Columns[cell]
 		if name := spec.QuoteName(c.Name); ordered && !c.Type.IsArray() {
-			terms[i] = fmt.Sprintf("t.%s %s any (array[s.%[1]s%[3]s])", name, s.Index.Equals[i], s.Index.Collations[i])
+			terms[i] = fmt.Sprintf("t.%s %s any (array[%[4]s.%[1]s%[3]s])", name, s.Index.Equals[i], s.Index.Collations[i], stage)
 		} else {
-			terms[i] = fmt.Sprintf("t.%s %s s.%[1]s%[3]s", name, s.Index.Equals[i], s.Index.Collations[i])
+			terms[i] = fmt.Sprintf("t.%s %s %[4]s.%[1]s%[3]s", name, s.Index.Equals[i], s.Index.Collations[i], stage)
 		}
 	}
 	return strings.Join(terms, " and ") + s.pruning
@@ -86,9 +89,8 @@ func (s *staging) inserted() (names, values string) {
 	return strings.Join(n, ", "), strings.Join(v, ", ")
 }
 
-// assignments is the SET list for a write to a stored row. It may be empty.
-func (s *staging) assignments() string {
-	var sets []string
+// changes are the assignments by which a write changes a stored row, but for its key.
+func (s *staging) changes() (sets []string) {
 	for cell, c := range s.Columns {
 		name := spec.QuoteName(c.Name)
 		keeps := !s.Mode.Traits().Resets || c.PrimaryKey // a default would give the row a new identity
@@ -106,6 +108,12 @@ func (s *staging) assignments() string {
 	if s.Mark != "" {
 		sets = append(sets, spec.QuoteName(s.Mark)+" = "+unmarkedSQL(s.Target))
 	}
+	return sets
+}
+
+// assignments is the SET list for a write to a stored row. It may be empty.
+func (s *staging) assignments() string {
+	sets := s.changes()
 	if len(sets) == 0 && s.Table.Triggered {
 		// A record of nothing but the key updates the row in a batch with others,
 		// so it must do so alone too.

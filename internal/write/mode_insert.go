@@ -31,6 +31,12 @@ func (w *insert) Write(ctx context.Context, tx pgx.Tx, target *shape.Target, row
 func (s *staging) insert(ctx context.Context, conn *pgconn.PgConn, onConflict string) (Result, error) {
 	if s.schedule = newSchedule(s.Target, s.rows); s.Table.WatchesItself {
 		s.schedule.roundPerRow()
+	} else if s.rows.AnyNeedsStored() { // its stored row may be an earlier one of these
+		keys, _, err := s.rank(ctx, conn)
+		if err != nil {
+			return s.result(0, err)
+		}
+		s.schedule.arrange(keys, nil)
 	} else {
 		s.schedule.oneRound()
 	}

@@ -3,15 +3,17 @@ package decode
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-const replaceHint = ", which PostgreSQL cannot store: invalid_text: replace puts U+FFFD in its place"
-
 var (
-	errNUL       = errors.New("holds a NUL character" + replaceHint)
-	errEncoding  = errors.New("holds bad UTF-8 or half a surrogate pair" + replaceHint)
+	// ErrInvalidText is wrapped by the error for text that PostgreSQL cannot store.
+	ErrInvalidText = errors.New("which PostgreSQL cannot store: invalid_text: replace puts U+FFFD in its place")
+
+	errNUL       = fmt.Errorf("holds a NUL character, %w", ErrInvalidText)
+	errEncoding  = fmt.Errorf("holds bad UTF-8 or half a surrogate pair, %w", ErrInvalidText)
 	errNonFinite = errors.New("holds NaN or Infinity, which a JSON document cannot")
 
 	unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -24,6 +24,9 @@ var (
 		"have Debezium snapshot the row, set REPLICA IDENTITY FULL on the source table, or skip the column")
 )
 
+// DefaultPlaceholder is the text of a [Placeholder] unless the connector sets another.
+const DefaultPlaceholder = "__debezium_unavailable_value"
+
 // Placeholder is what Debezium sends for a large value that an update left alone.
 type Placeholder struct {
 	raw []byte
@@ -35,7 +38,7 @@ type Placeholder struct {
 // NewPlaceholder takes the connector's unavailable.value.placeholder, or "" for
 // its default.
 func NewPlaceholder(setting string) (*Placeholder, error) {
-	setting = cmp.Or(setting, "__debezium_unavailable_value")
+	setting = cmp.Or(setting, DefaultPlaceholder)
 	raw := []byte(setting)
 	if digits, ok := strings.CutPrefix(setting, "hex:"); ok {
 		var err error

@@ -1,0 +1,46 @@
+package mapping
+
+import (
+	"bytes"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+)
+
+// keyMoved returns the cells as they were before an update that changed one of open, or
+// nil if it changed none. Only the key and the version are filled in them.
+//
+// It compares the producer's text. Where two texts are one key to PostgreSQL, as under a
+// collation that ignores case, the write finds that out.
+func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
+	in := &f.before
+	in.Change, in.value, in.row, in.readsText = f.in.Change, &f.in.Before, &f.in.Before, true
+	if r := f.plan.route; r.split == nil && r.findRow(in) != nil {
+		return nil
+	}
+	var old []*decode.Value
+	for i := range open {
+		c := &open[i]
+		was, is := f.keyBefore(in, c), f.values[c.cell]
+		if was.Kind == decode.Absent || is == nil || bytes.Equal(was.Content(), is.Content()) {
+			continue
+		}
+		if old == nil {
+			old = make([]*decode.Value, len(f.values))
+			for cell, v := range f.values {
+				if cell == f.plan.Target.VersionCell || f.plan.isKey(cell) {
+					old[cell] = v
+				}
+			}
+		}
+		old[c.cell] = new(was)
+	}
+	return old
+}
+
+// withValues runs add with other cells at hand.
+func (f *filler) withValues(values []*decode.Value, add func() error) error {
+	own := f.values
+	defer func() { f.values = own }()
+	f.values = values
+	return add()
+}

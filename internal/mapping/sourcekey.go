@@ -1,0 +1,169 @@
+package mapping
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep-sink/lockstep/internal/record"
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// This file holds a change event's key against the table's. Where the two disagree, rows
+// would be merged, or deletes would miss their rows or remove others, and nothing would fail.
+
+var (
+	errKeyOrder = errors.New("the record's key, an array, does not hold the values of the table's key in their order, so a delete could not find its row: " +
+		"list the source's key columns in key_columns, in the source's order, or have the changefeed send the row before (WITH diff)")
+	errBareKey = errors.New("its key has no field names, and a flattened topic may delete by tombstones alone, which could not be told their row: " +
+		"have the connector write keys with their fields, or say in columns which column the key is, as in {id: key}")
+)
+
+func (p *Plan) planSourceKey() {
+	r, open := p.route, p.writeKey.open
+	order := r.KeyColumns
+	if len(order) == 0 {
+		order = p.Target.Index.Columns
+	}
+	for _, name := range order {
+		if i := slices.IndexFunc(open, func(c ruledCell) bool { return p.columns[c.cell].Name == name }); i >= 0 {
+			p.orderedKey = append(p.orderedKey, open[i].cell)
+		}
+	}
+	// A key column from the Kafka key, the metadata or an item shows that the route has its own idea of a row.
+	ownIdea := slices.ContainsFunc(p.key, func(c ruledCell) bool { return c.source != nil && !c.from(spec.RootValue) })
+	p.mirrorsKey = r.traits.Changes && len(p.Target.KeyCells) > 0 && len(open) > 0 && !ownIdea && r.split == nil && r.Row == nil
+}
+
+// checkSourceKey refuses an event, whose cells are filled, if its key does not fit the table's.
+func (f *filler) checkSourceKey(in *input) error {
+	p, r := f.plan, f.plan.route
+	if !p.mirrorsKey {
+		return nil
+	}
+	key, err := f.rowKey(in)
+	if record.Waits(err) {
+		return err
+	} else if err != nil { // a key that cannot be read matters only where it must fill a column
+		key = &decode.Value{}
+	}
+	names, named := &in.KeyNames, false
+	switch {
+	case r.traits.Key == spec.KeyInOrder:
+		return f.checkOrder(in, key)
+	case in.Unmarked && r.Deletes() && key.Kind > decode.Null && key.Kind != decode.Object:
+		return errBareKey
+	case names.Kind != decode.Array:
+		names, named = key, true
+	}
+	if len(r.KeyColumns) > 0 || length(names) <= len(p.writeKey.open) || named && key.Kind != decode.Object {
+		return nil
+	}
+	var extra []string
+	covered := map[int]bool{}
+	members := names.Members()
+	for m := members.Next(); m != nil; m = members.Next() {
+		name := m.Name
+		if !named {
+			name = m.Value.Content()
+		}
+		if i := slices.IndexFunc(p.writeKey.open, func(c ruledCell) bool { return p.takesField(c, name) }); i >= 0 {
+			covered[i] = true
+		} else if len(extra) < maxNamed {
+			extra = append(extra, fmt.Sprintf("%q", shown(name)))
+		}
+	}
+	if len(covered) < len(p.writeKey.open) || len(extra) == 0 { // the table has a key of its own
+		return nil
+	}
+	return fmt.Errorf("the source's key also has %s, so different rows would be merged into one: "+
+		"add that to the table's key, or set key_columns to say that the table's is enough", strings.Join(extra, ", "))
+}
+
+// maxNamed is the most fields that a message names.
+const maxNamed = 8
+
+// takesField reports whether a cell is filled by the row's field of that name.
+func (p *Plan) takesField(c ruledCell, name []byte) bool {
+	if c.byName() {
+		return p.names.find(name).cell == c.cell
+	}
+	return len(c.source.Path) > 0 && c.source.Path[len(c.source.Path)-1].Name == string(name)
+}
+
+// checkOrder is for a key that is an array. Only a write can show what its values stand for.
+func (f *filler) checkOrder(in *input, key *decode.Value) error {
+	p := f.plan
+	switch {
+	case key.Kind != decode.Array:
+		return nil
+	case len(p.route.KeyColumns) == 0 && length(key) > len(p.orderedKey):
+		return fmt.Errorf("the source's key has %d columns and the table's has %d, so different rows could be merged into one: "+
+			"add to the table's key, or set key_columns to say that it is enough", length(key), len(p.orderedKey))
+	case in.Before.Kind != decode.Absent || !p.route.Deletes():
+		return nil
+	case length(key) != len(p.orderedKey):
+		return errKeyOrder
+	}
+	members := key.Members()
+	for _, cell := range p.orderedKey {
+		if v, part := f.values[cell], members.Next(); v != nil && !bytes.Equal(v.Content(), part.Value.Content()) {
+			return errKeyOrder
+		}
+	}
+	return nil
+}
+
+func length(container *decode.Value) (n int) {
+	members := container.Members()
+	for members.Next() != nil {
+		n++
+	}
+	return n
+}
+
+// keyBefore returns the value that a key cell had in the row before, or nothing if the
+// event does not tell. in must be at that row.
+func (f *filler) keyBefore(in *input, c *ruledCell) (v decode.Value) {
+	column := f.plan.columns[c.cell].Name
+	if c.byName() {
+		v = fieldLike(in.row, column)
+	} else if v = in.at(in.value, c.source.Path); v.Kind == decode.Absent && !in.flagged {
+		v = fieldOfKey(in.value, column, c.source)
+	}
+	if v.Kind <= decode.Null || f.plan.unchanged != nil && (f.plan.unchanged.Is(&v) || isZero(&v) && f.isMadeUp(in, c)) {
+		return decode.Value{}
+	}
+	return v
+}
+
+// isMadeUp reports whether Debezium has made up the cell's value in the row before. Under
+// PostgreSQL's default replica identity it knows only the source's key, and gives each
+// other column that may not be null the zero of its type.
+func (f *filler) isMadeUp(in *input, c *ruledCell) bool {
+	key, err := f.rowKey(in)
+	if err != nil || key.Kind != decode.Object || in.flagged || in.Connector != spec.PostgreSQL && in.Connector != spec.UnknownConnector ||
+		fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind != decode.Absent {
+		return false
+	}
+	members := in.value.Members()
+	for m := members.Next(); m != nil; m = members.Next() {
+		addedByTransform := bytes.HasPrefix(m.Name, []byte("__"))
+		if !isZero(&m.Value) && !addedByTransform && fieldLike(key, string(m.Name)).Kind == decode.Absent {
+			return false
+		}
+	}
+	return true
+}
+
+func isZero(v *decode.Value) bool {
+	switch text := v.Content(); string(text) {
+	case "null", "false", "[]", "{}", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z", "00000000-0000-0000-0000-000000000000":
+		return true
+	default:
+		return len(bytes.Trim(text, "0.")) == 0
+	}
+}

@@ -1,0 +1,80 @@
+package mapping
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// A field may be optional, so a path that finds nothing makes no record bad. One that finds
+// nothing in any record is likely a typo, though, which would lose data in silence.
+
+// probe notes whether a part of the config has ever found what it looks for. A nil probe
+// notes nothing.
+type probe struct {
+	key, source string
+	tries       atomic.Int64
+	found       atomic.Bool
+}
+
+// watch returns a probe for a source under a key of the config, if records can lack it.
+func (r *Route) watch(key string, source *spec.Source) *probe {
+	if key != keyMatch && len(source.Path) == 0 && source.Root != spec.RootHeader {
+		return nil
+	}
+	p := &probe{key: key, source: source.Text}
+	r.probes = append(r.probes, p)
+	return p
+}
+
+const keyMatch = "match"
+
+func (p *probe) open() bool { return p != nil && !p.found.Load() }
+
+func (p *probe) note(found bool) {
+	if p.tries.Add(1); found {
+		p.found.Store(true)
+	}
+}
+
+// readNoting is [input.read] that tells the probe whether the source is there.
+func (in *input) readNoting(p *probe, source *spec.Source, asBytes bool) (decode.Value, error) {
+	v, err := in.read(source, asBytes)
+	if err != nil || !p.open() {
+		return v, err
+	}
+	found := v.Kind != decode.Absent
+	if last := len(source.Path) - 1; v.Kind == decode.Null && last >= 0 { // a path through a null shows nothing of its end
+		parent, _ := in.read(&spec.Source{Root: source.Root, Path: source.Path[:last]}, false) // it has just been read
+		found = parent.Kind > decode.Null
+	}
+	p.note(found)
+	return v, nil
+}
+
+// Unfound is a part of a route's config that has found nothing in any record so far.
+type Unfound struct {
+	// Key is the config's, such as match or columns.total, and Source what it reads.
+	Key, Source string
+	// Tries is how often it has looked. A record that is mapped again counts again.
+	Tries int64
+}
+
+func (u Unfound) String() string {
+	if u.Key == keyMatch {
+		return fmt.Sprintf("match: %s has none of the listed values in any record, so the route takes none", u.Source)
+	}
+	return fmt.Sprintf("%s: %s finds nothing in any record", u.Key, u.Source)
+}
+
+// Unfound returns those that have been tried, in a fixed order.
+func (r *Route) Unfound() (list []Unfound) {
+	for _, p := range r.probes {
+		if tries := p.tries.Load(); tries > 0 && p.open() {
+			list = append(list, Unfound{p.key, p.source, tries})
+		}
+	}
+	return list
+}
