@@ -15,10 +15,10 @@ func TestTheLinkedClientIsAsExpected(t *testing.T) {
 	}
 	defer consumer.Close()
 	reader, err := NewReader(consumer)
-	defer reader.Close()
 	if err != nil {
-		t.Error(err)
+		t.Fatal(err)
 	}
+	reader.Close()
 }
 
 func TestAClientOfAnotherShapeIsNotReachedInto(t *testing.T) {

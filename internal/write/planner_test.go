@@ -91,3 +91,30 @@ func TestAnUpdateFindsEachRowAmongManyPartitions(t *testing.T) {
 		}
 	}
 }
+
+func TestASweepFindsItsRowsAmongManyPartitions(t *testing.T) {
+	t.Parallel()
+	g := newSession(t)
+	g.run("create domain tag as varchar(9) not null")
+	for by, bounds := range map[string]string{
+		"range": `format('from (%L) to (%L)', to_char(i, 'fm00'), to_char(i + 1, 'fm00'))`,
+		"hash":  "format('with (modulus 20, remainder %s)', i)",
+	} {
+		g.run(fmt.Sprintf(`drop table if exists t; create table t (item int, k tag, primary key (item, k)) partition by %s (k);
+			do $$ begin for i in 0..19 loop execute format('create table t%%s partition of t for values ', i) || %s; end loop; end $$;
+			insert into t select item, to_char(i, 'fm00') from generate_series(1, 2) item, generate_series(0, 19) i`, by, bounds))
+		if err := g.use(shape.Rules{Mode: spec.Upsert}); err != nil {
+			t.Fatal(err)
+		}
+		target := &shape.Target{Table: g.target.Table, Columns: g.target.Columns, KeyCells: []int{1}}
+		for _, keys := range [][]string{{`{"k":"zz"}`}, {`{"k":"03"}`, `{"k":"17"}`}} {
+			if err := g.inTx(func(tx pgx.Tx) error {
+				_, err := Sweep(t.Context(), tx, target, rowsOf(t, target.Columns, keys), time.UTC)
+				return err
+			}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		g.wantRows("select count(*), count(*) filter (where k in ('03', '17')) from t", "36 | 0")
+	}
+}
