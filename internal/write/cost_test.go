@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -66,6 +67,21 @@ func TestACommitTruncatesFewStagesHoweverManyTablesThereAre(t *testing.T) {
 		if got := g.count("select max(pg_total_relation_size(oid))" + stagesSQL); got > 512<<10 {
 			t.Errorf("a stage keeps %d bytes", got)
 		}
+	}
+}
+
+func TestNoStageKeepsADomainFromBeingAltered(t *testing.T) {
+	t.Parallel()
+	g := newTarget(t, "create domain d as int; create table t (id d)", shape.Rules{})
+	for i := range maxTruncatedAtCommit + 1 {
+		g.writer = must(New(Options{Mode: spec.SQL, Zone: time.UTC, SQL: "insert into t select * from batch",
+			Columns: []shape.NewColumn{{Name: fmt.Sprint("c", i), Type: "d"}}}))
+		g.write(`{"id":1}`)
+	}
+	other := must(pgx.ConnectConfig(t.Context(), g.conn.Config()))
+	defer other.Close(t.Context())
+	if _, err := other.Exec(t.Context(), "alter domain d add check (value > 0)"); err != nil {
+		t.Error(err)
 	}
 }
 

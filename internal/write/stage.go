@@ -25,7 +25,8 @@ import (
 // ON COMMIT DELETE ROWS leaves the catalog alone, but truncates the files of all such
 // tables at each commit, used or not. TRUNCATE touches one table, but writes to the
 // catalog. So only a session's first few stages for bulk writes are of the first kind.
-// The others are emptied by DELETE, and truncated once they have grown.
+// The others are emptied by DELETE, and truncated once they have grown. A stage with a column
+// of a domain is always of the first kind: ALTER DOMAIN fails while another session's has a page.
 type stage struct {
 	name string
 	// prepare is the SQL after which the stage is there, and empty.
@@ -56,10 +57,14 @@ func newStage(columns []string, indexed, identity string, bulk bool) stage {
 	create := fmt.Sprintf("create temporary table %s (%s);", s.name, definition)
 	grown := fmt.Sprintf("pg_total_relation_size('%s') > %d", s.name, maxIdleStage)
 	if bulk {
+		atCommit := fmt.Sprintf("create temporary table %s (%s) on commit delete rows;", s.name, definition)
 		create = fmt.Sprintf(`if (select count(*) from pg_catalog.pg_class
-				where relnamespace = pg_my_temp_schema() and relname ^@ 'lockstep_bulk_' and relkind = 'r') < %d
-			then create temporary table %s (%s) on commit delete rows;
-			else %s comment on table %[2]s is 'kept'; end if;`, maxTruncatedAtCommit, s.name, definition, create)
+				where relnamespace = pg_my_temp_schema() and relname ^@ 'lockstep_bulk_' and relkind = 'r') < %[1]d
+			then %[2]s else %[3]s
+				if exists (select from pg_catalog.pg_attribute join pg_catalog.pg_type t on t.oid = atttypid
+					where attrelid = '%[4]s'::regclass and typtype = 'd')
+				then drop table %[4]s; %[2]s else comment on table %[4]s is 'kept'; end if;
+			end if;`, maxTruncatedAtCommit, atCommit, create, s.name)
 		s.release = doSQL(fmt.Sprintf("if obj_description('%s'::regclass, 'pg_class') = 'kept' and %s then truncate %[1]s; end if;", s.name, grown))
 	}
 	if indexed != "" {
