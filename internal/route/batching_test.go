@@ -30,9 +30,11 @@ func setUpRoutes(t testing.TB, sql string, routes ...spec.Route) *fixture {
 	return f
 }
 
-func ofType(name string) []spec.Condition {
-	return []spec.Condition{{Source: spec.MustSource("value.type"), Values: []string{`"` + name + `"`}}}
+func when(source, text string) []spec.Condition {
+	return []spec.Condition{{Source: spec.MustSource(source), Values: []string{`"` + text + `"`}}}
 }
+
+func ofType(name string) []spec.Condition { return when("value.type", name) }
 
 // apply halves a batch that fails, as the engine does, and returns the offsets of
 // the records that fail alone.
@@ -71,13 +73,15 @@ func (k keyed) record(offset int) sink.Record {
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-var batchingCases = map[string]struct {
+type batchingCase struct {
 	sql, query string
 	routes     []spec.Route
 	draw       func(r *rand.Rand, n int) keyed
 	// mayMend says that a batch may satisfy a constraint that a record alone does not.
 	mayMend bool
-}{
+}
+
+var batchingCases = map[string]batchingCase{
 	"a parent and its child": {
 		sql: `create table shelf(shelf int primary key, n int check (n >= 0));
 			create table jar(jar int primary key, n int, stands int references shelf on delete cascade)`,

@@ -1,0 +1,136 @@
+package mapping
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+var events = spec.Route{Envelope: spec.Debezium}
+
+func TestTheEventsOwnRowDecidesADelete(t *testing.T) {
+	const gone = `{"op":"d","before":%s,"source":{"connector":%q}}`
+	runAll(t, map[string]oneTable{
+		"over a key from another column":     {events, "id int key, shelf int", list(`2 {"op":"d","before":{"id":1,"shelf":2}}`, `2 -`), list(`t upsert -(id=1)`)},
+		"the key serves for what it lacks":   {events, "a int key, b int key", list(`{"a":9,"b":2} {"op":"d","before":{"a":1,"b":null}}`), list(`t upsert -(a=1 b=2)`)},
+		"a bare key serves where it is none": {events, "id int key", list(`2 {"op":"d","before":null}`), list(`t upsert -(id=2)`)},
+		"a tombstone's key has fields":       {events, "id int key", list(`{"id":2} -`), list(`t upsert -(id=2)`)},
+		"or the config names its column":     {spec.Route{Envelope: spec.Debezium, Columns: from("id", "key")}, "id int key", list(`2 -`), list(`t upsert -(id=2)`)},
+		"a Struct's text has fields":         {events, "a int key, b text key", list(`Struct{a=1234,b=x=y} -`, `Struct{b=z,a=5} {"op":"d"}`), list(`t upsert -(a=1234 b=x=y) -(a=5 b=z)`)},
+		"unless a value has a comma":         {events, "id text key", list(`Struct{id=a,b} {"op":"d"}`), list("error a delete needs a key")},
+		"a value that Debezium made up is not the row's": {events, "code text key, id int, n int",
+			list(`{"id":1} ` + fmt.Sprintf(gone, `{"id":1,"code":"","n":0}`, "postgresql")), list("error REPLICA IDENTITY FULL")},
+		"an empty value beside real ones is": {events, "code int key, id int, n int",
+			list(`{"id":1} `+fmt.Sprintf(gone, `{"id":1,"code":0,"n":5}`, "postgresql"), `{"code":0} `+fmt.Sprintf(gone, `{"id":0,"code":0}`, "postgresql")),
+			list(`t upsert -(code=0) -(code=0)`)},
+	})
+}
+
+func TestASourceKeyThatHasOutgrownTheTablesIsRefused(t *testing.T) {
+	const create, wider = ` {"op":"c","after":{"id":1,"region":"us"}}`, `{"ID":1,"region":"us"}`
+	runAll(t, map[string]oneTable{
+		"in a write, a delete and a tombstone": {events, "id int key, region text", list(wider+create, wider+` {"op":"d","before":{"id":1}}`, wider+" -"),
+			list(`error also has "region"`, "error key_columns", "error key_columns")},
+		"in a Struct's text":          {events, "id int key, region text", list("Struct{id=1,region=us}" + create), list("error key_columns")},
+		"under another name":          {spec.Route{Envelope: spec.Debezium, Columns: from("n", "value.id")}, "n int key", list(`{"id":1,"region":"us"}` + create), list("error key_columns")},
+		"unless key_columns says so":  {spec.Route{Envelope: spec.Debezium, KeyColumns: []string{"id"}}, "id int key", list(wider + create), list("t upsert (id=1)")},
+		"or the table has its own":    {events, "region text key", list(`{"id":1,"shard":2}` + create), list("t upsert (region=us)")},
+		"or the rows are only logged": {spec.Route{Envelope: spec.Debezium, Mode: spec.Insert}, "id int key", list(wider + create), list("t insert (id=1)")},
+		"a key that cannot be read":   {spec.Route{Envelope: spec.Debezium, KeyFormat: spec.JSON}, "id int key", list("{" + create), list("t upsert (id=1)")},
+	})
+}
+
+func TestAnUpdateThatChangesTheKeyIsAMove(t *testing.T) {
+	update := func(before, after string) string {
+		return fmt.Sprintf(`- {"op":"u","before":%s,"after":%s}`, before, after)
+	}
+	lines := spec.Route{Envelope: spec.Debezium, Split: spec.MustSource("value.lines"), Columns: from("id", "value.id", "pos", "index")}
+	runAll(t, map[string]oneTable{
+		"between its neighbours": {events, "a int key, b int key, n int",
+			list(update(`null`, `{"a":1,"b":1}`), update(`{"b":1}`, `{"a":1,"b":2,"n":3}`), update(`{"a":1,"b":2,"n":3}`, `{"a":1,"b":2,"n":4}`)),
+			list("t upsert (a=1 b=1)", "t move -(a=1 b=1) (a=1 b=2 n=3)", "t upsert (a=1 b=2 n=4)")},
+		"with its version": {spec.Route{Envelope: spec.Debezium, VersionColumn: "v"}, "id int key, v int",
+			list(update(`{"id":1,"v":1}`, `{"id":2,"v":5}`)), list("t move -(id=1 v=5) (id=2 v=5)")},
+		"not where before does not tell": {events, "id text key",
+			list(update(`{"id":null}`, `{"id":"a"}`), update(`{"id":"__debezium_unavailable_value"}`, `{"id":"b"}`)), list("t upsert (id=a) (id=b)")},
+		"not in a log": {spec.Route{Envelope: spec.Debezium, Mode: spec.InsertIgnore}, "id int key", list(update(`{"id":1}`, `{"id":2}`)), list("t insert_ignore (id=2)")},
+		"inside a document": {spec.Route{Envelope: spec.Debezium, Row: spec.MustSource("value.doc")}, "id int key",
+			list(update(`{"doc":"{\"id\":1}"}`, `{"doc":"{\"id\":2}"}`)), list("t move -(id=1) (id=2)")},
+		"the rows of a split record go": {lines, "id int key, pos int key, n int",
+			list(update(`{"id":1}`, `{"id":2,"lines":[{"n":7},{"n":8}]}`)), list("t sweep (id=1 pos=0)", "t upsert (id=2 pos=0 n=7) (id=2 pos=1 n=8)")},
+	})
+}
+
+func TestRowAndDeleteWhenReadAWrappingWithNoName(t *testing.T) {
+	data := spec.MustSource("value.data")
+	wrapped := spec.Route{Mode: spec.Upsert, Row: data, DeleteWhen: when("value.op", `"del"`), RejectUnknown: true, Columns: from("op", "value.op", "w", "value.data.size.w")}
+	ignoring := wrapped
+	ignoring.OnDelete = spec.IgnoreDelete
+	const columns = "id int key, op text, w int"
+	runAll(t, map[string]oneTable{
+		"an object, or its text": {wrapped, columns,
+			list(`- {"id":9,"op":"put","data":{"id":1,"size":{"w":2}}}`, `- {"op":"put","data":"{\"id\":2,\"size\":{\"w\":3}}"}`, `7 {"id":9,"op":"del","data":"{\"id\":1}"}`),
+			list(`t upsert (id=1 op=put w=2) (id=2 op=put w=3) -(id=1)`)},
+		"a delete with no row goes by the key": {wrapped, columns, list(`7 {"op":"del"}`, `8 -`), list(`t upsert -(id=7) -(id=8)`)},
+		"what is no row is bad": {wrapped, columns, list(`1 {"op":"put"}`, `1 {"op":"put","data":null}`, `1 {"data":"x"}`, `- {"op":"del","data":{}}`),
+			list("error value.data is nothing", "error value.data is null", "error its text is not JSON", "error delete_when makes it a delete")},
+		"on_delete: ignore": {ignoring, columns, list(`7 {"op":"del","data":{"id":7}}`), nil},
+		"a flag on each item": {spec.Route{Mode: spec.Upsert, Split: data, Row: spec.MustSource("item.row"), DeleteWhen: when("item.gone", "true")}, "id int key",
+			list(`- {"data":[{"row":{"id":1}},{"gone":true,"row":{"id":1}},{"row":{"id":2}}]}`), list(`t upsert (id=1) -(id=1) (id=2)`)},
+		"a flag on a list of rows": {spec.Route{Mode: spec.Upsert, Split: data, DeleteWhen: when("value.op", `"del"`)}, "id int key",
+			list(`9 {"op":"del","data":[{"id":1},{"id":2}]}`), list(`t upsert -(id=1) -(id=2)`)},
+		"a flag on the owner of rows": {spec.Route{Mode: spec.Upsert, Split: data, DeleteWhen: when("value.op", `"del"`), Columns: from("id", "value.id", "pos", "index")},
+			"id int key, pos int key", list(`- {"op":"del","id":4}`), list(`t sweep (id=4)`)},
+	})
+}
+
+func TestAPlaceholderIsNeverStoredOrDefaultedInSilence(t *testing.T) {
+	const row = `{"id":1,"big":"__debezium_unavailable_value"}`
+	const update = `- {"op":"u","after":` + row + `}`
+	runAll(t, map[string]oneTable{
+		"insert":        {spec.Route{Envelope: spec.Debezium, Mode: spec.Insert}, "id int key, big text", list(update), list("error REPLICA IDENTITY FULL")},
+		"insert_ignore": {spec.Route{Envelope: spec.Debezium, Mode: spec.InsertIgnore}, "id int key, big text", list(update), list("t insert_ignore ?(id=1)")},
+		"no envelope":   {spec.Route{Mode: spec.Upsert}, "id int key, big text", list("- " + row), list("error set envelope: debezium")},
+		"on purpose":    {spec.Route{Mode: spec.Upsert, Envelope: spec.NoEnvelope}, "id int key, big text", list("- " + row), list("t upsert (id=1 big=__debezium_unavailable_value)")},
+	})
+	m, _ := example{
+		routes: []spec.Route{{Envelope: spec.Debezium, Mode: spec.Insert, Columns: from("op", "op")}}, tables: map[string]string{"t": "op text, id int, big text"},
+		records: list(update, update), want: list("t insert (op=u id=1) (op=u id=1)"),
+	}.run(t)
+	if lost := m.routes[0].TakeLostColumns(); !slices.Equal(lost, list("big")) {
+		t.Errorf("a log of events names %q as lost", lost)
+	}
+}
+
+func TestInvalidTextIsNotReplacedInAKey(t *testing.T) {
+	records := list("a\xff {\"n\":\"b\\u0000\"}")
+	runAll(t, map[string]oneTable{
+		"that finds rows":  {spec.Route{Mode: spec.Upsert, ReplaceInvalidText: true}, "id text key, n text", records, list("error part of the key")},
+		"but under insert": {spec.Route{ReplaceInvalidText: true}, "id text key, n text", records, list("t insert (id=a\ufffd n=b\ufffd)")},
+	})
+}
+
+func TestWhatFindsNothingInAnyRecordIsNamed(t *testing.T) {
+	m, _ := example{
+		routes: []spec.Route{
+			{Mode: spec.Upsert, DeleteWhen: when("value.gone", "true"), Columns: from("a", "value.cost.totl", "b", "value.cost.tax", "c", "value.cost.fee", "d", "header.h")},
+			{Mode: spec.Upsert, DeleteWhen: when("value.deleted", "true"), Match: when("value.id", "2")},
+			{Match: when("value.id", `">5"`), Columns: from("a", "value.never")},
+			{Split: spec.MustSource("value.linez")},
+		},
+		tables:  map[string]string{"t": "id int key, a int, b int, c int, d int"},
+		records: list(`- {"id":1,"cost":null}`, `- {"id":2,"deleted":false,"cost":{"total":1,"tax":2,"fee":null}}`),
+		want:    list(`t upsert (id=1 a=\N b=\N c=\N) (id=2 b=2 c=\N)`, `t upsert (id=2)`),
+	}.run(t)
+	var got []string
+	for _, r := range m.routes {
+		for _, u := range r.Unfound() {
+			got = append(got, fmt.Sprint(r.Place, " ", u.Key, " ", u.Source))
+		}
+	}
+	if want := list("0 delete_when value.gone", "0 columns.a value.cost.totl", "0 columns.d header.h", "2 match value.id", "3 split value.linez"); !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
