@@ -9,7 +9,7 @@ import (
 
 // batch is one of the board's batches, with what its writer gathers on the way.
 type batch struct {
-	*board.Batch[Record]
+	*board.Batch[buffered]
 	// handler is the sink's, or the one that a [preparer] has put in its place.
 	handler Handler
 	dead    []store.DeadLetter

@@ -11,8 +11,8 @@ import (
 )
 
 type (
-	recordBoard = board.Board[Record]
-	span        = board.Span[Record]
+	recordBoard = board.Board[buffered]
+	span        = board.Span[buffered]
 )
 
 // sharedBoard is where the sink's goroutines meet. It puts the board, which makes all
@@ -31,7 +31,7 @@ func newSharedBoard(c Config) *sharedBoard {
 	maxWait, caughtUpWait := c.Batch.waits()
 	return &sharedBoard{
 		fetching: newSignal(), writing: newSignal(), claiming: newSignal(),
-		board: board.New[Record](board.Limits{
+		board: board.New[buffered](board.Limits{
 			Writers: c.Writers, MaxRecords: c.Batch.MaxRecords, MaxBytes: c.Batch.MaxBytes,
 			MaxWait: maxWait, CaughtUpWait: caughtUpWait, TargetTime: c.Batch.TargetTime,
 			MaxHold: min(2*time.Second, c.pollInterval()/4),
@@ -73,13 +73,4 @@ func boardRows(stored store.Rows) board.Rows {
 		rows[id] = board.Row{Position: row.Position, Token: row.Token, TopicID: row.TopicID, BadInARow: row.BadInARow}
 	}
 	return rows
-}
-
-// entryOf returns a record for a queue. Its size allows for its copies in a batch.
-func entryOf(r Record, next address.Position) board.Entry[Record] {
-	size := 256 + len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		size += 48 + len(h.Key) + len(h.Value)
-	}
-	return board.Entry[Record]{Record: r, Next: next, Size: size}
 }

@@ -107,6 +107,7 @@ func (m *member) poll(ctx context.Context) error {
 			return err
 		}
 	}
+	m.reader.Limit(ask(m.board, (*recordBoard).Room))
 	event, err := m.listener.Poll(ctx, pollTimeout)
 	if err != nil && !errors.Is(err, errClaiming) {
 		m.waits.note("the Kafka client is stuck; joining the group anew", err)
@@ -121,9 +122,8 @@ func (m *member) take(ctx context.Context, event kafka.Event) error {
 		caughtUp := m.caughtUp(e.Records)
 		m.board.do(func(b *recordBoard) {
 			for i := range e.Records {
-				r := &e.Records[i]
-				entry := entryOf(recordOf(r), r.Next)
-				b.Fetched(r.Partition, &entry)
+				entry := fetchedEntry(&e.Records[i])
+				b.Fetched(e.Records[i].Partition, &entry)
 			}
 			for _, last := range caughtUp {
 				b.ReachedEnd(last.Partition, last.Next)
@@ -225,13 +225,13 @@ func (m *member) onClientError(ctx context.Context, err kafka.Error) error {
 	return nil
 }
 
-func recordOf(m *fetch.Record) Record {
-	r := Record{Topic: m.Partition.Topic, Partition: m.Partition.Number, Offset: m.Next.Offset - 1, Time: m.Time, Key: m.Key, Value: m.Value}
+func fetchedEntry(m *fetch.Record) board.Entry[buffered] {
+	r := Record{Time: m.Time, Key: m.Key, Value: m.Value}
 	if len(m.Headers) > 0 {
 		r.Headers = make([]Header, len(m.Headers))
 		for i, h := range m.Headers {
 			r.Headers[i] = Header(h)
 		}
 	}
-	return r
+	return entryOf(&r, m.Next)
 }

@@ -98,7 +98,7 @@ type replayBatch struct {
 func newReplayBatch(group *store.Group, page store.LetterPage) *replayBatch {
 	b := &replayBatch{group: group, page: page, failed: map[int64]string{}}
 	b.span.ID = page.Partition
-	b.Batch = &board.Batch[Record]{Topic: page.Partition.Topic, Spans: []*span{&b.span}}
+	b.Batch = &board.Batch[buffered]{Topic: page.Partition.Topic, Spans: []*span{&b.span}}
 	return b
 }
 
@@ -114,14 +114,11 @@ func (b *replayBatch) begin(ctx context.Context, options store.TxOptions) (*stor
 		if i > 0 && l.Offset == letters[i-1].Offset {
 			break
 		}
-		record := Record{
-			Topic: l.Partition.Topic, Partition: l.Partition.Number, Offset: l.Offset,
-			Time: l.Time, Key: l.Key, Value: l.Value,
-		}
+		record := Record{Time: l.Time, Key: l.Key, Value: l.Value}
 		for _, h := range l.Headers {
 			record.Headers = append(record.Headers, Header(h))
 		}
-		b.span.Records.Push(new(entryOf(record, address.At(record.Offset+1, nil))))
+		b.span.Records.Push(new(entryOf(&record, address.At(l.Offset+1, nil))))
 		b.letters = letters[:i+1]
 	}
 	return tx, nil

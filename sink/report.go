@@ -41,7 +41,7 @@ func (s *Sink) reportSpan(p *span) {
 		s.waits.end(p.ID.String())
 		return
 	}
-	offset := p.Records.At(p.Done).Record.Offset
+	offset := p.Records.At(p.Done).Next.Offset - 1
 	if asksToStop(p.Held) {
 		s.fail(stopped("%s offset %d: %s; all before it is stored", p.ID, offset, pgerr.Redact(p.Held)))
 		return

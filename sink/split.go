@@ -97,13 +97,12 @@ func (s *splitter) upTo(end int, buffer []Record) attempt {
 		for i := from; i < to && pr.Held == nil; i++ {
 			switch cause := s.bad[first+i]; {
 			case cause == nil:
-				a.records = append(a.records, p.Records.At(i).Record)
-				a.records[len(a.records)-1].index = int32(first + i)
+				a.records = append(a.records, recordAt(p, i, first+i))
 				pr.Done, pr.BadInARow = pr.Done+1, 0
 			case asksToStop(cause), blameless(cause), s.maxBadInARow >= 0 && pr.BadInARow >= s.maxBadInARow:
 				pr.Held = cause
 			default:
-				a.dead = append(a.dead, badRecord{&p.Records.At(i).Record, cause})
+				a.dead = append(a.dead, badRecord{new(recordAt(p, i, first+i)), cause})
 				pr.Done, pr.Dead, pr.BadInARow = pr.Done+1, pr.Dead+1, pr.BadInARow+1
 			}
 		}
@@ -121,9 +120,7 @@ func (s *splitter) record(index int) Record {
 	for ; i >= spans[0].Records.Len(); spans = spans[1:] {
 		i -= spans[0].Records.Len()
 	}
-	r := spans[0].Records.At(i).Record
-	r.index = int32(index)
-	return r
+	return recordAt(spans[0], i, index)
 }
 
 // wantsScreening reports whether an attempt's failure is a reason to screen the records

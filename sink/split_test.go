@@ -22,7 +22,7 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		limit, share := random.Int64N(5)-1, random.Float64()*random.Float64()
-		b := &batch{Batch: &board.Batch[Record]{}}
+		b := &batch{Batch: &board.Batch[buffered]{}}
 		var wantWritten, wantDead []int64
 		var wantReached []int64
 		for number := range 1 + random.Int64N(3) {
@@ -34,7 +34,7 @@ func TestSplittingEqualsOneRecordAtATime(t *testing.T) {
 				if random.Float64() < share {
 					r.Value[0] = refused + byte(random.IntN(2))
 				}
-				p.Records.Push(new(entryOf(r, address.At(r.Offset+1, nil))))
+				p.Records.Push(new(entryOf(&r, address.At(r.Offset+1, nil))))
 				switch {
 				case held:
 				case r.Value[0] == good:

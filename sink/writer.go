@@ -17,7 +17,7 @@ func (s *Sink) dispatch(ctx context.Context) {
 	var writers sync.WaitGroup
 	defer writers.Wait()
 	for ctx.Err() == nil {
-		var next *board.Batch[Record]
+		var next *board.Batch[buffered]
 		var wake time.Time
 		s.board.do(func(b *recordBoard) { next, wake = b.NextBatch(time.Now()) })
 		if next == nil {

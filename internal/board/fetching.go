@@ -18,8 +18,11 @@ type buffer struct {
 
 func (b *Board[R]) full() bool { return b.bytes >= b.limits.capacity() }
 
+// Room returns how many more bytes the buffer takes.
+func (b *Board[R]) Room() int { return b.limits.capacity() - b.bytes }
+
 // Fetched buffers a record. If that wakes the poller, it must call Steer before it polls
-// again. The buffer may therefore be over its capacity by the records of one poll.
+// again. The records of one poll should stop at [Board.Room].
 func (b *Board[R]) Fetched(id address.Partition, e *Entry[R]) {
 	p := b.reading(id)
 	if p == nil {

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "drain.h"
 
@@ -17,6 +18,7 @@ static void list_headers(drained_record *r) {
 		drained_header *h = &r->headers[i];
 		rd_kafka_header_get_all(headers, i, &h->key, &h->value, &h->size);
 		r->bytes += h->size;
+		r->cost += HEADER_COST + strlen(h->key);
 	}
 }
 
@@ -32,13 +34,14 @@ static void describe(drained_record *r, rd_kafka_event_t *event, const rd_kafka_
 		.bytes = message->key_size + message->value_size,
 	};
 	list_headers(r);
+	r->cost += RECORD_COST + r->bytes;
 }
 
 // This takes events one at a time, by the call that the client's Poll makes, so the
 // library drops stale records and keeps its position just as it does for Poll. Its own
 // call for many records moves the position only at the end, and has no bound in bytes.
-void lockstep_drain(rd_kafka_queue_t *queue, int timeout_ms, drained *d) {
-	for (size_t bytes = 0; d->count < DRAIN_RECORDS && bytes < DRAIN_BYTES; timeout_ms = 0) {
+void lockstep_drain(rd_kafka_queue_t *queue, int timeout_ms, size_t room, drained *d) {
+	for (size_t cost = 0; d->count < DRAIN_RECORDS && cost < room; timeout_ms = 0) {
 		rd_kafka_event_t *event = rd_kafka_queue_poll(queue, timeout_ms);
 		if (event == NULL) {
 			return;
@@ -49,7 +52,7 @@ void lockstep_drain(rd_kafka_queue_t *queue, int timeout_ms, drained *d) {
 		}
 		drained_record *r = &d->records[d->count++];
 		describe(r, event, rd_kafka_event_message_next(event));
-		bytes += r->bytes;
+		cost += r->cost;
 	}
 }
 

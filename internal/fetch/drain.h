@@ -1,6 +1,6 @@
 #include "librdkafka.h"
 
-enum { DRAIN_RECORDS = 500, DRAIN_BYTES = 256 << 10 };
+enum { DRAIN_RECORDS = 500, RECORD_COST = 256, HEADER_COST = 48 };
 
 typedef struct {
 	const char *key;
@@ -17,6 +17,7 @@ typedef struct {
 	drained_header *headers;
 	size_t header_count;
 	size_t bytes; // of its key, its value and its headers' values
+	size_t cost;  // those, its headers' keys, and the two costs above
 } drained_record;
 
 // What one call of lockstep_drain took from a queue. All of it points into the
@@ -28,5 +29,5 @@ typedef struct {
 	rd_kafka_event_t *last;
 } drained;
 
-void lockstep_drain(rd_kafka_queue_t *queue, int timeout_ms, drained *d);
+void lockstep_drain(rd_kafka_queue_t *queue, int timeout_ms, size_t room, drained *d);
 void lockstep_release(drained *d);

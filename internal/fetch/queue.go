@@ -14,6 +14,10 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/address"
 )
 
+// RecordCost and HeaderCost are about what each takes in memory beside its bytes, with its
+// copies in a batch.
+const RecordCost, HeaderCost = C.RECORD_COST, C.HEADER_COST
+
 // queue is a librdkafka queue that gets the adopted partitions' records, ends and errors.
 type queue struct {
 	client  *C.rd_kafka_t
@@ -49,8 +53,8 @@ func (q *queue) close() {
 }
 
 // drain adds to the batch what is in the queue, and waits only if nothing is.
-func (q *queue) drain(timeoutMillis int, batch *Batch) {
-	C.lockstep_drain(q.events, C.int(timeoutMillis), q.drained)
+func (q *queue) drain(timeoutMillis, room int, batch *Batch) {
+	C.lockstep_drain(q.events, C.int(timeoutMillis), C.size_t(room), q.drained)
 	for records := q.drained.records[:q.drained.count]; len(records) > 0; {
 		n, bytes := nextBlock(records)
 		id := address.Partition{Topic: q.topicOf(&records[0]), Number: int32(records[0].message.partition)}

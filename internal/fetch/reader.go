@@ -45,6 +45,7 @@ type Reader struct {
 	consumer *kafka.Consumer
 	queue    *queue // nil if all comes by Poll
 	batch    Batch
+	room     int
 	flowing  bool // the last call gave something
 }
 
@@ -52,8 +53,14 @@ type Reader struct {
 // the records one at a time.
 func NewReader(consumer *kafka.Consumer) (*Reader, error) {
 	q, err := newQueue(consumer)
-	return &Reader{consumer: consumer, queue: q}, err
+	return &Reader{consumer: consumer, queue: q, room: maxRoom}, err
 }
+
+// maxRoom keeps what one batch holds in the client's memory small.
+const maxRoom = 512 << 10
+
+// Limit has each later batch end with the record that takes its cost to so many bytes.
+func (r *Reader) Limit(room int) { r.room = min(max(room, 1), maxRoom) }
 
 // Adopt has the partitions' records come in bulk. Call it while they are paused, after
 // their first seek has succeeded. Only then is it certain that the client has dealt with
@@ -80,7 +87,7 @@ func (r *Reader) Poll(timeoutMillis int) kafka.Event {
 		}
 		timeoutMillis = 0
 	}
-	r.queue.drain(timeoutMillis, &r.batch)
+	r.queue.drain(timeoutMillis, r.room, &r.batch)
 	switch r.flowing = len(r.batch.Records) > 0 || r.batch.Then != nil; {
 	case !r.flowing:
 		event := r.pollOne(0)
