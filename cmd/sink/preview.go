@@ -59,11 +59,11 @@ The records are the newest of the config's topics, or the lines of --file.`,
 		if err != nil {
 			return err
 		}
-		records, outcomes, err := preview.Run(cmd.Context(), c, topics, source, a.log())
+		result, err := preview.Run(cmd.Context(), c, topics, source, a.log())
 		if err != nil {
 			return err
 		}
-		return out.print(newPreviewResult(records, outcomes, source.File != ""))
+		return out.print(newPreviewResult(result, source.File != ""))
 	}
 	return cmd
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
-	"github.com/lockstep-sink/lockstep/sink"
+	"github.com/lockstep-sink/lockstep/internal/command/preview"
+	"github.com/lockstep-sink/lockstep/internal/write"
 )
 
 const previewLimits = "Not checked: the tables' rows and keys, CHECK constraints, triggers, policies, grants, and the statements of mode sql."
@@ -16,12 +16,28 @@ const previewLimits = "Not checked: the tables' rows and keys, CHECK constraints
 const previewWidth = 200
 
 type previewResult struct {
-	Records     []previewRecord `json:"records"`
-	Rows        int64           `json:"rows"`
-	DeadLetters int64           `json:"dead_letters"`
-	PassedOver  int64           `json:"passed_over"`
+	Records     []previewRecord  `json:"records"`
+	Rows        int64            `json:"rows"`
+	DeadLetters int64            `json:"dead_letters"`
+	PassedOver  int64            `json:"passed_over"`
+	Warnings    []previewWarning `json:"warnings"`
 
 	fromFile bool
+}
+
+type previewWarning struct {
+	Topic   string `json:"topic"`
+	Table   string `json:"table"`
+	Key     string `json:"key"`
+	Source  string `json:"source"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}
+
+type previewDelete struct {
+	Table   string `json:"table"`
+	Applied bool   `json:"applied"`
+	Message string `json:"message"`
 }
 
 type previewRecord struct {
@@ -32,6 +48,7 @@ type previewRecord struct {
 	Rows        []previewRow    `json:"rows"`
 	RowsLeftOut int64           `json:"rows_left_out"`
 	Growth      []previewGrowth `json:"growth"`
+	Deletes     []previewDelete `json:"deletes"`
 	Error       string          `json:"error,omitempty"`
 }
 
@@ -39,8 +56,9 @@ type previewRow struct {
 	Table  string             `json:"table"`
 	Action string             `json:"action"`
 	Values map[string]*string `json:"values"`
+	OldKey map[string]*string `json:"old_key,omitempty"`
 
-	order []string // of the columns in the table
+	order, oldOrder []string // of the columns in the table
 }
 
 type previewGrowth struct {
@@ -54,12 +72,19 @@ type previewColumn struct {
 	Type string `json:"type"`
 }
 
-func newPreviewResult(records []sink.Record, outcomes []dryrun.Outcome, fromFile bool) previewResult {
-	result := previewResult{Records: []previewRecord{}, fromFile: fromFile}
-	for i, o := range outcomes {
+func newPreviewResult(previewed *preview.Result, fromFile bool) previewResult {
+	result := previewResult{Records: []previewRecord{}, Warnings: []previewWarning{}, fromFile: fromFile}
+	for _, u := range previewed.Unfound {
+		result.Warnings = append(result.Warnings, previewWarning{u.Topic, u.Table, u.Key, u.Source, u.String(), u.Remedy()})
+	}
+	records := previewed.Records
+	for i, o := range previewed.Outcomes {
 		r := previewRecord{
 			Topic: records[i].Topic, Partition: records[i].Partition, Offset: records[i].Offset,
-			Outcome: "rows", Rows: []previewRow{}, RowsLeftOut: int64(o.LeftOut), Growth: []previewGrowth{},
+			Outcome: "rows", Rows: []previewRow{}, RowsLeftOut: int64(o.LeftOut), Growth: []previewGrowth{}, Deletes: []previewDelete{},
+		}
+		for _, fate := range o.Deletes {
+			r.Deletes = append(r.Deletes, previewDelete{fate.Route.Table, fate.Applied, fate.Text})
 		}
 		switch {
 		case o.Stops:
@@ -79,16 +104,23 @@ func newPreviewResult(records []sink.Record, outcomes []dryrun.Outcome, fromFile
 			r.Growth = append(r.Growth, growth)
 		}
 		for _, written := range o.Rows {
-			row := previewRow{Table: written.Table, Action: written.Action, Values: map[string]*string{}}
-			for _, cell := range written.Cells {
-				row.Values[cell.Column.Name], row.order = cell.Text, append(row.order, cell.Column.Name)
-			}
+			row := previewRow{Table: written.Table, Action: written.Action}
+			row.Values, row.order = byColumn(written.Cells)
+			row.OldKey, row.oldOrder = byColumn(written.OldKey)
 			r.Rows = append(r.Rows, row)
 		}
 		result.Rows += int64(len(o.Rows) + o.LeftOut)
 		result.Records = append(result.Records, r)
 	}
 	return result
+}
+
+func byColumn(cells []write.Cell) (values map[string]*string, order []string) {
+	values = map[string]*string{}
+	for _, cell := range cells {
+		values[cell.Column.Name], order = cell.Text, append(order, cell.Column.Name)
+	}
+	return values, order
 }
 
 func (r previewResult) String() string {
@@ -105,6 +137,13 @@ func (r previewResult) String() string {
 		for _, line := range record.lines() {
 			text.WriteString("  " + withinLine(line) + "\n")
 		}
+		for _, d := range record.Deletes {
+			text.WriteString("  " + withinLine(cmp.Or(d.Table, "batch")+": "+d.Message) + "\n")
+		}
+	}
+	for _, w := range r.Warnings {
+		line := fmt.Sprintf("warning: topic %q into %s: %s: %s", w.Topic, cmp.Or(w.Table, "its statements"), w.Message, w.Remedy)
+		text.WriteString("\n" + withinLine(line) + "\n")
 	}
 	fmt.Fprintf(&text, "\n%s would give %s and %s, with %d passed over. Nothing was written.\n",
 		count(int64(len(r.Records)), "record"), count(r.Rows, "row"), count(r.DeadLetters, "dead letter"), r.PassedOver)
@@ -127,7 +166,11 @@ func (r previewRecord) lines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s table %s: %s", verb, g.Table, strings.Join(columns, ", ")))
 	}
 	for _, row := range r.Rows {
-		lines = append(lines, row.Action+" "+cmp.Or(row.Table, "batch"))
+		heading := row.Action + " " + cmp.Or(row.Table, "batch")
+		for i, name := range row.oldOrder {
+			heading += fmt.Sprintf("%s %s = %s", []string{", from", " and"}[min(i, 1)], name, previewValue(row.OldKey[name]))
+		}
+		lines = append(lines, heading)
 		width := 0
 		for _, name := range row.order {
 			width = max(width, len([]rune(name)))

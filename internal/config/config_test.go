@@ -274,9 +274,11 @@ func TestTheManualHasEveryKeyAndNoOther(t *testing.T) {
 	}
 	for _, s := range r.sections {
 		for _, name := range s.known {
-			isSection := slices.ContainsFunc(r.sections, func(other *section) bool { return other.key == name })
+			isSection := slices.ContainsFunc(r.sections, func(other *section) bool { return other.key == name || other.key == s.key+"."+name && name == "csv" })
 			if s.key != "" && !strings.HasPrefix(s.key, firstRoute) {
 				name = s.key + "." + name
+			} else if s.key == firstRoute+".csv" {
+				name = "csv." + name
 			}
 			if !isSection {
 				known = append(known, name)

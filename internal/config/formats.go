@@ -66,6 +66,7 @@ func readFormats(s *section, r *spec.Route) {
 	r.Envelope = choice(s.get("envelope"), spec.Envelopes(func(*spec.EnvelopeTraits) bool { return true })...)
 	spelt := len(s.r.problems) == before
 
+	r.CSV = readCSV(s.get("csv"), r, spelt)
 	r.SchemaFile, r.Message = readSchemaFile(s, "", r.Format, spelt)
 	r.KeySchemaFile, r.KeyMessage = readSchemaFile(s, "key_", r.KeyFormat, spelt)
 	onTruncate, unavailable := s.get("on_truncate"), s.get("placeholder")

@@ -48,6 +48,9 @@ func holdAll(conditions []condition, in *input) (bool, error) {
 		holds := c.admits(&v)
 		if c.probe.open() { // a flag that is there and false is no typo, since deletes may be rare
 			c.probe.note(holds || c.probe.key != keyMatch && v.Kind != decode.Absent)
+			if v.Kind == decode.Absent {
+				in.noteNearest(c.probe, c.source)
+			}
 		}
 		if !holds {
 			return false, nil

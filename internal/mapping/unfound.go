@@ -1,8 +1,12 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync/atomic"
+
+	"github.com/agext/levenshtein"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -17,6 +21,8 @@ type probe struct {
 	key, source string
 	tries       atomic.Int64
 	found       atomic.Bool
+	// nearest is a field that a record has where the source names one that it lacks.
+	nearest atomic.Pointer[string]
 }
 
 // watch returns a probe for a source under a key of the config, if records can lack it.
@@ -50,8 +56,39 @@ func (in *input) readNoting(p *probe, source *spec.Source, asBytes bool) (decode
 		parent, _ := in.read(&spec.Source{Root: source.Root, Path: source.Path[:last]}, false) // it has just been read
 		found = parent.Kind > decode.Null
 	}
-	p.note(found)
+	if p.note(found); !found {
+		in.noteNearest(p, source)
+	}
 	return v, nil
+}
+
+// Only a probe's first tries look for what was meant, and only at names of a likely length.
+const searchedTries, maxSlips, maxSearchedName = 20, 2, 100
+
+// noteNearest looks, where the source's path leaves the record, for a field that is spelled nearly so.
+func (in *input) noteNearest(p *probe, source *spec.Source) {
+	if p.tries.Load() > searchedTries {
+		return
+	}
+	for depth, step := range slices.Backward(source.Path) {
+		parent, _ := in.read(&spec.Source{Root: source.Root, Path: source.Path[:depth]}, false) // it has just been read
+		if parent.Kind == decode.Absent {
+			continue
+		}
+		wanted := string(decode.FoldName(nil, []byte(step.Name)))
+		least := min(maxSlips, len(wanted)/2) + 1
+		members := parent.Members()
+		for m := members.Next(); m != nil && parent.Kind == decode.Object && step.Index < 0; m = members.Next() {
+			if len(m.Name) > maxSearchedName || string(m.Name) == step.Name {
+				continue
+			}
+			if slips := levenshtein.Distance(wanted, string(decode.FoldName(nil, m.Name)), nil); slips < least {
+				least = slips
+				p.nearest.Store(new(string(m.Name)))
+			}
+		}
+		return
+	}
 }
 
 // Unfound is a part of a route's config that has found nothing in any record so far.
@@ -60,6 +97,19 @@ type Unfound struct {
 	Key, Source string
 	// Tries is how often it has looked. A record that is mapped again counts again.
 	Tries int64
+	// Nearest is the name of a field that may have been meant, or empty.
+	Nearest string
+}
+
+// Remedy says what to do about it.
+func (u Unfound) Remedy() string {
+	switch {
+	case u.Nearest != "":
+		return fmt.Sprintf("did you mean the field %q?", u.Nearest)
+	case u.Key == keyMatch:
+		return "unless such records are rare, check the source and its values, which are compared exactly"
+	}
+	return "unless it is rare, check its spelling and its case"
 }
 
 func (u Unfound) String() string {
@@ -73,7 +123,7 @@ func (u Unfound) String() string {
 func (r *Route) Unfound() (list []Unfound) {
 	for _, p := range r.probes {
 		if tries := p.tries.Load(); tries > 0 && p.open() {
-			list = append(list, Unfound{p.key, p.source, tries})
+			list = append(list, Unfound{p.key, p.source, tries, *cmp.Or(p.nearest.Load(), new(""))})
 		}
 	}
 	return list

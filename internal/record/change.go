@@ -25,6 +25,7 @@ type Change struct {
 	key             decode.Value
 	opened, keyRead bool
 
+	csv                    decode.CSV
 	values                 decode.Lines
 	keys, headers          decode.Decoder
 	valueReader, keyReader envelope.Reader
@@ -51,6 +52,7 @@ func (c *Change) Load(r *Record) {
 // and of memory that only a large one needed.
 func (c *Change) Forget() {
 	c.Record, c.Event, c.key, c.text = nil, envelope.Event{}, decode.Value{}, nil
+	c.csv.Forget()
 	c.values.Forget()
 	c.keys.Forget()
 	c.headers.Forget()

@@ -2,6 +2,7 @@ package record
 
 import (
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -25,6 +26,12 @@ func (c *Change) decode(e *Encoding, d *decode.Decoder, data []byte) (decode.Val
 		return decode.Integer(c.digits[:0], data, 4)
 	case spec.Int64:
 		return decode.Integer(c.digits[:0], data, 8)
+	case spec.CSV:
+		if e.IsKey {
+			return c.csv.Key(&d.Builder, c.Reading.CSV, data)
+		}
+		// CSV has no other way to write a document than as a field's text.
+		return c.csv.Rows(&d.Builder, c.Reading.CSV, envelope.DocumentText, data, c.Reading.Lines)
 	case spec.Avro, spec.Protobuf:
 		return c.schemas.Decode(c.Record, e, d, data)
 	}

@@ -37,7 +37,8 @@ type Header struct {
 // can share one Change, and so decode each record once.
 type Reading struct {
 	Value, Key Encoding
-	// Lines lets the value be several JSON values, which then are an array.
+	CSV        spec.CSVLayout
+	// Lines lets the value be several JSON values or lines of CSV, which then are an array.
 	Lines    bool
 	Envelope spec.Envelope
 	// ReadsSource says that the route has a use for an event's source. Leaving it out is faster.
@@ -59,6 +60,7 @@ func ReadingOf(r *spec.Route) Reading {
 		Key:      Encoding{true, r.KeyFormat, r.KeySchemaFile, r.KeyMessage},
 		Lines:    r.Split != nil && r.Split.Root == spec.RootValue && len(r.Split.Path) == 0,
 		Envelope: r.Envelope,
+		CSV:      r.CSV,
 	}
 }
 

@@ -30,6 +30,8 @@ type Route struct {
 
 	log    *slog.Logger
 	latest atomic.Pointer[versionedPlan]
+	// unfound belongs to [Router.WatchUnfound]. Its keys are a key of the config and a source.
+	unfound map[[2]string]unfoundPart
 }
 
 // versionedPlan is the plan for one version of a table. One for a change that was rolled
@@ -46,7 +48,7 @@ func newTopic(configs []spec.Route, log *slog.Logger) (*Topic, error) {
 	}
 	topic := &Topic{Mapping: routes}
 	for _, m := range routes {
-		r := &Route{Route: m, log: log.With("topic", m.Topic)}
+		r := &Route{Route: m, log: log.With("topic", m.Topic), unfound: map[[2]string]unfoundPart{}}
 		if m.Table != "" {
 			r.log = r.log.With("table", m.Table)
 		}

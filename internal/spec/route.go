@@ -21,6 +21,8 @@ type Route struct {
 	// pattern it may hold {1} and the like, or be empty for each topic's default.
 	Table             string
 	Format, KeyFormat Format
+	// CSV is for a value or a key of that format.
+	CSV CSVLayout
 	// Mode is empty if the config leaves it to the default: see [Route.WriteMode].
 	Mode                         Mode
 	OnDelete                     OnDelete

@@ -24,7 +24,7 @@ const (
 // ValueFormats and KeyFormats list the words of format and key_format, with the default first.
 var (
 	ValueFormats = []Format{JSON, Avro, Protobuf, CSV, EJSON, Text, Bytes}
-	KeyFormats   = []Format{"auto", JSON, Avro, Protobuf, EJSON, Text, Bytes, Int32, Int64}
+	KeyFormats   = []Format{"auto", JSON, Avro, Protobuf, CSV, EJSON, Text, Bytes, Int32, Int64}
 )
 
 // NeedsSchema reports whether the bytes cannot be read without a schema.

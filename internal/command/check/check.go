@@ -22,6 +22,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/config"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
+	"github.com/lockstep-sink/lockstep/internal/route/dryrun"
 	"github.com/lockstep-sink/lockstep/internal/routing"
 )
 
@@ -89,6 +90,7 @@ type checker struct {
 	user, role, database string
 	readOnly             bool
 	tablesFit            bool
+	fits                 []dryrun.Fit
 
 	registryDown bool
 }
@@ -132,7 +134,8 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger) ([]Finding, 
 	}
 	running.Wait()
 	rest := runChecks(ctx, []namedCheck{
-		{"tables", c.checkTables}, {"offsets", c.checkOffsets}, {"records", c.checkRecords}, {"http", c.checkListen},
+		{"tables", c.checkTables}, {"deletes", c.checkDeletes},
+		{"offsets", c.checkOffsets}, {"records", c.checkRecords}, {"http", c.checkListen},
 	})
 	return append(slices.Concat(findings...), rest...), ctx.Err()
 }

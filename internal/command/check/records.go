@@ -37,6 +37,7 @@ func (c *checker) checkRecords(ctx context.Context, r *report) {
 	for _, topic := range c.topicNames() {
 		if len(byTopic[topic]) > 0 {
 			c.tryRecords(ctx, r, topic, byTopic[topic])
+			c.reportUnfound(r, topic, len(byTopic[topic]))
 		}
 	}
 	if len(records) == 0 {
@@ -88,5 +89,12 @@ func (c *checker) tryRecords(ctx context.Context, r *report, topic string, recor
 	}
 	if bad > 0 {
 		r.warn(seeWhy, "topic %q: %d of %d sampled records do not fit their tables%s", topic, bad, len(records), consequence)
+	}
+}
+
+// reportUnfound follows tryRecords, which has shown the routes the topic's records.
+func (c *checker) reportUnfound(r *report, topic string, sampled int) {
+	for _, u := range dryrun.UnfoundIn(c.router, topic) {
+		r.warn(u.Remedy(), "%s, with %s: %s", nameRoute(topic, u.Table), english.Plural(sampled, "sampled record", ""), u)
 	}
 }

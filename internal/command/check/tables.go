@@ -28,7 +28,8 @@ func (c *checker) checkTables(ctx context.Context, r *report) {
 		r.skip("the tables that are named after topics need Kafka")
 	}
 	c.tablesFit = true
-	for _, fit := range dryrun.Fits(ctx, c.router, c.matched) {
+	c.fits = dryrun.Fits(ctx, c.router, c.matched)
+	for _, fit := range c.fits {
 		c.tablesFit = c.tablesFit && fit.Err == nil
 		c.checkRoute(ctx, r, fit)
 	}
@@ -53,8 +54,27 @@ func (c *checker) checkHazards(ctx context.Context, r *report) {
 	}
 }
 
+func nameRoute(topic, table string) string {
+	return fmt.Sprintf("topic %q into %s", topic, cmp.Or(table, "its statements"))
+}
+
+// checkDeletes goes by the routes and the tables' keys, since a sample seldom has a delete.
+func (c *checker) checkDeletes(_ context.Context, r *report) {
+	for _, fit := range c.fits {
+		switch subject := nameRoute(fit.Topic, fit.Table); {
+		case fit.Err != nil: // the check of tables has reported it
+		case !fit.LosesDeletes:
+			r.ok("%s: %s", subject, fit.Delete.Text)
+		case fit.Deletes():
+			r.warn("take a key column from value or key in columns, or set on_delete: ignore", "%s: %s", subject, fit.Delete.Text)
+		default:
+			r.warn("choose a mode that deletes, such as upsert", "%s: %s", subject, fit.Delete.Text)
+		}
+	}
+}
+
 func (c *checker) checkRoute(ctx context.Context, r *report, fit dryrun.Fit) {
-	subject := fmt.Sprintf("topic %q into %s", fit.Topic, cmp.Or(fit.Table, "its statements"))
+	subject := nameRoute(fit.Topic, fit.Table)
 	g := &grants{ctx: ctx, pool: c.pool}
 	if fit.Staged || pgerr.Code(fit.Err) == pgerr.Denied && strings.Contains(fit.Err.Error(), "temporary") {
 		g.temporary(c.role)

@@ -33,17 +33,24 @@ type Source struct {
 	Headers []string
 }
 
-// Run returns records of the picked topics, or of all the config's if none is
-// picked, and what each would become.
-func Run(ctx context.Context, c *config.Config, picked []string, source Source, log *slog.Logger) ([]sink.Record, []dryrun.Outcome, error) {
+// Result is some records, and what each would become.
+type Result struct {
+	Records  []sink.Record
+	Outcomes []dryrun.Outcome
+	Unfound  []dryrun.Unfound
+}
+
+// Run previews records of the picked topics, or of all the config's if none is
+// picked.
+func Run(ctx context.Context, c *config.Config, picked []string, source Source, log *slog.Logger) (*Result, error) {
 	pool, closePool, err := wiring.OpenPool(ctx, c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer closePool()
 	router, err := wiring.NewRouter(c, pool, log)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var records []sink.Record
 	if source.File != "" {
@@ -52,12 +59,21 @@ func Run(ctx context.Context, c *config.Config, picked []string, source Source, 
 		records, err = fromTopics(ctx, c, picked, source, log)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*command.Timeout)
 	defer cancel()
 	outcomes, err := dryrun.Preview(ctx, router, records)
-	return records, outcomes, err
+	if err != nil {
+		return nil, err
+	}
+	result, seen := &Result{Records: records, Outcomes: outcomes}, map[string]bool{}
+	for _, r := range records {
+		if !seen[r.Topic] {
+			seen[r.Topic], result.Unfound = true, append(result.Unfound, dryrun.UnfoundIn(router, r.Topic)...)
+		}
+	}
+	return result, nil
 }
 
 func fromFile(c *config.Config, topics []string, source Source, log *slog.Logger) ([]sink.Record, error) {

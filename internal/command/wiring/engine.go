@@ -39,13 +39,14 @@ type Engine struct {
 	upkeep *feeds.Upkeep
 }
 
-// Run is [sink.Sink.Run] with the upkeep beside it.
+// Run is [sink.Sink.Run] with the upkeep, and the watch for paths that find nothing, beside it.
 func (e *Engine) Run(ctx context.Context) error {
 	var following sync.WaitGroup
 	defer following.Wait()
 	done := make(chan struct{})
 	defer close(done)
 	following.Go(func() { e.upkeep.Follow(ctx, done, e.Sink.Status) })
+	following.Go(func() { e.Router.WatchUnfound(done) })
 	return e.Sink.Run(ctx)
 }
 

@@ -118,6 +118,9 @@ func arrayOf(item *decode.Schema) string {
 // IsDocument reports whether v's schema says that its string is JSON text.
 func IsDocument(v *decode.Value) bool { return v.Schema != nil && v.Schema.Name == documentName }
 
+// DocumentText is the schema of a string that a JSON column is to take as a document's text.
+var DocumentText = &decode.Schema{Name: documentName}
+
 // Infinity returns the word for a count or a time that Debezium sends in place of
 // an infinite one, and else "". days says that a count is of days.
 func Infinity(text []byte, days bool) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/mapping"
 	"github.com/lockstep-sink/lockstep/internal/route"
 	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -21,6 +22,10 @@ type Fit struct {
 	Unfit bool
 	// Staged says that its rows pass through a temporary table.
 	Staged bool
+	// Delete is what becomes of a delete, unless Err is set. LosesDeletes says that it
+	// is passed over although the route asks for deletes.
+	Delete       mapping.Fate
+	LosesDeletes bool
 }
 
 // Fits checks what [route.Router.Start] does, and also the routes of the topics that
@@ -55,12 +60,27 @@ func (fit *Fit) check(ctx context.Context, router *route.Router, r *route.Route)
 	if _, err := tx.Exec(ctx, "set local lock_timeout = '5s'"); err != nil {
 		return err
 	}
-	if err := r.Check(ctx, tx); err != nil || fit.Staged {
+	if err := r.Check(ctx, tx); err != nil {
 		return err
 	}
 	table, err := inspect(ctx, tx, r)
-	fit.Staged = table != nil && table.StagesInserts()
+	if err != nil {
+		return err
+	}
+	fit.Staged = fit.Staged || table != nil && table.StagesInserts()
+	plan, err := planFor(r, table)
+	if err == nil {
+		fit.Delete, fit.LosesDeletes = plan.DeleteFate()
+	}
 	return err
+}
+
+// planFor returns the route's plan for a shape that inspect has returned.
+func planFor(r *route.Route, table *shape.Table) (*mapping.Plan, error) {
+	if table == nil {
+		return mapping.CreationPlan(r.Route), nil
+	}
+	return mapping.NewPlan(r.Route, table, shape.Dependencies{})
 }
 
 // inspect returns the shape that the route's rows must fit, or nil for a table that it is yet to create.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,6 +28,8 @@ type Outcome struct {
 	Rows []PreviewRow
 	// LeftOut is the number of its further rows.
 	LeftOut int
+	// Deletes says what each route does with its deletes.
+	Deletes []mapping.Fate
 	// Growth is what it would add to the database.
 	Growth []PreviewGrowth
 	// Err says why it is bad, or with Stops why the sink would stop at it.
@@ -38,9 +41,11 @@ type Outcome struct {
 type PreviewRow struct {
 	// Table is as in the config, and empty under mode sql.
 	Table string
-	// Action is the route's mode, or delete, mark or truncate.
+	// Action is the route's mode, or delete, mark, move or truncate.
 	Action string
 	Cells  []write.Cell
+	// OldKey names the stored row that a move gives the key in Cells.
+	OldKey []write.Cell
 }
 
 // PreviewGrowth is a table that would be created, or columns that would be added.
@@ -116,6 +121,7 @@ func (p *preview) take(ctx context.Context, kafka *sink.Record) (o Outcome, err 
 			return o, o.Err
 		case o.Err == nil:
 			err = p.try(ctx, &o)
+			o.Deletes = p.mapper.DeleteFates(&view)
 			return o, err
 		case !grows:
 			o.Stops = errors.Is(o.Err, mapping.ErrTruncate)
@@ -145,14 +151,11 @@ func (p *preview) plan(ctx context.Context, r *route.Route) (err error) {
 			p.shapes[r.Name] = table
 		}
 	}
-	plan := mapping.CreationPlan(r.Route)
-	if table != nil {
-		if plan, err = mapping.NewPlan(r.Route, table, shape.Dependencies{}); err != nil {
-			return err
-		}
+	plan, err := planFor(r, table)
+	if err == nil {
+		p.mapper.SetPlan(plan)
 	}
-	p.mapper.SetPlan(plan)
-	return nil
+	return err
 }
 
 // try has PostgreSQL read the rows that the mapper has made.
@@ -162,9 +165,13 @@ func (p *preview) try(ctx context.Context, o *Outcome) error {
 		if set.Action == mapping.Truncate {
 			o.Rows = append(o.Rows, PreviewRow{Table: r.Table, Action: "truncate"})
 		}
+		var oldKey []write.Cell
 		for row := range set.Rows.Len() {
+			isOldKey := set.Action == mapping.Move && row == 0
 			if len(o.Rows) >= maxPreviewed {
-				o.LeftOut++
+				if !isOldKey {
+					o.LeftOut++
+				}
 				continue
 			}
 			action := string(r.Mode)
@@ -183,7 +190,15 @@ func (p *preview) try(ctx context.Context, o *Outcome) error {
 			if !r.Mode.HasTable() {
 				cells = cells[:len(cells)-mapping.PositionColumns]
 			}
-			o.Rows = append(o.Rows, PreviewRow{r.Table, action, cells})
+			if isOldKey {
+				oldKey = slices.DeleteFunc(cells, func(c write.Cell) bool {
+					return !slices.ContainsFunc(set.Target.KeyCells, func(cell int) bool { return set.Target.Columns[cell].Name == c.Column.Name })
+				})
+				continue
+			} else if set.Action == mapping.Move {
+				action = "move"
+			}
+			o.Rows = append(o.Rows, PreviewRow{r.Table, action, cells, oldKey})
 		}
 	}
 	return nil
