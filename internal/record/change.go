@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // Change is one record under one [Reading]. It is lazy: the value and the key are each
@@ -63,27 +64,60 @@ func (c *Change) Forget() {
 // Open decodes the value and sets the Event. An error makes the record bad, unless it
 // is a [WaitError].
 func (c *Change) Open() (err error) {
-	switch {
-	case c.opened:
-	case c.Record.Value == nil:
-		c.Event = envelope.Tombstone
-	default:
-		if c.Row, err = c.decode(&c.Reading.Value, &c.values.Decoder, c.Record.Value); err == nil {
-			err = c.valueReader.Unwrap(c.Reading.Envelope, &c.Event)
-		}
-		if err != nil {
-			return fmt.Errorf("the value is %w", err)
-		}
+	if c.opened {
+		return nil
 	}
-	c.opened = true
+	switch value := c.Record.Value; {
+	case value == nil:
+		c.Event = envelope.Tombstone
+	case len(value) == 0 && c.Reading.Envelope == spec.CloudEvents: // an event with no data
+		c.Event = envelope.Event{}
+	default:
+		c.Tombstone = false
+		c.Row, err = c.decode(&c.Reading.Value, &c.values.Decoder, value)
+	}
+	needsKey := false
+	if err == nil {
+		needsKey, err = c.valueReader.Unwrap(c.Reading.Envelope, c.Record.Headers, &c.Event)
+	}
+	if err != nil {
+		return fmt.Errorf("the value is %w", err)
+	}
+	if needsKey {
+		err = c.complete()
+	}
+	c.opened = err == nil
+	return err
+}
+
+// complete shows the key to the envelope. One that cannot be read matters only where a route
+// needs it, and is reported then.
+func (c *Change) complete() error {
+	key, err := c.Key()
+	if Waits(err) {
+		return err
+	} else if err != nil {
+		key = &decode.Value{}
+	}
+	if key, err = c.valueReader.Complete(c.Reading.Envelope, &c.Event, key); err != nil {
+		return fmt.Errorf("the value is %w", err)
+	}
+	if key != nil {
+		c.key, c.keyRead = *key, true
+	}
 	return nil
 }
 
 // Next moves the Event on to the record's next one, and reports whether there is one. If
 // not, the Event asks for nothing. Its error is like Open's.
-func (c *Change) Next() (bool, error) {
-	c.Operation = envelope.None
-	return false, nil
+func (c *Change) Next() (more bool, err error) {
+	if !c.opened { // no route has a use for the record
+		return false, nil
+	}
+	if more, err = c.valueReader.Next(&c.Event); err != nil {
+		return false, fmt.Errorf("the value is %w", err)
+	}
+	return more, nil
 }
 
 // Key decodes the key, which is absent if the record has none. Its error is like Open's.

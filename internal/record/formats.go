@@ -32,6 +32,15 @@ func (c *Change) decode(e *Encoding, d *decode.Decoder, data []byte) (decode.Val
 		}
 		// CSV has no other way to write a document than as a field's text.
 		return c.csv.Rows(&d.Builder, c.Reading.CSV, envelope.DocumentText, data, c.Reading.Lines)
+	case spec.EJSON:
+		if e.IsKey || !c.Reading.Lines {
+			return d.ExtendedJSON(data)
+		}
+		lines, err := c.values.JSONLines(data)
+		if err != nil {
+			return lines, err
+		}
+		return d.Extend(&lines)
 	case spec.Avro, spec.Protobuf:
 		return c.schemas.Decode(c.Record, e, d, data)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -28,10 +29,7 @@ type Record struct {
 }
 
 // Header is one header of a [Record]. Keys may repeat, and a null Value is nil.
-type Header struct {
-	Key   string
-	Value []byte
-}
+type Header = envelope.Header
 
 // Reading is how a route turns a record into a [Change]. Routes with equal readings
 // can share one Change, and so decode each record once.

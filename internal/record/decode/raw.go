@@ -27,3 +27,12 @@ func Integer(buffer, data []byte, size int) (Value, error) {
 	}
 	return Value{Kind: Number, Plain: true, Text: strconv.AppendInt(buffer, n, 10)[len(buffer):]}, nil
 }
+
+// StringOf returns text as a string, which need not be UTF-8.
+func StringOf(text []byte) Value {
+	if plainEnd(text, 0) == len(text) {
+		return Value{Kind: String, Plain: true, Text: text}
+	}
+	quoted := AppendQuoted(nil, text)
+	return Value{Kind: String, escaped: len(quoted) != len(text)+len(`""`), Text: quoted[1 : len(quoted)-1]}
+}

@@ -14,8 +14,11 @@ import (
 // Reader applies Connect's schemas to one value at a time, and reuses its memory
 // for the next. The zero Reader is ready to use.
 type Reader struct {
-	// SkipSource leaves out the source of a Debezium event, which is half of the work.
+	// SkipSource may leave out an event's source, which for Debezium is half of the work.
 	SkipSource bool
+	// dropSource says that the value at hand is a Debezium event whose source is to be left out.
+	dropSource bool
+	memory     memory
 
 	builder  decode.Builder
 	scratch  []byte
@@ -28,6 +31,7 @@ type Reader struct {
 // Forget lets go of the last value, and of memory that only a large one needed.
 func (r *Reader) Forget() {
 	r.builder.Forget()
+	r.memory.forget()
 	r.root, r.scratch = decode.Value{}, nil
 }
 
@@ -234,7 +238,7 @@ func (r *Reader) addMembers(v *decode.Value, s *decode.Schema) error {
 	}
 	members := v.Members()
 	for place, m := 0, members.Next(); m != nil && b.Err() == nil; place, m = place+1, members.Next() {
-		if r.SkipSource && v == &r.root && string(m.Name) == "source" && m.Value.Kind == decode.Object {
+		if r.dropSource && v == &r.root && string(m.Name) == "source" && m.Value.Kind == decode.Object {
 			b.Name(m.Name)
 			b.Object(nil)
 			b.End()

@@ -1,10 +1,10 @@
 // Package envelope takes rows out of what producers wrap them in. Whatever the envelope,
 // the result is an [Event]. It also reads the logical types of Kafka Connect's schemas.
 //
-// A new envelope is a file like debezium.go that fills an Event, a case in
+// A new envelope is a file like dms.go that fills an Event, a case in
 // [Reader.Unwrap], and its word in package spec. Routes then upsert and delete by its
-// events. For a route that names no envelope to refuse them, teach [IsEvent] their look.
-// Which envelope sink init suggests is decided in package suggest.
+// events. For a route that names no envelope to refuse them, and for sink init to
+// suggest it, teach [LooksLike] their look.
 package envelope
 
 import (
@@ -44,11 +44,16 @@ type Event struct {
 	Creates bool
 	// Whole says that Row is a whole document, so a field that it lacks was removed.
 	Whole bool
+	// Partial says that Row has only those of a document's fields that an update changed.
+	Partial bool
 	// Unmarked says that a Write is a bare row from a source of changes. Nothing in its
 	// topic's values marks a delete, so those come as tombstones alone.
 	Unmarked bool
 	// Resembles is set where a route names no envelope, and Row is plainly a change event.
 	Resembles *Resemblance
+
+	// key, unless it is absent, is what the record's key stands for.
+	key decode.Value
 }
 
 // Resemblance is the look of an envelope. A route refuses such a record, unless it makes use
@@ -61,42 +66,3 @@ type Resemblance struct {
 
 // Tombstone is the event of a record with no value.
 var Tombstone = Event{Operation: Delete, Tombstone: true}
-
-// Unwrap takes e with a record's decoded value as its Row, and makes it the event that
-// this value stands for. An error completes the sentence "the value is".
-func (r *Reader) Unwrap(envelope spec.Envelope, e *Event) error {
-	e.Operation, e.Tombstone = Write, false
-	switch envelope {
-	case spec.AutoEnvelope:
-		if MayWrap(&e.Row) {
-			return r.unwrapAuto(e)
-		}
-	case spec.Debezium:
-		return r.unwrapDebezium(e)
-	case spec.NoEnvelope:
-	default:
-		panic("the envelope " + envelope + " has no case in Unwrap") // or the wrapping would be stored as the row
-	}
-	return nil
-}
-
-// unwrapAuto takes off Connect's wrapper, and refuses what needs an envelope to be named.
-func (r *Reader) unwrapAuto(e *Event) (err error) {
-	switch e.Row, err = r.Read(&e.Row, false); {
-	case err != nil:
-		return err
-	case e.Row.Kind == decode.Absent:
-		*e = Tombstone
-	case IsEvent(&e.Row):
-		return ErrLooksLikeEvent
-	}
-	return nil
-}
-
-// UnwrapKey takes a decoded key out of its envelope.
-func (r *Reader) UnwrapKey(envelope spec.Envelope, key *decode.Value) (err error) {
-	if envelope != spec.NoEnvelope && MayWrap(key) {
-		*key, err = r.Read(key, envelope == spec.Debezium)
-	}
-	return err
-}
