@@ -1,5 +1,10 @@
 package mapping
 
+import (
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
 // The bounds of the names that a filler remembers: how many, and how long each may be.
 const maxFields, maxFieldName = 2048, 256
 
@@ -56,6 +61,9 @@ func (f *fields) lookUp(previous *field, name []byte) *field {
 func (p *Plan) noteUnknown(name []byte) bool {
 	r := p.route
 	if r.readsAll || r.pathFields[string(name)] || r.steering[string(name)] || r.AddColumns && p.mayAdd(name) {
+		return false
+	}
+	if r.Envelope == spec.Debezium && envelope.IsAdded(name) {
 		return false
 	}
 	if !r.RejectUnknown {

@@ -90,8 +90,14 @@ func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 	if op == envelope.None {
 		return op, nil
 	}
+	if in.Unmarked && len(r.onEvent) > 0 && r.Deletes() {
+		return envelope.None, envelope.ErrUnmarkedMatch
+	}
 	if ok, err := holdAll(r.onEvent, in); !ok {
 		return envelope.None, err
+	}
+	if in.Partial && r.needsWhole() {
+		return envelope.None, envelope.ErrPartial
 	}
 	if op == envelope.Delete {
 		if in.value = &in.Before; in.Before.Kind != decode.Object {
@@ -115,6 +121,11 @@ func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 		op = envelope.Delete
 	}
 	return op, err
+}
+
+// needsWhole reports whether the route would go wrong on only some of a document's fields.
+func (r *Route) needsWhole() bool {
+	return r.valueFields[""] || r.readsDeep || r.Mode.Traits().Resets || r.split != nil || r.Row != nil || len(r.onValue)+len(r.deleteWhen) > 0
 }
 
 // Ask returns what a change's event asks of the route, with the row of a write. It needs no table.

@@ -57,6 +57,8 @@ type Route struct {
 
 	// valueFields are the value's own fields that any source reads, with "" for all of it.
 	valueFields map[string]bool
+	// readsDeep says that a source leads into one of those fields.
+	readsDeep bool
 
 	// unknown are the fields that filled no column, and lost the columns that took their
 	// default in place of a value that the event lacks.

@@ -19,7 +19,7 @@ func (r *Route) adopt(given *spec.Source) (*spec.Source, error) {
 	if given.Root == spec.RootValue && len(s.Path) == 0 {
 		r.valueFields[""] = true
 	} else if given.Root == spec.RootValue {
-		r.valueFields[s.Path[0].Name] = true
+		r.valueFields[s.Path[0].Name], r.readsDeep = true, r.readsDeep || len(s.Path) > 1
 	}
 	r.Reading.ReadsSource = r.Reading.ReadsSource || s.Root == spec.RootSource
 	return &s, nil

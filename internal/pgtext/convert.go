@@ -77,6 +77,9 @@ func (c *Converter) IsNull(v *decode.Value) bool {
 
 // Append appends the text of v, which is neither absent nor NULL.
 func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
+	if envelope.IsCode(v) && !c.numeric() {
+		return dst, envelope.ErrCode
+	}
 	switch c.family {
 	case familyText:
 		if v.Time != decode.NoTime {

@@ -58,6 +58,9 @@ func appendBytea(dst []byte, v *decode.Value) ([]byte, error) {
 	if v.Kind != decode.String {
 		return dst, fmt.Errorf("cannot take %s, only a string in base64", v.Kind)
 	}
+	if v.Schema != nil && v.Schema.Type == "uuid" { // whose text would pass for base64
+		return append(dst, bytes.ReplaceAll(v.Content(), []byte("-"), nil)...), nil
+	}
 	text, encoding := bytes.TrimRight(v.Content(), "=\r\n"), base64.RawStdEncoding
 	if bytes.ContainsAny(text, "-_") {
 		encoding = base64.RawURLEncoding

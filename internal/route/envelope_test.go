@@ -212,7 +212,7 @@ func TestEnvelopeEventsAreRoutedVersionedAndTruncatedInOrder(t *testing.T) {
 		`- {"ts_ms":1}`, `- {"status":"END","id":"5:7","event_count":1,"data_collections":[],"ts_ms":1}`))
 	f.want("select * from t", "2 | 5")
 	f.want("select string_agg(op || id, ' ' order by n) from log", "r1 c2 u2 c3 d3 d2")
-	wantError(t, f.handle(records(`{"id":1}`)), "no op")
+	wantError(t, f.handle(records(`{"after":{"id":1},"ts_ms":1}`)), "no op")
 }
 
 func TestEnvelopeSchemaGivesACreatedTableItsTypesAndKey(t *testing.T) {

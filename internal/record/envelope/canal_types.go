@@ -145,7 +145,7 @@ func (c *canalColumn) add(b *decode.Builder, v *decode.Value) error {
 	case c.kind == "bit": // as a string, ten would be taken for the two bits 10
 		b.Uint(nil, n)
 	case c.words == nil:
-		b.String(codeSchema, content)
+		b.Add(&decode.Value{Kind: decode.String, Text: content, Schema: codeSchema}) // not Plain, which a text column takes unseen
 	case c.kind == "enum" && n > uint64(len(c.words)), c.kind == "set" && bits.Len64(n) > len(c.words):
 		return errNoWord
 	case c.kind == "set":

@@ -8,7 +8,13 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-var errDeletedFlag = errors.New("a flattened Debezium event whose __deleted is neither true nor false")
+var (
+	// ErrUnmarkedMatch refuses an event that is Unmarked, on a route that would pass its tombstones over.
+	ErrUnmarkedMatch = errors.New("match tests op or source, which a tombstone lacks, and this flattened topic deletes by tombstones alone: " +
+		"set the transform's delete.tombstone.handling.mode to rewrite")
+
+	errDeletedFlag = errors.New("a flattened Debezium event whose __deleted is neither true nor false")
+)
 
 // IsAdded reports whether a field of a flattened Debezium event is one that the transform added.
 func IsAdded(name []byte) bool { return bytes.HasPrefix(name, []byte("__")) }

@@ -3,6 +3,7 @@ package envelope
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -32,13 +33,17 @@ func resembling(envelope spec.Envelope, fields ...string) *Resemblance {
 	return &Resemblance{fields, fmt.Errorf("%s: set envelope: %s to apply it, or envelope: none to store it as it is", events[envelope], envelope)}
 }
 
-// signs has, for the first letter of each name that [LooksLike] looks for, a bit at that name's length.
-var signs = func() (lengths [256]uint32) {
-	for _, name := range []string{"op", "__deleted", "__op", "database", "isDdl", "metadata", "op_type", "after", "resolved", "specversion", "payload"} {
-		lengths[name[0]] |= 1 << len(name)
-	}
-	return lengths
-}()
+// signs are the fields that [LooksLike] looks for, and signLengths has, for the first letter of
+// each, a bit at its length.
+var (
+	signs       = []string{"op", "__deleted", "__op", "database", "isDdl", "metadata", "op_type", "after", "resolved", "specversion", "payload"}
+	signLengths = func() (lengths [256]uint32) {
+		for _, name := range signs {
+			lengths[name[0]] |= 1 << len(name)
+		}
+		return lengths
+	}()
+)
 
 // hasSign is the cheap test that keeps plain rows away from all the others.
 func hasSign(v *decode.Value) bool {
@@ -47,7 +52,7 @@ func hasSign(v *decode.Value) bool {
 	}
 	members := v.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
-		if len(m.Name) > 0 && signs[m.Name[0]]>>(len(m.Name)&31)&1 != 0 {
+		if len(m.Name) > 0 && signLengths[m.Name[0]]>>(len(m.Name)&31)&1 != 0 && slices.Contains(signs, string(m.Name)) {
 			return true
 		}
 	}

@@ -91,43 +91,48 @@ func document(d *decode.Decoder, field *decode.Value, name string) (v decode.Val
 // A tombstone does not tell its connector, and another database's id may be any text. So there
 // id itself changes only if it has one of extended JSON's own types.
 func (r *Reader) readMongoKey(e *Event, key *decode.Value) (err error) {
+	m := &r.memory
 	members := key.Members()
-	id, parsed := Field(key, "id"), decode.Value{}
-	if members.Next(); members.Next() == nil && id.Kind == decode.String {
-		if text := id.Content(); !e.Tombstone || bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte(`"`)) {
-			if parsed, err = r.memory.id.ExtendedJSON(text); err != nil {
-				parsed = decode.Value{}
-			} else if !e.Tombstone || parsed.Kind < decode.Array && text[0] == '{' {
-				id = parsed
-			}
-		}
+	members.Next()
+	id := Field(key, "id")
+	text := id.Content()
+	var parsed decode.Value
+	if members.Next() == nil && id.Kind == decode.String && (!e.Tombstone || bytes.IndexAny(text, `{"`) == 0) {
+		parsed, _ = m.id.ExtendedJSON(text) // absent if it is not that
 	}
-	if parsed.Kind != decode.Absent {
-		b := &r.memory.key
-		b.Reset()
-		b.Object(nil)
-		b.Name([]byte("_id"))
-		b.Add(&parsed)
-		b.Name([]byte("id"))
-		b.Add(&id)
-		b.End()
-		e.KeyNames = mongoKeyNames
-		if e.key, err = b.Value(); err != nil {
-			return err
-		}
-	}
-	if !e.Partial {
-		return nil
-	}
-	if parsed.Kind == decode.Absent {
+	switch {
+	case parsed.Kind == decode.Absent && e.Partial:
 		return errNoID
+	case parsed.Kind == decode.Absent:
+		return nil
+	case e.Partial:
+		e.Row, err = endWithID(&m.rows, &parsed)
+	case e.Operation == Delete && !e.Tombstone && e.Before.Kind != decode.Object:
+		m.before.Reset()
+		m.before.Object(nil)
+		e.Before, err = endWithID(&m.before, &parsed)
 	}
-	b := &r.memory.rows
-	b.Name([]byte("_id"))
-	b.Add(&parsed)
-	b.End()
-	e.Row, err = b.Value()
+	if err != nil {
+		return err
+	}
+	if !e.Tombstone || parsed.Kind < decode.Array && text[0] == '{' {
+		id = parsed
+	}
+	m.key.Reset()
+	m.key.Object(nil)
+	m.key.Name([]byte("id"))
+	m.key.Add(&id)
+	e.KeyNames = mongoKeyNames
+	e.key, err = endWithID(&m.key, &parsed)
 	return err
+}
+
+// endWithID ends the object that b has open.
+func endWithID(b *decode.Builder, id *decode.Value) (decode.Value, error) {
+	b.Name([]byte("_id"))
+	b.Add(id)
+	b.End()
+	return b.Value()
 }
 
 // readFlatMongoKey finds out whether a flattened row is a document. Only MongoDB's transform
