@@ -3,7 +3,6 @@ package envelope
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -33,31 +32,8 @@ func resembling(envelope spec.Envelope, fields ...string) *Resemblance {
 	return &Resemblance{fields, fmt.Errorf("%s: set envelope: %s to apply it, or envelope: none to store it as it is", events[envelope], envelope)}
 }
 
-// signs are the fields that [LooksLike] looks for, and signLengths has, for the first letter of
-// each, a bit at its length.
-var (
-	signs       = []string{"op", "__deleted", "__op", "database", "isDdl", "metadata", "op_type", "after", "resolved", "specversion", "payload"}
-	signLengths = func() (lengths [256]uint32) {
-		for _, name := range signs {
-			lengths[name[0]] |= 1 << len(name)
-		}
-		return lengths
-	}()
-)
-
-// hasSign is the cheap test that keeps plain rows away from all the others.
-func hasSign(v *decode.Value) bool {
-	if v.Kind != decode.Object {
-		return false
-	}
-	members := v.Members()
-	for m := members.Next(); m != nil; m = members.Next() {
-		if len(m.Name) > 0 && signLengths[m.Name[0]]>>(len(m.Name)&31)&1 != 0 && slices.Contains(signs, string(m.Name)) {
-			return true
-		}
-	}
-	return false
-}
+// signs are the fields that [LooksLike] looks for. A row with none is spared all other tests.
+var signs = decode.NewNames("op", "__deleted", "__op", "database", "isDdl", "metadata", "op_type", "after", "resolved", "specversion", "payload")
 
 // LooksLike names the envelope that a decoded value is plainly in, also inside Connect's
 // wrapper. It returns [spec.AutoEnvelope] for an ordinary row. A flattened Debezium event

@@ -35,7 +35,7 @@ func (m *memory) forget() {
 func (r *Reader) Unwrap(envelope spec.Envelope, headers []Header, e *Event) (needsKey bool, err error) {
 	switch {
 	case envelope == spec.AutoEnvelope && !e.Tombstone:
-		if e.Operation, e.Resembles = Write, nil; e.Row.Schema != nil || hasSign(&e.Row) {
+		if e.Operation, e.Resembles = Write, nil; e.Row.Schema != nil || signs.AnyIn(&e.Row) {
 			err = r.unwrapAuto(e)
 		}
 		return false, err
@@ -71,7 +71,7 @@ func (r *Reader) unwrapAuto(e *Event) (err error) {
 		return err
 	case e.Row.Kind == decode.Absent:
 		*e = Tombstone
-	case !hasSign(&e.Row):
+	case !signs.AnyIn(&e.Row):
 	case IsEvent(&e.Row):
 		return ErrLooksLikeEvent
 	default:
