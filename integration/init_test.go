@@ -62,6 +62,31 @@ func TestWhatInitPrintsLoadsTheTopic(t *testing.T) {
 		"compacted":  {keyedMessages(`a=>{"v":1}`, `a=>{"v":2}`), map[string]string{"cleanup.policy": "compact"}, "*", []string{"2 | a"}},
 		"debezium": {keyedMessages(`{"id":1}=>`+event("c", "null", `{"id":1,"v":"a"}`), `{"id":2}=>`+event("c", "null", `{"id":2,"v":"b"}`),
 			`{"id":1}=>`+event("d", `{"id":1}`, "null"), `{"id":1}=>`), nil, "*", []string{"2 | b"}},
+		"flattened": {keyedMessages(`{"id":1}=>{"id":1,"__deleted":"false"}`, `{"id":2}=>{"id":2,"__deleted":"false"}`, `{"id":1}=>{"id":1,"__deleted":"true"}`),
+			nil, "*", []string{"2"}},
+		"mongodb": {keyedMessages(
+			`{"id":"1"}=>{"op":"c","source":{"connector":"mongodb"},"after":"{\"_id\":1,\"id\":5}"}`,
+			`{"id":"2"}=>{"op":"c","source":{"connector":"mongodb"},"after":"{\"_id\":2,\"id\":5,\"at\":{\"$date\":0}}"}`,
+			`{"id":"1"}=>{"op":"d","source":{"connector":"mongodb"}}`), nil, "*", []string{"2 | 5 | 1970-01-01 00:00:00+00"}},
+		"maxwell": {keyedMessages(
+			`{"pk.code":"a"}=>{"database":"d","table":"t","type":"insert","data":{"Code":"a","id":1}}`,
+			`{"pk.code":"b"}=>{"database":"d","table":"t","type":"update","data":{"Code":"b","id":1},"old":{"Code":"a"}}`), nil, "*", []string{"b | 1"}},
+		"canal": {keyedMessages(
+			`{"database":"d","table":"t","type":"INSERT","isDdl":false,"pkNames":["n"],"mysqlType":{"n":"int(11)","doc":"json","day":"date"},`+
+				`"data":[{"n":"1","doc":"[]"},{"n":"2","doc":"[2]","day":"2031-03-09"}]}`,
+			`{"database":"d","table":"t","type":"DELETE","isDdl":false,"pkNames":["n"],"data":[{"n":"1"}]}`),
+			nil, "n + 1, doc -> 0, day + 1", []string{"3 | 2 | 2031-03-10"}},
+		"dms": {keyedMessages(
+			`d.t=>{"data":{"id":1},"metadata":{"record-type":"data","operation":"load","table-name":"t"}}`,
+			`d.t=>{"data":{"id":2},"metadata":{"record-type":"data","operation":"load","table-name":"t"}}`,
+			`d.t=>{"data":{"id":1},"metadata":{"record-type":"data","operation":"delete","table-name":"t"}}`), nil, "*", []string{"2"}},
+		"goldengate with no key": {keyedMessages(`{"table":"D.T","op_type":"I","after":{"N":1}}`, `{"table":"D.T","op_type":"D","before":{"N":1}}`),
+			nil, `"N", event_op`, []string{"1 | D", "1 | I"}},
+		"cockroach":          {keyedMessages(`["x",1]=>{"after":{"a":1,"b":"x"}}`, `["x",2]=>{"after":{"a":2,"b":"x"}}`, `["x",1]=>{"after":null}`), nil, "*", []string{"2 | x"}},
+		"cockroach in doubt": {keyedMessages(`[1]=>{"after":{"a":1,"b":1}}`, `[2]=>{"after":{"a":2,"b":2}}`, `[1]=>{"after":null}`), nil, "*", []string{"2 | 2 | 2"}},
+		"cloudevents":        {keyedMessages(`{"specversion":"1.0","id":"e","source":"/s","type":"t","data":{"id":1}}`), nil, "id, ce_id, ce_type", []string{"1 | e | t"}},
+		"ejson":              {keyedMessages(`{"_id":{"$oid":"0123456789abcdef01234501"},"n":{"$numberLong":"5"}}`), nil, "_id, n + 1", []string{"0123456789abcdef01234501 | 6"}},
+		"csv":                {keyedMessages("\ufeffid\tfull name\r\n", "1\ta, b\r\n2\t"), nil, `id, "full name"`, []string{"1 | a, b", "2 | NULL"}},
 		"avro": {[]stacktest.Message{{Key: first.Key, Value: first.Value}, {Key: second.Key, Value: second.Value}}, nil,
 			"kafka_key, name, age", []string{`{"id": 1} | a | NULL`, `{"id": 2} | b | 30`}},
 	}
@@ -132,4 +157,32 @@ func TestInitSamplesBothEndsOfEachPartitionAndSaysWhatItCannotDo(t *testing.T) {
 	stacktest.Produce(t, framed, stacktest.Message{Value: registrytest.Named("first").Value})
 	sample(framed).expectRefusal(2, "schema_registry")
 	sample(framed, "--format", "bytes", "--sql").expect(0, `(?s)^CREATE TABLE .*"value" bytea.*\);\n$`)
+}
+
+func TestATopicOfSeveralTablesGoesFromInitToRun(t *testing.T) {
+	t.Parallel()
+	topic, database := stacktest.Topic(t, 1, nil), stacktest.Database(t)
+	message := func(db, table, kind, rows string) string {
+		return fmt.Sprintf(`{"database":%q,"table":%q,"type":%q,"isDdl":false,"pkNames":["id"],%s}`, db, table, kind, rows)
+	}
+	stacktest.Produce(t, topic, keyedMessages(
+		message("a", "True", "INSERT", `"data":[{"id":"1"},{"id":"2"},{"id":"3"}]`),
+		message("a", "bins", "INSERT", `"data":[{"id":"1","in":"a"}]`), message("b", "bins", "INSERT", `"data":[{"id":"1","in":"b"}]`),
+		message("a", "True", "UPDATE", `"data":[{"id":"9"}],"old":[{"id":"1"}]`), message("a", "True", "DELETE", `"data":[{"id":"2"}]`))...)
+	made := startSink(t, "init", "--brokers", stacktest.Brokers(t), "--topic", topic, "--create-table")
+	made.expect(0, "envelope: canal")
+	config := writeConfig(t, made.Stdout()+"  - {topic: "+topic+", table: log, create_table: true, envelope: canal, mode: insert, match: {source.tabel: bins}}\n")
+	unfound := `source.tabel has none.*did you mean the field "table"`
+	for _, step := range [][]string{
+		{`(?s)move true, from id = 1\n +id +9\n.*true: the delete removes the row with "id" from the event's row\n.*` + unfound, "preview"},
+		{`(?s)deletes .* once the table is created.*mode insert does not delete.*` + unfound, "check"},
+		{" 0 dead letters", "run", "--until-caught-up"},
+	} {
+		p := startSink(t, append(step[1:], "-c", config, "--postgres", database)...)
+		p.expect(0, step[0])
+	}
+	got := stacktest.Rows(t, stacktest.Pool(t, database), `select id from "true" union all select "in" from a_bins union all select "in" from b_bins order by 1`)
+	if want := []string{"3", "9", "a", "b"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

@@ -27,15 +27,15 @@ schema registry, give a file with those settings after -c.`,
 	}
 	flags, out := a.newConfigFlags(cmd), newReporter[initResult](a, cmd)
 	limit := cmd.Flags().Int("limit", 1000, "sample at most this many `records`")
-	format := cmd.Flags().String("format", "", "the values' `format`, in place of a guess: json, avro, protobuf, text or bytes")
+	format := cmd.Flags().String("format", "", "the values' `format`, in place of a guess: json, avro, protobuf, csv, ejson, text or bytes")
 	onlySQL := cmd.Flags().Bool("sql", false, "print only the CREATE TABLE")
 	cmd.MarkFlagsMutuallyExclusive("sql", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkSampleLimit(*limit); err != nil {
 			return usageError(cmd, err)
 		}
-		if !slices.Contains([]string{"", "json", "avro", "protobuf", "text", "bytes"}, *format) {
-			return usageError(cmd, errors.New("--format takes json, avro, protobuf, text or bytes"))
+		if *format != "" && !slices.Contains(spec.ValueFormats, spec.Format(*format)) {
+			return usageError(cmd, errors.New("--format takes json, avro, protobuf, csv, ejson, text or bytes"))
 		}
 		var access config.Access
 		c, err := flags.load(func(in config.Input) (c *config.Config, err error) {
@@ -63,7 +63,7 @@ schema registry, give a file with those settings after -c.`,
 			notes = append(notes, "Secrets are left out. Set these variables to them: "+strings.Join(access.Variables, ", ")+".")
 		}
 		return out.print(initResult{
-			Topic: c.Routes[0].Topic, Records: int64(sampled), Format: string(made.Route.Format), Mode: string(made.Route.Mode),
+			Topic: c.Routes[0].Topic, Records: int64(sampled), Format: string(made.Tables[0].Route.Format), Mode: string(made.Tables[0].Route.Mode),
 			Config: made.Config(c, access), SQL: made.SQL(), Notes: notes, onlySQL: *onlySQL,
 		})
 	}

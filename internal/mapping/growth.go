@@ -112,22 +112,28 @@ func (g *Growth) set(name, typeName string) {
 	}
 }
 
-// keyFromRecord makes the fields of the Kafka key the key of a table that is to
-// be created, where the mode needs one and the route names none.
+// keyFromRecord gives a table that is to be created the key that the event names, or else the
+// fields of the Kafka key. It is for a mode that needs one, where the route names none.
 func (g *Growth) keyFromRecord(in *input) error {
 	r := g.plan.route
-	key, err := in.Key()
+	fields, err := g.keyFields(in)
 	if err != nil {
 		return err
 	}
-	members := key.Members()
-	for m := members.Next(); m != nil && key.Kind == decode.Object && r.split == nil; m = members.Next() {
+	for _, m := range fields {
 		name := string(m.Name)
 		i := slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool {
 			s := r.rules[c.Name].source
-			renames := s != nil && (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
-			return renames || bytes.Equal(decode.FoldName(nil, []byte(c.Name)), decode.FoldName(nil, m.Name))
+			if s == nil {
+				return c.Name == name
+			}
+			return (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
 		})
+		if i < 0 {
+			i = slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool {
+				return bytes.Equal(decode.FoldName(nil, []byte(c.Name)), decode.FoldName(nil, m.Name))
+			})
+		}
 		if i >= 0 {
 			name = g.Columns[i].Name
 		} else {
@@ -140,8 +146,38 @@ func (g *Growth) keyFromRecord(in *input) error {
 			g.Key = append(g.Key, name)
 		}
 	}
-	if len(g.Key) == 0 {
-		return fmt.Errorf("mode %s needs a key for the table that it creates, and the record's key has no fields to make one: set key_columns", r.Mode)
+	switch {
+	case len(g.Key) > 0:
+		return nil
+	case r.traits.Key != spec.KeyOfRow:
+		return fmt.Errorf("mode %s needs a key for the table that it creates, and the event does not name the source's: set key_columns", r.Mode)
 	}
-	return nil
+	return fmt.Errorf("mode %s needs a key for the table that it creates, and the record's key has no fields to make one: set key_columns", r.Mode)
+}
+
+// keyFields returns the names and the values of the fields that identify the record's row, if it tells them.
+func (g *Growth) keyFields(in *input) (fields []decode.Member, _ error) {
+	if g.plan.route.split != nil {
+		return nil, nil
+	}
+	names := in.KeyNames.Members()
+	for m := names.Next(); m != nil && len(fields) <= shape.MaxColumns; m = names.Next() {
+		name := m.Value.Content()
+		fields = append(fields, decode.Member{Name: name, Value: fieldLike(in.value, string(name))})
+	}
+	if len(fields) > 0 {
+		return fields, nil
+	}
+	if in.Connector == spec.MongoDB { // whose flattened key calls it id
+		return []decode.Member{{Name: []byte("_id"), Value: fieldLike(in.value, "_id")}}, nil
+	}
+	key, err := (&filler{plan: g.plan}).rowKey(in)
+	if err != nil || key.Kind != decode.Object {
+		return nil, err
+	}
+	members := key.Members()
+	for m := members.Next(); m != nil && len(fields) <= shape.MaxColumns; m = members.Next() {
+		fields = append(fields, *m)
+	}
+	return fields, nil
 }

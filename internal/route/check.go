@@ -111,8 +111,9 @@ func (r *Route) AwaitsTable(ctx context.Context, tx pgx.Tx) (bool, error) {
 }
 
 func (r *Route) checkCreation(ctx context.Context, tx pgx.Tx) error {
-	// Records with a schema, and change events, name the key columns in their key.
-	namesKey := r.Envelope.Traits().Changes || r.Format.NeedsSchema()
+	// A record with a schema names the key columns in its key, unless that is its envelope's.
+	traits := r.Envelope.Traits()
+	namesKey := traits.NamesKey || r.Format.NeedsSchema() && traits.Key == spec.KeyOfRow
 	if r.Mode != spec.Insert && len(r.KeyColumns) == 0 && !namesKey {
 		return shape.Unfit("table %s is to be created, and mode %s needs a key: set key_columns", r.Name, r.Mode)
 	}

@@ -29,7 +29,11 @@ type EnvelopeTraits struct {
 	Metadata bool
 	// Truncates says that an event may empty the source table.
 	Truncates bool
-	Key       KeyMeaning
+	// Several says that a record may hold the events of several rows.
+	Several bool
+	// NamesKey says that an event may tell the names of its row's key columns.
+	NamesKey bool
+	Key      KeyMeaning
 }
 
 // KeyMeaning is what the Kafka key says about a record's row.
@@ -50,11 +54,11 @@ const (
 var envelopes = []EnvelopeTraits{
 	{Envelope: AutoEnvelope},
 	{Envelope: NoEnvelope},
-	{Envelope: Debezium, Changes: true, Metadata: true, Truncates: true},
-	{Envelope: Maxwell, Changes: true, Metadata: true, Key: KeyOfOther},
-	{Envelope: Canal, Changes: true, Metadata: true, Truncates: true, Key: KeyOfOther},
+	{Envelope: Debezium, Changes: true, NamesKey: true, Metadata: true, Truncates: true},
+	{Envelope: Maxwell, Changes: true, NamesKey: true, Metadata: true, Key: KeyOfOther},
+	{Envelope: Canal, Changes: true, NamesKey: true, Several: true, Metadata: true, Truncates: true, Key: KeyOfOther},
 	{Envelope: DMS, Changes: true, Metadata: true, Truncates: true, Key: KeyOfOther},
-	{Envelope: GoldenGate, Changes: true, Metadata: true, Truncates: true, Key: KeyOfOther},
+	{Envelope: GoldenGate, Changes: true, NamesKey: true, Metadata: true, Truncates: true, Key: KeyOfOther},
 	{Envelope: Cockroach, Changes: true, Metadata: true, Key: KeyInOrder},
 	{Envelope: CloudEvents, Metadata: true},
 }

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,9 +49,9 @@ func (f *field) add(v *decode.Value) {
 
 var numberType = regexp.MustCompile(`^(smallint|integer|bigint|real|double precision|numeric(\(.*\))?)$`)
 
-// column returns the type that holds all the values. Under Debezium a string that
-// is bound for jsonb stands for a document, so only text takes a mixture.
-func (f *field) column(debezium bool) (typeName, remark string) {
+// column returns the type that holds all the values. In a change event a string that
+// is bound for jsonb may stand for a document, so only text takes a mixture.
+func (f *field) column(changes bool) (typeName, remark string) {
 	switch {
 	case len(f.types) == 0:
 		return "text", "always null in the sample"
@@ -62,7 +63,7 @@ func (f *field) column(debezium bool) (typeName, remark string) {
 		return "numeric", ""
 	case f.notJSON:
 		return "text", "holds NaN or Infinity, which jsonb refuses"
-	case debezium:
+	case changes:
 		return "text", "of several types in the sample"
 	}
 	return "jsonb", "of several types in the sample"
@@ -123,9 +124,10 @@ func (m *maker) addValueColumns() {
 		m.note("Some records hold a NUL or invalid Unicode, which PostgreSQL's text cannot. " +
 			"They become dead letters, unless the route has invalid_text: replace.")
 	}
-	if m.Route.Envelope == spec.Debezium && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Value.Schema != nil }) {
-		m.note("The events have no schema, so dates and decimals are stored as Debezium spells them. " +
-			"To have them read, give the columns the source table's types.")
+	typed := func(c content) bool { return c.Value.Schema != nil || c.Connector == spec.MongoDB }
+	if m.changes() && m.Route.Envelope != spec.Canal && !slices.ContainsFunc(m.contents, typed) {
+		m.note("The events have no schema, so dates and decimals are stored as %s spells them. "+
+			"To have them read, give the columns the source table's types.", producers[m.Route.Envelope])
 	}
 	if len(m.fields.list) == 0 || len(m.fields.list) > maxFields || 10*others > rows {
 		m.addWholeValue(&whole)
@@ -138,15 +140,20 @@ func (m *maker) addValueColumns() {
 		m.note("A record that fills over %d columns may be too big for a row, and become a dead letter. "+
 			"A jsonb column with the source value takes any.", fieldsInPage)
 	}
-	m.addFields()
+	if m.addFields(); m.Route.Envelope == spec.Canal {
+		m.useCanalTypes()
+	}
 }
+
+// changes reports whether the records tell what happened to the rows of a source table.
+func (m *maker) changes() bool { return m.Route.Envelope.Traits().Changes }
 
 func (m *maker) addWholeValue(whole *field) {
 	c := &Column{Name: "value", From: "value"}
 	if m.Route.Split != nil {
 		c.From = "item"
 	}
-	switch c.Type, c.Remark = whole.column(m.Route.Envelope == spec.Debezium); {
+	switch c.Type, c.Remark = whole.column(m.changes()); {
 	case m.Route.Format == spec.Bytes:
 		c.Type = "bytea"
 	case m.Route.Format == spec.Text:
@@ -169,8 +176,8 @@ func (m *maker) addFields() {
 			m.note("A field's name is not UTF-8, so no column can take it.")
 			continue
 		}
-		c := &Column{Name: f.name}
-		c.Type, c.Remark = f.column(m.Route.Envelope == spec.Debezium)
+		c := &Column{Name: f.name, field: f.name}
+		c.Type, c.Remark = f.column(m.changes())
 		// By name, a column would also be filled by a renamed field that is spelled like it.
 		if !namesColumn(f.name) || slices.ContainsFunc(m.fields.list, func(o *field) bool { return !namesColumn(o.name) && alike(o.name, f.name) }) {
 			c.From = root + `."` + strings.ReplaceAll(f.name, `"`, `""`) + `"`
@@ -195,12 +202,15 @@ func alike(a, b string) bool {
 
 var notPlain = regexp.MustCompile(`[^a-z0-9]+`)
 
+// plainName returns a name like wish that needs no quotes, with room for a number after it.
+func plainName(wish, otherwise string) string {
+	name := notPlain.ReplaceAllString(strings.ToLower(wish), "_")
+	return cmp.Or(strings.Trim(name[:min(len(name), 58)], "_"), otherwise)
+}
+
 // freeName returns a plain name like wish, which no other column and no field has.
 func (m *maker) freeName(wish string) string {
-	base := notPlain.ReplaceAllString(strings.ToLower(wish), "_")
-	if base = strings.Trim(base[:min(len(base), 58)], "_"); base == "" {
-		base = "field"
-	}
+	base := plainName(wish, "field")
 	for n, name := 2, base; ; n, name = n+1, base+"_"+strconv.Itoa(n) {
 		if namesColumn(name) && !slices.ContainsFunc(m.Columns, func(c *Column) bool { return alike(c.Name, name) }) &&
 			!slices.ContainsFunc(m.fields.list, func(f *field) bool { return namesColumn(f.name) && alike(f.name, name) }) {

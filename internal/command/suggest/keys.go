@@ -3,6 +3,7 @@ package suggest
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
@@ -17,14 +18,18 @@ func (m *maker) chooseMode() error {
 	m.contents = slices.DeleteFunc(m.contents, func(c content) bool { return !c.Writes && !c.Deletes })
 	var reason string
 	switch {
-	case r.Envelope == spec.Debezium:
-		reason = "The records are Debezium's events"
+	case m.changes():
+		reason = "The records are change events of " + producers[r.Envelope]
 	case m.sample.Compacted:
 		reason = "The topic is compacted"
 	case slices.ContainsFunc(m.contents, func(c content) bool { return c.Deletes }):
 		reason = "The topic has tombstones"
 	}
-	keyed := r.Split == nil && !slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
+	if m.changes() && m.sample.Route.Mode != spec.Insert {
+		r.KeyColumns = m.eventKey()
+	}
+	keyed := r.KeyColumns != nil || r.Split == nil && r.Envelope.Traits().Key != spec.KeyOfOther &&
+		!slices.ContainsFunc(m.contents, func(c content) bool { return c.Key.Kind <= decode.Null })
 	switch r.Mode = m.sample.Route.Mode; {
 	case r.Mode != "" && r.Mode != spec.Insert && !keyed:
 		return command.BadInputf("mode %s needs a key for each row, and the sample has rows with none of their own: leave the mode out", r.Mode)
@@ -35,6 +40,10 @@ func (m *maker) chooseMode() error {
 		if writes := m.writes(); r.Envelope == "" && slices.ContainsFunc(m.fields.list, func(f *field) bool { return f.seen < writes }) {
 			m.note("Some records leave fields out, and those columns keep their earlier values. If each record is the whole row, add --mode replace.")
 		}
+	case m.changes():
+		r.Mode = spec.Insert
+		m.note("DECIDE: %s that do not tell their rows' key, so the table is a log with a row for each. "+
+			"For a copy of the source table, give sink init a file with -c whose route has key_columns.", reason)
 	case reason != "":
 		r.Mode = spec.Insert
 		m.note("%s, but not every row has a key of its own, so rows are only inserted.", reason)
@@ -46,6 +55,9 @@ func (m *maker) chooseMode() error {
 	} else {
 		m.addPrimaryKey()
 	}
+	if r.Envelope == spec.CloudEvents {
+		m.addAttributes()
+	}
 	m.addHeaders()
 	return nil
 }
@@ -54,6 +66,8 @@ func (m *maker) chooseMode() error {
 func (m *maker) addLogColumns() {
 	if m.Route.Envelope == spec.Debezium {
 		m.addSourced("debezium_op", "text", "op")
+	} else if m.changes() {
+		m.addSourced("event_op", "text", "op")
 	}
 	if slices.ContainsFunc(m.contents, func(c content) bool { return c.record.Key != nil }) {
 		m.addWholeKey()
@@ -70,7 +84,8 @@ func (m *maker) addHeaders() {
 	some, text := false, true
 	for _, c := range m.contents {
 		for _, h := range c.record.Headers {
-			some = some || h.Key != registry.KeyHeader && h.Key != registry.ValueHeader
+			some = some || h.Key != registry.KeyHeader && h.Key != registry.ValueHeader &&
+				(m.Route.Envelope != spec.CloudEvents || !strings.HasPrefix(h.Key, "ce_") && h.Key != "content-type")
 			text = text && isText([]byte(h.Key)) && isText(h.Value)
 		}
 	}
@@ -83,7 +98,20 @@ func (m *maker) addHeaders() {
 
 func (m *maker) addPrimaryKey() {
 	r := &m.Route
-	if r.KeyColumns = m.addKeyFields(); r.KeyColumns != nil {
+	if r.Envelope == spec.Debezium { // the flag of a flattened event is false in each row that is stored
+		m.Columns = slices.DeleteFunc(m.Columns, func(c *Column) bool { return c.field == "__deleted" })
+	}
+	if r.KeyColumns == nil && r.Envelope.Traits().Key == spec.KeyInOrder {
+		r.KeyColumns = m.addKeyInOrder()
+	}
+	if r.Envelope == spec.Cockroach {
+		m.note("A changefeed may repeat an older version of a row. To keep the newest, create it WITH updated, " +
+			"and make a numeric column with the source source.updated the route's version_column.")
+	}
+	if r.KeyColumns == nil {
+		r.KeyColumns = m.addKeyFields()
+	}
+	if r.KeyColumns != nil {
 		return
 	}
 	for _, c := range m.Columns {
@@ -93,7 +121,8 @@ func (m *maker) addPrimaryKey() {
 	}
 	// If several fields equal the key, some may do so by chance. Choosing such a one would
 	// merge the rows of different keys, so the key gets a column of its own.
-	if len(r.KeyColumns) != 1 {
+	// So it does where a flattened event's delete may be a tombstone alone.
+	if len(r.KeyColumns) != 1 || slices.ContainsFunc(m.contents, func(c content) bool { return c.Unmarked }) {
 		r.KeyColumns = []string{m.addWholeKey()}
 	}
 }
@@ -105,7 +134,7 @@ func (m *maker) addWholeKey() string {
 		key.add(&c.Key)
 		plain = plain && c.Key.Schema == nil && isText(c.record.Key)
 	}
-	typeName, _ := key.column(m.Route.Envelope == spec.Debezium)
+	typeName, _ := key.column(m.changes())
 	switch {
 	case plain: // under auto, 5 and "5" would be one key
 		m.Route.KeyFormat, typeName = "text", "text"
@@ -139,7 +168,7 @@ func (m *maker) addKeyFields() (names []string) {
 				return nil
 			}
 		}
-		typeName, _ := f.column(m.Route.Envelope == spec.Debezium)
+		typeName, _ := f.column(m.changes())
 		if i < 0 {
 			added = append(added, &Column{Name: f.name, Type: typeName, Remark: "from the key"})
 		} else if m.Columns[i].Type != typeName && m.Columns[i].Type != "text" {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/command"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
-	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -29,20 +28,25 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 	if (r.Format == spec.Avro || r.Format == spec.Protobuf) && r.SchemaFile == "" && m.sample.Registry == nil {
 		return errNoRegistry
 	}
+	if r.Format == spec.CSV || r.Format == spec.Text && m.sample.Route.Format == "" {
+		if err := m.chooseCSV(); err != nil {
+			return err
+		}
+	}
+	if r.Envelope == spec.AutoEnvelope {
+		if r.Envelope, err = m.guessEnvelope(ctx); err != nil {
+			return err
+		}
+	}
+	if traits := r.Envelope.Traits(); !traits.Changes && (r.Format == spec.JSON || r.Format == spec.EJSON) {
+		if m.chooseExtendedJSON(); !traits.Metadata && holdsSeveralRows(m.sample.Records) {
+			r.Split = spec.MustSource("value")
+			m.note("A record holds several objects, and each becomes a row.")
+		}
+	}
 	failures, err := m.open(ctx)
 	if err != nil {
 		return err
-	}
-	if count(failures, func(err error) bool { return errors.Is(err, envelope.ErrLooksLikeEvent) }) > m.writes() {
-		r.Envelope = spec.Debezium
-	} else if r.Format == spec.JSON && holdsSeveralRows(m.sample.Records) {
-		r.Split = spec.MustSource("value")
-		m.note("A record holds several objects, and each becomes a row.")
-	}
-	if r.Envelope != spec.AutoEnvelope || r.Split != nil {
-		if failures, err = m.open(ctx); err != nil {
-			return err
-		}
 	}
 	if guess := m.guessKeyFormat(); r.KeyFormat == "" && guess != "" {
 		r.KeyFormat = guess
@@ -59,7 +63,7 @@ func (m *maker) chooseReading(ctx context.Context) (err error) {
 		m.note("%d of the sampled records cannot be read, and would become dead letters. The first is %q.", len(failures), failures[0].Error())
 	}
 	if slices.ContainsFunc(m.contents, func(c content) bool { return c.Truncates }) {
-		m.note("The source table was truncated, and the sink stops at that event until the route has on_truncate: apply or ignore.")
+		m.note("A source table was truncated, and the sink stops at that event until the route has on_truncate: apply or ignore.")
 	}
 	return nil
 }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/command"
+	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 	"github.com/lockstep-sink/lockstep/internal/record"
 	"github.com/lockstep-sink/lockstep/internal/record/registry"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -19,8 +21,8 @@ import (
 
 // Sample is what a suggestion is made from.
 type Sample struct {
-	// Route has the topic and the table. Its formats, schema files and mode hold
-	// if they are set, and the rest of it is not used.
+	// Route has the topic and the table. Its formats, schema files, envelope and mode hold
+	// if they are set, and so do key_columns for change events. The rest of it is not used.
 	Route     spec.Route
 	Records   []sink.Record
 	Compacted bool
@@ -28,13 +30,22 @@ type Sample struct {
 	Registry *registry.Client
 }
 
-// Suggestion is a route with its table.
+// Suggestion is what loads a topic: one table, or one for each source table that it carries.
 type Suggestion struct {
-	// Route lacks its columns, which are in the table's order in Columns.
-	Route   spec.Route
-	Columns []*Column
+	Tables []Table
 	// Notes say what was chosen and why, and what would not load. Each is one line.
 	Notes []string
+}
+
+// Table is a route with its table.
+type Table struct {
+	// Route lacks its columns, which are in the table's order in Columns, and its match.
+	// Its KeyColumns are the table's primary key.
+	Route   spec.Route
+	Columns []*Column
+
+	origin   origin // that its match asks for
+	keyGiven bool   // by the config
 }
 
 // Column is a column of the table.
@@ -44,13 +55,16 @@ type Column struct {
 	From string
 	// Remark is for the table's reader. It holds no text from a record.
 	Remark string
+
+	field string // of the row, if it takes one
 }
 
-// maker holds a suggestion while it is being built.
+// maker holds a table while it is being built.
 type maker struct {
-	Suggestion
+	Table
+	notes  []string
 	sample Sample
-	// contents are the records that the route can read, beside their raw forms.
+	// contents are the events that the route can read, beside their records.
 	contents []content
 	fields   fields
 }
@@ -68,6 +82,7 @@ func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
 		Topic: given.Topic, Table: given.Table, CreateTable: given.CreateTable,
 		Format: given.Format, SchemaFile: given.SchemaFile, Message: given.Message,
 		KeyFormat: given.KeyFormat, KeySchemaFile: given.KeySchemaFile, KeyMessage: given.KeyMessage,
+		CSV: given.CSV, Envelope: given.Envelope,
 	}
 	if given.Mode == spec.SQL {
 		return nil, command.BadInput(errors.New("a route of mode sql has no table to suggest: name its topic with --topic"))
@@ -75,15 +90,31 @@ func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
 	if err := m.chooseReading(ctx); err != nil {
 		return nil, err
 	}
-	m.addValueColumns()
-	if err := m.chooseMode(); err != nil {
-		return nil, err
+	makers := m.bySourceTable()
+	s := &Suggestion{Notes: m.notes}
+	m.notes = nil
+	for _, part := range makers {
+		part.addValueColumns()
+		if err := part.chooseMode(); err != nil {
+			return nil, err
+		}
+		s.Tables = append(s.Tables, part.Table)
 	}
-	return &m.Suggestion, nil
+	for _, part := range makers {
+		for _, note := range part.notes {
+			if slices.ContainsFunc(makers, func(other *maker) bool { return !slices.Contains(other.notes, note) }) {
+				note = "Table " + yamltext.OneLine(part.Route.Table) + ": " + note
+			}
+			if !slices.Contains(s.Notes, note) {
+				s.Notes = append(s.Notes, note)
+			}
+		}
+	}
+	return s, nil
 }
 
 func (m *maker) note(format string, args ...any) {
-	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
+	m.notes = append(m.notes, fmt.Sprintf(format, args...))
 }
 
 // open reads the sample by the route as it stands, and returns the errors of the
@@ -91,6 +122,9 @@ func (m *maker) note(format string, args ...any) {
 func (m *maker) open(ctx context.Context) (failures []error, err error) {
 	cfg := m.Route
 	cfg.Columns = map[string]spec.Column{"value": {From: spec.MustSource("value")}}
+	if cfg.Envelope.Traits().Metadata {
+		cfg.Columns["source"] = spec.Column{From: spec.MustSource("source")}
+	}
 	router, err := route.New([]spec.Route{cfg}, nil, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, command.BadInput(err)
@@ -99,15 +133,17 @@ func (m *maker) open(ctx context.Context) (failures []error, err error) {
 	m.contents = nil
 	for i := range m.sample.Records {
 		sampled := &m.sample.Records[i]
-		c, err := dryrun.Open(ctx, router, sampled)
+		events, err := dryrun.Open(ctx, router, sampled)
 		switch {
 		case record.Waits(err):
 			return nil, err
-		case record.Waits(c.KeyErr):
-			return nil, c.KeyErr
 		case err != nil:
 			failures = append(failures, fmt.Errorf("%s[%d] offset %d: %w", sampled.Topic, sampled.Partition, sampled.Offset, err))
-		default:
+		}
+		for _, c := range events {
+			if record.Waits(c.KeyErr) {
+				return nil, c.KeyErr
+			}
 			m.contents = append(m.contents, content{c, sampled})
 		}
 	}

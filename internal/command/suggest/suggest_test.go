@@ -28,7 +28,7 @@ func suggestFor(t *testing.T, records ...string) *Suggestion {
 func TestAFieldIsTheKeyOnlyIfNoOtherRepeatsIt(t *testing.T) {
 	t.Parallel()
 	for record, want := range map[string]string{`1 {"quantity":2,"id":1}`: "id", `1 {"quantity":1,"id":1}`: "kafka_key"} {
-		if got := suggestFor(t, record).Route.KeyColumns; !slices.Equal(got, []string{want}) {
+		if got := suggestFor(t, record).Tables[0].Route.KeyColumns; !slices.Equal(got, []string{want}) {
 			t.Errorf("%s: got %q, want %s", record, got, want)
 		}
 	}

@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -11,8 +12,15 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// SQL returns the CREATE TABLE statement.
-func (s *Suggestion) SQL() string {
+// SQL returns the CREATE TABLE statements.
+func (s *Suggestion) SQL() (sql string) {
+	for i := range s.Tables {
+		sql += s.Tables[i].sql()
+	}
+	return sql
+}
+
+func (s *Table) sql() string {
 	name, _ := spec.ParseName(s.Route.Table) // a route has been made with it
 	var text strings.Builder
 	fmt.Fprintf(&text, "CREATE TABLE %s (\n", name)
@@ -36,7 +44,7 @@ func (s *Suggestion) SQL() string {
 	return text.String() + ");\n"
 }
 
-// Config returns a config file for the route, which reaches the servers as c does.
+// Config returns a config file for the routes, which reaches the servers as c does.
 func (s *Suggestion) Config(c *config.Config, access config.Access) string {
 	var doc, kafka, postgres yamltext.Map
 	kafka.Add("brokers", yamltext.Literals(c.Kafka.Brokers))
@@ -49,7 +57,11 @@ func (s *Suggestion) Config(c *config.Config, access config.Access) string {
 	doc.Nest("kafka", kafka)
 	doc.Nest("postgres", postgres)
 	doc.Nest("schema_registry", settingsMap(access.Registry))
-	doc.Add("routes", yamltext.Sequence{s.routeMap()})
+	var routes yamltext.Sequence
+	for i := range s.Tables {
+		routes = append(routes, s.Tables[i].routeMap())
+	}
+	doc.Add("routes", routes)
 	return doc.Text(yamltext.Words)
 }
 
@@ -60,7 +72,7 @@ func settingsMap(settings []config.Setting) (m yamltext.Map) {
 	return m
 }
 
-func (s *Suggestion) routeMap() (m yamltext.Map) {
+func (s *Table) routeMap() (m yamltext.Map) {
 	r, split := s.Route, ""
 	if r.Split != nil {
 		split = r.Split.Text
@@ -73,7 +85,21 @@ func (s *Suggestion) routeMap() (m yamltext.Map) {
 	} {
 		m.Set(setting[0], yamltext.Literal(setting[1]))
 	}
-	if len(r.KeyColumns) > 0 {
+	if names := r.CSV.Names(); len(names) > 0 || r.KeyFormat == spec.CSV {
+		var layout yamltext.Map
+		layout.Add("columns", yamltext.Literals(names))
+		layout.Set("delimiter", string(r.CSV.Comma()))
+		m.Nest("csv", layout)
+	}
+	var match yamltext.Map
+	for i, name := range s.origin {
+		if name != "" { // in quotes, since match would take a table called True for a boolean
+			match.Add("source."+originFields[i], yamltext.Verbatim(strconv.Quote(yamltext.Literal(name))))
+		}
+	}
+	m.Nest("match", match)
+	// Without key_columns, the sink notices if the source's key gains a column.
+	if len(r.KeyColumns) > 0 && (r.CreateTable || !r.Envelope.Traits().Changes || s.keyGiven) {
 		m.Add("key_columns", yamltext.Literals(r.KeyColumns))
 	}
 	if r.CreateTable {

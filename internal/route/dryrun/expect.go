@@ -41,7 +41,7 @@ func Expectations(router *route.Router, topic string) ([]*Expectation, error) {
 	}
 	var all []*Expectation
 	for _, r := range s.Routes {
-		e := &Expectation{Table: r.Name, Splits: r.Split != nil, route: r, schemas: router.Schemas}
+		e := &Expectation{Table: r.Name, Splits: r.Split != nil || r.Envelope.Traits().Several, route: r, schemas: router.Schemas}
 		columns := map[spec.Root]string{}
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(r.Columns))) {
 			if source := r.Columns[name].From; source != nil {
