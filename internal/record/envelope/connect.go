@@ -70,8 +70,8 @@ func (r *Reader) Read(v *decode.Value, debezium bool) (decode.Value, error) {
 	return r.build(&payload, s, debezium)
 }
 
-// MayWrap reports, at the cost of a comparison or two, whether [Reader.Read] or
-// [IsEvent] may find anything in v.
+// MayWrap reports, at the cost of a comparison or two, whether [Reader.Read] may find
+// anything in v.
 func MayWrap(v *decode.Value) bool {
 	if v.Schema != nil || v.Kind != decode.Object {
 		return v.Schema != nil
