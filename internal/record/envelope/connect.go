@@ -78,14 +78,7 @@ func MayWrap(v *decode.Value) bool {
 	}
 	members := v.Members()
 	first := members.Next()
-	if first == nil {
-		return false
-	}
-	switch string(first.Name) {
-	case "schema", "payload", "op", "before", "after", "source", "ts_ms", "ts_us", "ts_ns", "transaction", "message":
-		return true
-	}
-	return false
+	return first != nil && (string(first.Name) == "schema" || string(first.Name) == "payload")
 }
 
 // open takes apart an object of exactly a payload and a schema, which is null or has a type.
