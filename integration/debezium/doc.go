@@ -1,3 +1,3 @@
 // Package debezium tests the sink behind a real Kafka Connect worker with
-// Debezium's PostgreSQL connector. It runs only under make test-debezium.
+// Debezium's PostgreSQL and MariaDB connectors. It runs only under make test-debezium.
 package debezium

@@ -110,6 +110,20 @@ func (r *rig) number(t *testing.T, query string, args ...any) (n int64) {
 	return n
 }
 
+// startWorker starts Kafka Connect with a folder of jars, until the test ends.
+func (r *rig) startWorker(t *testing.T, plugin string) *stack.Connect {
+	options := stack.ConnectOptions{Plugins: []string{plugin}, JVMFlags: []string{"-Xms256m", "-Xmx2g"}}
+	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), options)
+	check(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("Kafka Connect:\n%s", worker.Log())
+		}
+		check(t, worker.Close())
+	})
+	return worker
+}
+
 // connect starts a connector for each form, and returns once their snapshots are over.
 func (r *rig) connect(t *testing.T) {
 	source := must(url.Parse(r.url))
@@ -132,15 +146,7 @@ func (r *rig) connect(t *testing.T) {
 		maps.Copy(connector, settings)
 		connectors = append(connectors, connector)
 	}
-	options := stack.ConnectOptions{Plugins: []string{must(stack.DebeziumJars(t.Context()))}, JVMFlags: []string{"-Xms256m", "-Xmx2g"}}
-	worker, err := stack.StartConnect(t.Context(), r.kafka.Brokers(), options)
-	check(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("Kafka Connect:\n%s", worker.Log())
-		}
-		check(t, worker.Close())
-	})
+	worker := r.startWorker(t, must(stack.DebeziumJars(t.Context())))
 	for _, connector := range connectors {
 		check(t, worker.Add(t.Context(), connector))
 	}

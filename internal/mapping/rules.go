@@ -88,7 +88,7 @@ func (r *Route) optionsFor(name string, connector spec.Connector) pgtext.Options
 	// What the key row names is a document inside a column, which its application has spelled.
 	ofSource := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)
 	if ofSource && (r.Row == nil || !rule.byName() && !rule.inRow) {
-		o.Envelope, o.Connector, o.Debezium = r.Envelope, connector, r.Envelope == spec.Debezium && connector != spec.MongoDB
+		o.Envelope, o.Connector = r.Envelope, connector
 	}
 	return o
 }

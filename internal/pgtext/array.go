@@ -28,6 +28,8 @@ func (c *Converter) appendArray(dst []byte, v *decode.Value) ([]byte, error) {
 	switch {
 	case v.Kind == decode.Array:
 		return c.appendDimension(dst, v, 0, &extent{})
+	case c.isSet(v):
+		return c.appendSet(dst, v)
 	case (v.Kind == decode.String || v.Kind == decode.Bytes) && c.takesLiteral():
 		return v.AppendText(dst, c.ReplaceInvalidText)
 	}
@@ -45,7 +47,7 @@ func (c *Converter) isElement(inner *decode.Value) bool {
 	case familyDate, familyTimestamp, familyTimestampTZ, familyTime, familyTimeTZ:
 		// With neither setting, the small numbers of a time's parts are no times.
 		var m moment
-		return c.Unit == spec.NoUnit && c.Layout == "" && !c.Debezium && inner.Schema == nil && !errors.Is(c.readTimeArray(inner, &m), errTimeArray)
+		return c.Unit == spec.NoUnit && c.Layout == "" && !c.debezium && inner.Schema == nil && !errors.Is(c.readTimeArray(inner, &m), errTimeArray)
 	}
 	return false
 }

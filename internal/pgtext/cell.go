@@ -42,7 +42,7 @@ func (c *Converter) AppendCell(dst []byte, v *decode.Value) ([]byte, error) {
 
 // takesDigits reports whether digits in v stand for just the number that they spell.
 func (c *Converter) takesDigits(v *decode.Value) bool {
-	return c.Scale == nil && (v.Kind == decode.Number || v.Kind == decode.String && c.Encoding == "" && !c.Debezium)
+	return c.Scale == nil && (v.Kind == decode.Number || v.Kind == decode.String && c.Encoding == "" && !c.debezium)
 }
 
 func (c *Converter) convertCell(dst []byte, v *decode.Value) ([]byte, error) {

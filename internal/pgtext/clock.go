@@ -2,6 +2,7 @@ package pgtext
 
 import (
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
@@ -9,6 +10,9 @@ import (
 )
 
 var (
+	// longClock is MySQL's TIME as text.
+	longClock = regexp.MustCompile(`^-?\d{2,3}:[0-5]\d:[0-5]\d(\.\d+)?$`)
+
 	errNeedsUnit         = errors.New("a number does not say what it counts: set unit for the column")
 	errClock             = errors.New("not a time of day such as 04:05:06: set layout for the column")
 	errClockAbbreviation = errors.New("a zone's abbreviation can stand for several zones: send an offset such as +02:00")
@@ -30,7 +34,12 @@ func (c *Converter) appendTimeOfDay(dst, text []byte, v *decode.Value) ([]byte, 
 	case isNumber:
 		return dst, errNeedsUnit
 	case !parseTimeOfDay(text, &m):
+		if longClock.Match(text) {
+			return dst, errNotInDay
+		}
 		return dst, errClock
+	case !m.validClock() && longClock.Match(text):
+		return dst, errNotInDay
 	}
 	return c.appendWrittenClock(dst, &m)
 }

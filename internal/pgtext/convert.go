@@ -2,7 +2,6 @@ package pgtext
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,8 +30,6 @@ type Options struct {
 	// the event's. They tell how a value that has no schema is spelled.
 	Envelope  spec.Envelope
 	Connector spec.Connector
-	// Debezium says that the values are spelled as Debezium spells a row's.
-	Debezium bool
 }
 
 // Converter turns values into the text that one type takes. It is safe for
@@ -40,6 +37,7 @@ type Options struct {
 type Converter struct {
 	Type
 	Options
+	habits
 	elements   *Converter   // for Type.element
 	attributes []*Converter // for Type.fields
 }
@@ -47,7 +45,10 @@ type Converter struct {
 // NewConverter returns the converter for t, or an error if t has no use for a
 // unit, a layout, an encoding or a scale in options.
 func NewConverter(t *Type, options Options) (*Converter, error) {
-	c := &Converter{Type: *t, Options: options}
+	c := &Converter{Type: *t, Options: options, habits: habitsOf(options.Envelope, options.Connector)}
+	if spelling, set := encodedAs[options.Encoding]; set {
+		c.binary = spelling
+	}
 	var err error
 	switch {
 	case t.element != nil:
@@ -72,7 +73,7 @@ func (c *Converter) TakesBytes() bool { return c.family == familyBytea }
 // IsNull reports whether v is stored as NULL: a null, or an empty string where the
 // type has no empty value.
 func (c *Converter) IsNull(v *decode.Value) bool {
-	return v.Kind == decode.Null || len(v.Text) == 0 && v.Kind < decode.Array && !c.hasEmpty && !c.packsBits(v)
+	return v.Kind == decode.Null || len(v.Text) == 0 && v.Kind < decode.Array && !c.hasEmpty && !c.packsBits(v) && !c.isSet(v)
 }
 
 // Append appends the text of v, which is neither absent nor NULL.
@@ -93,7 +94,7 @@ func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
 		return dst, err
 	case familyJSON:
 		switch {
-		case v.Kind == decode.String && (c.Debezium || envelope.IsDocument(v)),
+		case c.holdsDocument(v),
 			c.Encoding == spec.PlainText && (v.Kind == decode.String || v.Kind == decode.Bytes):
 			return c.appendDocument(dst, v)
 		case v.Time != decode.NoTime, v.Kind == decode.Bytes && v.Schema != nil:
@@ -103,25 +104,24 @@ func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
 	case familyArray:
 		return c.appendArray(dst, v)
 	case familyBytea:
-		if c.Encoding == spec.Hex && v.Kind == decode.String {
-			data, err := c.binary(v)
-			return hex.AppendEncode(append(dst, `\x`...), data), err
-		}
-		return appendBytea(dst, v)
+		return c.appendBytea(dst, v)
 	case familyGeometry, familyGeography:
 		return c.appendGeometry(dst, v)
 	}
 	if v.Kind >= decode.Array {
 		return c.appendContainer(dst, v)
 	}
-	if c.family == familyOther {
+	switch c.family {
+	case familyOther:
 		return v.AppendText(dst, c.ReplaceInvalidText)
+	case familyUUID:
+		return c.appendUUID(dst, v)
 	}
 	text := v.Text
 	if v.Kind >= decode.String {
 		text = bytes.TrimSpace(v.Content())
 	}
-	if (c.Scale != nil || v.Kind >= decode.String && (c.Debezium || c.Encoding != "" || v.Schema != nil)) && c.numeric() {
+	if (c.Scale != nil || v.Kind >= decode.String && (c.debezium || c.Encoding != "" || v.Schema != nil)) && c.numeric() {
 		var err error
 		if text, err = c.digitsOf(text, v); err != nil {
 			return dst, err
@@ -131,6 +131,9 @@ func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
 	case familyInteger:
 		return appendInteger(dst, text, c.bits)
 	case familyNumeric, familyFloat:
+		if c.fitsUnsigned && c.mayHaveWrapped(v) {
+			return dst, errWrapped
+		}
 		return appendDecimal(dst, text, c.whole)
 	case familyBool:
 		return appendBool(dst, text)
@@ -145,7 +148,7 @@ func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
 	case familyBits:
 		return c.appendBits(dst, v)
 	case familyHstore:
-		if (c.Debezium || envelope.IsDocument(v)) && bytes.HasPrefix(text, []byte("{")) {
+		if (c.textDocuments || envelope.IsDocument(v)) && bytes.HasPrefix(text, []byte("{")) {
 			object, err := new(decode.Decoder).JSON(text)
 			if err != nil {
 				return dst, err
@@ -154,6 +157,11 @@ func (c *Converter) Append(dst []byte, v *decode.Value) ([]byte, error) {
 		}
 	}
 	return c.appendLiteral(dst, text, v)
+}
+
+// holdsDocument reports whether v is a string that, for a column of documents, is JSON text.
+func (c *Converter) holdsDocument(v *decode.Value) bool {
+	return v.Kind == decode.String && (c.textDocuments || envelope.IsDocument(v))
 }
 
 // appendDocument converts a string that holds JSON text.
@@ -185,6 +193,8 @@ func (c *Converter) appendContainer(dst []byte, v *decode.Value) ([]byte, error)
 		return appendVector(dst, v, c.family == familySparseVector)
 	case isArray && c.temporal() && c.family != familyInterval:
 		return c.appendTimeArray(dst, v)
+	case !isArray && (c.HasDate() || c.family == familyInterval):
+		return c.appendSecondsAndNanos(dst, v)
 	case !isArray:
 		return c.appendStruct(dst, v)
 	}
@@ -213,7 +223,7 @@ func (t *Type) takesLiteral() bool {
 		return t.element.takesLiteral()
 	case familyComposite:
 		return !slices.ContainsFunc(t.fields, func(a attribute) bool { return !a.takesLiteral() })
-	case familyOther, familyText, familyInteger, familyNumeric, familyFloat, familyBool, familyJSON, familyBits,
+	case familyOther, familyUUID, familyText, familyInteger, familyNumeric, familyFloat, familyBool, familyJSON, familyBits,
 		familyPoint, familyCircle, familyLine, familyHstore, familyVector, familySparseVector, familyGeometry:
 		return !t.whole && t.maxBytes == 0
 	}

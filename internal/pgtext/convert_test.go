@@ -80,9 +80,11 @@ func TestAnIntegerIsExactOrRefused(t *testing.T) {
 // FuzzConvert checks that no text can panic a converter or break out of its cell, and that
 // the short way to a cell gives what the full one does.
 func FuzzConvert(f *testing.F) {
-	for _, file := range []string{"values", "hstore", "vector", "postgis"} {
+	for _, file := range []string{"values", "sources", "hstore", "vector", "postgis"} {
 		for line := range strings.Lines(string(must(os.ReadFile("testdata/" + file + ".txt")))) {
-			f.Add([]byte(strings.Split(line, " ; ")[1]))
+			if line[0] != '#' {
+				f.Add([]byte(strings.Split(line, " ; ")[1]))
+			}
 		}
 	}
 	dates := Type{family: familyRange, element: &Type{family: familyDate}}
@@ -93,7 +95,11 @@ func FuzzConvert(f *testing.F) {
 	}
 	var converters []*Converter
 	for _, t := range slices.Concat(types, slices.Collect(maps.Values(builtinTypes)), slices.Collect(maps.Values(namedTypes))) {
-		for _, options := range [][]string{nil, {"unit=ms"}, {"unit=days", "zone=Europe/Paris"}, {"layout=%j%y %b %I%p %z"}, {"debezium"}, {"scale"}, {"encoding=base64"}} {
+		for _, options := range [][]string{
+			nil, {"unit=ms"}, {"unit=days", "zone=Europe/Paris"}, {"layout=%j%y %b %I%p %z"}, {"scale"}, {"encoding=base64"}, {"encoding=hex"},
+			{"debezium"}, {"debezium=postgresql"}, {"debezium=mysql"}, {"debezium=sqlserver"}, {"debezium=oracle"},
+			{"envelope=maxwell"}, {"envelope=canal"}, {"envelope=dms"}, {"envelope=goldengate"}, {"envelope=cockroach"},
+		} {
 			for _, t := range []*Type{&t, {family: familyArray, element: &t, delimiter: ','}} {
 				if c, err := NewConverter(t, parseOptions(options)); err == nil {
 					converters = append(converters, c)
@@ -134,13 +140,18 @@ func parseOptions(words []string) Options {
 		case "zone":
 			options.Zone = must(time.LoadLocation(value))
 		case "unit":
-			options.Unit = map[string]spec.Unit{"s": spec.Seconds, "ms": spec.Millis, "days": spec.Days}[value]
+			options.Unit = map[string]spec.Unit{"s": spec.Seconds, "ms": spec.Millis, "us": spec.Micros, "ns": spec.Nanos, "days": spec.Days}[value]
 		case "encoding":
 			options.Encoding = spec.Encoding(value)
 		case "layout":
 			options.Layout = must(ParseLayout(value))
 		case "debezium":
-			options.Debezium = true
+			options.Envelope = spec.Debezium
+			options.Connector = map[string]spec.Connector{
+				"postgresql": spec.PostgreSQL, "mysql": spec.MySQL, "sqlserver": spec.SQLServer, "oracle": spec.Oracle, "mongodb": spec.MongoDB,
+			}[value]
+		case "envelope":
+			options.Envelope = spec.Envelope(value)
 		case "scale":
 			options.Scale = new(2)
 		case "replace":

@@ -6,76 +6,55 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
 	errOtherTime = errors.New("the record's schema says that it is another kind of time")
-	errTwoUnits  = errors.New("a number with no schema, whose size suggests another unit than the column's precision does: set unit for the column")
-	errDayUnit   = errors.New("a number with no schema that is beyond a day in the unit of the column's precision: set unit for the column")
+	errNotInDay  = errors.New("out of range for a time of day: for MySQL's TIME, which may be longer or below zero, make the column interval")
 )
 
 // countsBlindly reports whether v is a number of Debezium's that has no schema.
 func (c *Converter) countsBlindly(v *decode.Value) bool {
-	return c.Debezium && v.Kind == decode.Number && v.Schema == nil
+	return c.debezium && v.Kind == decode.Number && v.Schema == nil
 }
 
-// withoutFalseZone removes the Z that Debezium's isostring mode puts on a time with
-// no zone. Without a schema, only the column tells that it is one.
+// withoutFalseZone removes the Z that DMS and Debezium's isostring mode put on a time
+// with no zone. Without a schema, only the column tells that it is one.
 func (c *Converter) withoutFalseZone(text []byte, v *decode.Value) []byte {
 	zoned := c.family == familyTimeTZ || c.family == familyTimestampTZ && len(text) != len("2006-01-02Z")
-	if !c.Debezium || v.Schema != nil || zoned || c.Layout != "" {
+	if !c.falseZones || v.Schema != nil || zoned || c.Layout != "" {
 		return text
 	}
 	return bytes.TrimSuffix(text, []byte("Z"))
 }
 
-// sourceUnit returns the unit that Debezium has for a column like this one.
-func (t *Type) sourceUnit() spec.Unit {
-	if t.scaled && t.places <= 3 {
-		return spec.Millis
-	}
-	return spec.Micros
-}
-
-// plausibleUnit returns the one unit that puts d between 1980 and 2100, if any.
-func (d *decimal) plausibleUnit() spec.Unit {
-	for unit := spec.Seconds; unit <= spec.Nanos; unit++ {
-		if seconds, _, err := d.seconds(unit); err == nil && seconds >= epochMin && seconds < epochMax {
-			return unit
-		}
-	}
-	return spec.NoUnit
-}
-
 // meaning returns what a number that is bound for a date or a timestamp counts.
-func (c *Converter) meaning(d *decimal, v *decode.Value) (spec.Unit, decode.TimeKind, error) {
-	unit, kind := c.unit(v), v.Time
-	mirrors := c.countsBlindly(v) && c.family == familyTimestamp
-	if mirrors {
+func (c *Converter) meaning(d *decimal, v *decode.Value) (unit spec.Unit, kind decode.TimeKind, err error) {
+	unit, kind = c.unit(v), v.Time
+	blind := c.countsBlindly(v)
+	if blind && (c.family == familyTimestamp || c.family == familyDate && c.Connector == spec.Oracle) {
 		kind = decode.LocalTimestamp
 	}
 	switch {
-	case kind == decode.TimeOfDay, kind == decode.Duration:
-		return unit, kind, errOtherTime
+	case kind == decode.TimeOfDay, kind == decode.Duration, envelope.IsYear(v):
+		err = errOtherTime
 	case unit != spec.NoUnit:
-		return unit, kind, nil
-	case c.Debezium && c.family == familyDate && v.Kind == decode.Number:
-		return spec.Days, kind, nil
+	case blind && c.family == familyDate:
+		unit, err = c.dateUnit(d)
+	case blind && c.family == familyTimestamp:
+		unit, err = c.timestampUnit(d, c.declaredUnit())
+	case blind:
+		unit, err = c.instantUnit(d)
+	case c.debezium && c.family == familyDate && v.Kind == decode.Number:
+		unit = spec.Days
+	default:
+		if unit = d.plausibleUnit(); unit == spec.NoUnit {
+			err = errNoUnit
+		}
 	}
-	// With no schema there are two hints: the unit that Debezium uses for such a column, and
-	// the unit that makes the number a time near now. If the second is finer it wins, since
-	// the first would give a time thousands of years away. If it is coarser, the first gives
-	// a time in 1970, which may be meant, so the value is refused.
-	switch unit = d.plausibleUnit(); {
-	case mirrors && unit == spec.NoUnit:
-		return c.sourceUnit(), kind, nil
-	case mirrors && unit < c.sourceUnit():
-		return unit, kind, errTwoUnits
-	case unit == spec.NoUnit:
-		return unit, kind, errNoUnit
-	}
-	return unit, kind, nil
+	return unit, kind, err
 }
 
 func wallMoment(t time.Time) *moment {
@@ -86,9 +65,12 @@ func wallMoment(t time.Time) *moment {
 
 // appendCountedClock converts a number to a time or a timetz.
 func (c *Converter) appendCountedClock(dst []byte, d *decimal, v *decode.Value) ([]byte, error) {
-	unit, tooLong := c.unit(v), errRange
+	unit := c.unit(v)
 	if unit == spec.NoUnit {
-		unit, tooLong = c.sourceUnit(), errDayUnit
+		var err error
+		if unit, err = c.clockUnit(d); err != nil {
+			return dst, err
+		}
 	}
 	seconds, nanos, err := d.seconds(unit)
 	switch {
@@ -102,8 +84,10 @@ func (c *Converter) appendCountedClock(dst []byte, d *decimal, v *decode.Value) 
 		_, m.offset = t.Zone()
 		m.zoned = c.family == familyTimeTZ
 		return c.appendWrittenClock(dst, m)
-	case err != nil || seconds < 0 || nanos < 0 || seconds > secondsPerDay:
-		return dst, tooLong
+	case err != nil:
+		return dst, err
+	case seconds < 0 || nanos < 0 || seconds > secondsPerDay:
+		return dst, errNotInDay
 	}
 	return appendClock(dst, int(seconds), int(nanos)), nil
 }

@@ -14,7 +14,7 @@ func EscapeForCopy(text []byte, start int) []byte { return escape(text, start, &
 // needsEscape reports whether the text of v may hold what COPY must escape.
 func (c *Converter) needsEscape(v *decode.Value) bool {
 	switch c.family {
-	case familyText, familyOther, familyJSON, familyInterval:
+	case familyText, familyOther, familyUUID, familyJSON, familyInterval:
 		return !v.Plain
 	case familyInteger, familyNumeric, familyFloat, familyBool:
 		return false

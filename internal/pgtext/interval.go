@@ -31,7 +31,10 @@ func (c *Converter) appendInterval(dst, text []byte, v *decode.Value) ([]byte, e
 		case v.Time == decode.Instant, v.Time == decode.LocalTimestamp, v.Time == decode.Date:
 			return dst, errOtherTime
 		case unit == spec.NoUnit && c.countsBlindly(v):
-			unit = spec.Micros
+			var err error
+			if unit, err = c.spanUnit(&d); err != nil {
+				return dst, err
+			}
 		}
 		return appendSpan(dst, &d, unit)
 	}

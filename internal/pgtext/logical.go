@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
@@ -16,8 +18,9 @@ import (
 var (
 	errMaybeBase64 = errors.New("a string with no schema may be a decimal in base64: for the column, set encoding: base64 and scale, " +
 		"or encoding: text if the connector has decimal.handling.mode=string")
+	errWrapped = errors.New("below zero, which is how Debezium sends the upper half of BIGINT UNSIGNED: " +
+		"give the connector bigint.unsigned.handling.mode=precise, or if the source's column has a sign, set scale: 0 for the column")
 	errNeedsScale = errors.New("bytes do not say where a number's point is: set scale for the column")
-	errNotHex     = errors.New("not hexadecimal")
 	errWKB        = errors.New("its wkb or its srid is not that of a geometry")
 	errFigure     = errors.New("not an object of center and radius for a circle, or of a, b and c for a line")
 	errSparse     = errors.New("not an object of dimensions and vector")
@@ -29,7 +32,7 @@ func (c *Converter) checkEncoding() error {
 	case c.Scale != nil && !c.numeric():
 		return errors.New("scale is for numbers: remove it")
 	case c.family == familyJSON && c.Encoding == spec.PlainText:
-	case c.Encoding != "" && !c.numeric() && (c.family != familyBytea || c.Encoding == spec.PlainText):
+	case c.Encoding != "" && !c.numeric() && (c.family != familyBytea && c.family != familyUUID || c.Encoding == spec.PlainText):
 		return fmt.Errorf("encoding: %s is not for this type: remove it", c.Encoding)
 	case c.numeric() && c.Encoding != "" && c.Encoding != spec.PlainText && c.Scale == nil && !c.scaled && c.family != familyInteger:
 		return errors.New("the type declares no scale: set scale beside encoding")
@@ -37,16 +40,12 @@ func (c *Converter) checkEncoding() error {
 	return nil
 }
 
-// binary returns the bytes that v is, or that it holds in the column's encoding.
-func (c *Converter) binary(v *decode.Value) ([]byte, error) {
-	if c.Encoding != spec.Hex || v.Kind != decode.String {
-		return envelope.Binary(v)
+// unscaled returns the bytes of a number, which text holds in the column's encoding unless they are raw.
+func (c *Converter) unscaled(text []byte, v *decode.Value, raw bool) ([]byte, error) {
+	if raw {
+		return v.Text, nil
 	}
-	data, err := hex.AppendDecode(nil, bytes.TrimPrefix(v.Content(), []byte(`\x`)))
-	if err != nil {
-		return nil, errNotHex
-	}
-	return data, nil
+	return c.binary.appendBytes(nil, text)
 }
 
 // digitsOf returns the text of a scalar that is bound for a number, under an
@@ -54,13 +53,14 @@ func (c *Converter) binary(v *decode.Value) ([]byte, error) {
 func (c *Converter) digitsOf(text []byte, v *decode.Value) ([]byte, error) {
 	encoded, raw := c.Encoding != "" && c.Encoding != spec.PlainText, v.Kind == decode.Bytes && v.Schema != nil
 	switch {
+	case raw && envelope.IsBits(v):
+		bigEndian := slices.Clone(v.Text)
+		slices.Reverse(bigEndian)
+		return new(big.Int).SetBytes(bigEndian).Append(nil, 10), nil
 	case raw && !encoded && c.Scale == nil:
 		return nil, errNeedsScale
 	case raw, encoded && v.Kind >= decode.String:
-		if !raw { // a header or a key may hold the text
-			v = &decode.Value{Kind: decode.String, Text: text}
-		}
-		unscaled, err := c.binary(v)
+		unscaled, err := c.unscaled(text, v, raw)
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +72,7 @@ func (c *Converter) digitsOf(text []byte, v *decode.Value) ([]byte, error) {
 		return []byte("Infinity"), nil
 	case string(text) == "NEGATIVE_INFINITY":
 		return []byte("-Infinity"), nil
-	case c.Debezium && c.Encoding == "" && v.Kind == decode.String && v.Schema == nil && len(text)%4 == 0 && string(text) != "Infinity":
+	case c.debezium && c.Encoding == "" && v.Kind == decode.String && v.Schema == nil && len(text)%4 == 0 && string(text) != "Infinity":
 		if _, err := envelope.Binary(v); err == nil {
 			return nil, errMaybeBase64
 		}
@@ -87,10 +87,16 @@ func (c *Converter) digitsOf(text []byte, v *decode.Value) ([]byte, error) {
 	return text, nil
 }
 
+// mayHaveWrapped reports whether v may be an unsigned integer of MySQL's that overflowed Java's long.
+func (c *Converter) mayHaveWrapped(v *decode.Value) bool {
+	return c.Connector == spec.MySQL && c.Scale == nil && v.Kind == decode.Number && v.Text[0] == '-' &&
+		!bytes.ContainsAny(v.Text, ".eE") && (v.Schema == nil || v.Schema.Type == "bigint")
+}
+
 // appendStruct converts the objects by which Debezium spells some types.
 func (c *Converter) appendStruct(dst []byte, v *decode.Value) ([]byte, error) {
 	switch {
-	case c.numeric() && c.Debezium && fieldAt(v, "scale").Kind == decode.Number:
+	case c.numeric() && c.debezium && fieldAt(v, "scale").Kind == decode.Number:
 		text, err := envelope.AppendVariableDecimal(nil, v)
 		if err != nil {
 			return dst, err

@@ -25,6 +25,7 @@ var (
 	errNoClock  = errors.New("what follows the date may be a clock or a zone's offset: set layout for the column")
 	errLayout   = errors.New("not a time in the column's layout")
 	errNoSuch   = errors.New("no such date or time")
+	errZeroDate = errors.New("no such date: its month or day is zero, as in MySQL's zero date: have the producer send null for it, or make the column text")
 
 	// decimals is how many digits of each unit stand after a second's point.
 	decimals  = [...]int{spec.Seconds: 0, spec.Millis: 3, spec.Micros: 6, spec.Nanos: 9}
@@ -91,11 +92,13 @@ func (c *Converter) unit(v *decode.Value) spec.Unit {
 
 // appendMoment converts to a date, a timestamp or a timestamptz.
 func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, error) {
-	if c.Debezium {
+	if c.debezium {
 		days := c.unit(v) == spec.Days || c.unit(v) == spec.NoUnit && c.family == familyDate
 		if word := envelope.Infinity(text, days); word != "" {
 			return append(dst, word...), nil
 		}
+	}
+	if c.falseZones {
 		text = c.withoutFalseZone(text, v)
 	}
 	if c.family == familyTimestampTZ && c.Layout == "" && isRFC3339UTC(text) {
@@ -124,6 +127,9 @@ func (c *Converter) appendMoment(dst, text []byte, v *decode.Value) ([]byte, err
 	case laidOut:
 		return dst, errLayout
 	case !parseSpelled(text, &m):
+		if dst, ok, err := c.appendDotNetDate(dst, text); ok {
+			return dst, err
+		}
 		return dst, errSpelling
 	}
 	return c.appendWritten(dst, &m)
@@ -163,6 +169,8 @@ func appendRFC3339(dst, text []byte) []byte {
 
 func (c *Converter) appendWritten(dst []byte, m *moment) ([]byte, error) {
 	switch {
+	case m.month == 0 || m.day == 0:
+		return dst, errZeroDate
 	case !m.validDate() || !m.validClock():
 		return dst, errNoSuch
 	case m.abbreviation != "" && !m.settleAbbreviation(c.Zone):

@@ -35,7 +35,7 @@ func (c Catalog) Resolve(ref TypeRef) *Type {
 		case t.family == familyNumeric && ref.Modifier >= 4:
 			// The scale is the low 11 bits, signed, of the modifier less 4.
 			t.scaled, t.places = true, int((ref.Modifier-4)<<21>>21)
-			t.whole = t.places <= 0
+			t.whole, t.fitsUnsigned = t.places <= 0, t.places == 0 && (ref.Modifier-4)>>16 == 20
 		case t.temporal() && t.family != familyInterval && ref.Modifier >= 0:
 			t.scaled, t.places = true, int(ref.Modifier)
 		case ref.OID == bitOID:

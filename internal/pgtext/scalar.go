@@ -1,20 +1,19 @@
 package pgtext
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/hex"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 )
 
 var (
-	errNotBool   = errors.New("not a boolean")
-	errNotBase64 = errors.New("not base64")
-	errBits      = errors.New("more bits than the type holds")
+	errNotBool  = errors.New("not a boolean")
+	errBitCount = errors.New("not the number that up to 64 bits make")
+	errBits     = errors.New("more bits than the type holds")
 )
 
 func appendBool(dst, text []byte) ([]byte, error) {
@@ -37,7 +36,17 @@ func appendBool(dst, text []byte) ([]byte, error) {
 func (c *Converter) appendBits(dst []byte, v *decode.Value) ([]byte, error) {
 	switch {
 	case c.packsBits(v):
-		return c.appendPackedBits(dst, v)
+		data, err := envelope.Binary(v)
+		if err != nil {
+			return dst, err
+		}
+		return c.appendPackedBits(dst, data)
+	case c.countedBits && (v.Kind == decode.Number || v.Kind == decode.String):
+		n, err := strconv.ParseUint(string(v.Text), 10, 64)
+		if err != nil {
+			return dst, errBitCount
+		}
+		return c.appendPackedBits(dst, binary.LittleEndian.AppendUint64(nil, n))
 	case v.Kind >= decode.String:
 		return v.AppendText(dst, c.ReplaceInvalidText)
 	}
@@ -50,43 +59,13 @@ func (c *Converter) appendBits(dst []byte, v *decode.Value) ([]byte, error) {
 	return dst, fmt.Errorf("cannot take %s, only a string of 0 and 1", v.Kind)
 }
 
-func appendBytea(dst []byte, v *decode.Value) ([]byte, error) {
-	dst = append(dst, `\x`...)
-	if v.Kind == decode.Bytes {
-		return hex.AppendEncode(dst, v.Text), nil
-	}
-	if v.Kind != decode.String {
-		return dst, fmt.Errorf("cannot take %s, only a string in base64", v.Kind)
-	}
-	if v.Schema != nil && v.Schema.Type == "uuid" { // whose text would pass for base64
-		return append(dst, bytes.ReplaceAll(v.Content(), []byte("-"), nil)...), nil
-	}
-	text, encoding := bytes.TrimRight(v.Content(), "=\r\n"), base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	// The bytes pass through dst, and their digits then move into their place.
-	start := len(dst)
-	dst, err := encoding.AppendDecode(dst, text)
-	if err != nil {
-		return dst, errNotBase64
-	}
-	end := len(dst)
-	dst = hex.AppendEncode(dst, dst[start:end])
-	return append(dst[:start], dst[end:]...), nil
-}
-
 func (c *Converter) packsBits(v *decode.Value) bool {
-	return c.family == familyBits && (v.Kind == decode.Bytes && v.Schema != nil || c.Debezium && v.Kind == decode.String && v.Schema == nil)
+	return c.family == familyBits && (v.Kind == decode.Bytes && v.Schema != nil || c.debezium && v.Kind == decode.String && v.Schema == nil)
 }
 
-// appendPackedBits converts Debezium's little-endian bytes. They do not tell how
+// appendPackedBits converts little-endian bytes, which are Debezium's. They do not tell how
 // many zeros lead, so only a type of fixed width gets any.
-func (c *Converter) appendPackedBits(dst []byte, v *decode.Value) ([]byte, error) {
-	data, err := envelope.Binary(v)
-	if err != nil {
-		return dst, err
-	}
+func (c *Converter) appendPackedBits(dst, data []byte) ([]byte, error) {
 	bit := func(i int) byte {
 		if i/8 >= len(data) {
 			return 0

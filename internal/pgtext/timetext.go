@@ -141,6 +141,7 @@ func (t *timeText) end(m *moment) bool {
 }
 
 // parseISO reads ISO 8601 and its near relatives, in which the year comes first.
+// GoldenGate puts a colon before the clock.
 func parseISO(text []byte, m *moment) bool {
 	negative, rest := cutSign(text)
 	digits, _ := cutDigits(rest)
@@ -155,7 +156,7 @@ func parseISO(text []byte, m *moment) bool {
 	}
 	after := bytes.TrimLeft(t, " ")
 	m.maybeClock = len(after) > 0 && (after[0] == '-' || after[0] == '+')
-	if len(t) > 1 && t[1]-'0' <= 9 && (t.take('T') || t.take('t') || t.take(' ')) && !t.clock(m) {
+	if len(t) > 1 && t[1]-'0' <= 9 && (t.take('T') || t.take('t') || t.take(' ') || t.take(':')) && !t.clock(m) {
 		return false
 	}
 	return t.end(m)

@@ -17,6 +17,7 @@ const (
 	familyBool
 	familyJSON
 	familyBytea
+	familyUUID
 	familyArray
 	familyComposite
 	familyRange
@@ -52,6 +53,8 @@ type Type struct {
 	places int
 	// whole is set for a numeric that holds no fraction.
 	whole bool
+	// fitsUnsigned is set for numeric(20), which is what MySQL's BIGINT UNSIGNED is copied as.
+	fitsUnsigned bool
 	// maxBytes is set for a type that would cut longer text without a word.
 	maxBytes int
 	// element is what an array, a range or a multirange is made of.
@@ -75,6 +78,7 @@ var builtinTypes = map[uint32]Type{
 	114:    {family: familyJSON, hasEmpty: true},                         // json
 	3802:   {family: familyJSON, hasEmpty: true},                         // jsonb
 	17:     {family: familyBytea, hasEmpty: true},                        // bytea
+	2950:   {family: familyUUID},                                         // uuid
 	19:     {family: familyText, hasEmpty: true, maxBytes: spec.MaxName}, // name
 	18:     {family: familyText, hasEmpty: true, maxBytes: 1},            // "char"
 	1082:   {family: familyDate},                                         // date

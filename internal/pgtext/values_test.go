@@ -22,7 +22,8 @@ func typeOf(declared string) *Type {
 		"point": {600, -1}, "float8": {701, -1}, "circle": {718, -1}, "date": {1082, -1}, "time": {1083, -1}, "timestamp": {1114, -1},
 		"timestamptz": {1184, -1}, "interval": {1186, -1}, "timetz": {1266, -1}, "bit": {1560, 1}, "bit(3)": {1560, 3},
 		"varbit": {1562, -1}, "varbit(2)": {1562, 2}, "numeric": {1700, -1}, "numeric(10)": {1700, 10<<16 + 4},
-		"whole": {1700, 5<<16 + 4}, "numeric(10,2)": {1700, 10<<16 + 2 + 4}, "jsonb": {3802, -1},
+		"whole": {1700, 5<<16 + 4}, "numeric(10,2)": {1700, 10<<16 + 2 + 4}, "jsonb": {3802, -1}, "uuid": {2950, -1}, "numeric(20)": {1700, 20<<16 + 4},
+		"timestamp(0)": {1114, 0}, "timestamp(3)": {1114, 3}, "timestamp(6)": {1114, 6}, "time(0)": {1083, 0}, "time(3)": {1083, 3}, "time(6)": {1083, 6},
 	}[declared]; ok {
 		return Catalog{}.Resolve(ref)
 	}
@@ -74,7 +75,8 @@ func TestValuesAreConvertedOrRefused(t *testing.T) {
 			switch {
 			case refused != (err != nil), refused && !strings.Contains(err.Error(), refusal):
 				t.Errorf("%sgot %q and error %v", line, text, err)
-			case !refused && want[0] != '?' && !samePrinted(c, string(text), want):
+			case !refused && filepath.Base(file) == "sources.txt" && string(text) != want,
+				!refused && want[0] != '?' && !samePrinted(c, string(text), want):
 				t.Errorf("%sgot %q", line, text)
 			}
 		}

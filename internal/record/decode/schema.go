@@ -31,6 +31,8 @@ type Schema struct {
 	Type string
 	// Name is Connect's name for the type, or else an Avro record's full name.
 	Name string
+	// HoldsNamed says that a JSON Schema has one of Connect's logical types at some depth.
+	HoldsNamed bool
 	// Parameters are Connect's, such as scale.
 	Parameters map[string]string
 	// Unit and Time are set if the format itself says that a number is a time.

@@ -24,8 +24,10 @@ type Reader struct {
 	scratch  []byte
 	root     decode.Value
 	debezium bool
-	refined  map[*decode.Schema]*decode.Schema
-	last     compiled
+	// connector is that of the Debezium event at hand, if it is known before its schema is applied.
+	connector spec.Connector
+	refined   map[*decode.Schema]*decode.Schema
+	last      compiled
 }
 
 // Forget lets go of the last value, and of memory that only a large one needed.
@@ -102,7 +104,7 @@ func open(v *decode.Value) (schema, payload decode.Value, ok bool) {
 }
 
 func hasLogical(v *decode.Value) bool {
-	if s := v.Schema; s != nil && (isLogical(s) || s.Items != nil && isLogical(s.Items)) {
+	if s := v.Schema; s != nil && (s.HoldsNamed || isLogical(s) || s.Items != nil && isLogical(s.Items)) {
 		return true
 	}
 	members := v.Members()
@@ -128,15 +130,16 @@ func (r *Reader) build(v *decode.Value, s *decode.Schema, debezium bool) (decode
 	return r.builder.Value()
 }
 
-// schemaOf returns v's own schema if it has one, as in Avro, and else s.
+// schemaOf returns v's own schema if it has one, as in Avro, and else s. Only a schema
+// that came in Connect's wrapper has been refined already.
 func (r *Reader) schemaOf(v *decode.Value, s *decode.Schema) *decode.Schema {
-	if v.Schema != nil {
-		if s = r.refined[v.Schema]; s == nil {
+	if own := cmp.Or(v.Schema, s); own != nil && (v.Schema != nil || r.root.Schema != nil) {
+		if s = r.refined[own]; s == nil {
 			if r.refined == nil || len(r.refined) >= 16*maxSchemas {
 				r.refined = map[*decode.Schema]*decode.Schema{}
 			}
-			s = refine(v.Schema)
-			r.refined[v.Schema] = s
+			s = refine(own)
+			r.refined[own] = s
 		}
 	}
 	switch {
@@ -145,6 +148,10 @@ func (r *Reader) schemaOf(v *decode.Value, s *decode.Schema) *decode.Schema {
 		return wallClock
 	case s.Type == "timestamptz[]" && s.Items != nil && s.Items.Name == timestampName:
 		return wallClocks
+	case r.connector == spec.MySQL && s.Time == decode.TimeOfDay:
+		return cmp.Or(mysqlTimes[s.Unit], s)
+	case r.connector == spec.PostgreSQL && s.Name == floatVectorName:
+		return halfVector
 	}
 	return s
 }
@@ -170,7 +177,7 @@ func (r *Reader) add(v *decode.Value, s *decode.Schema) (err error) {
 		if r.scratch, err = appendStructuredTime(r.scratch[:0], v, s.Type); err == nil {
 			b.String(s, b.Copy(r.scratch))
 		}
-	case v.Kind == decode.Array && s.Name == mapName:
+	case v.Kind == decode.Array && s.Name == decode.ConnectMap:
 		return r.addPairs(v, s)
 	default:
 		return r.addMembers(v, s)

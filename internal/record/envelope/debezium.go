@@ -30,10 +30,10 @@ const (
 // unwrapDebezium is [Reader.Unwrap] for envelope: debezium.
 func (r *Reader) unwrapDebezium(e *Event) (err error) {
 	m := &r.memory
-	m.value, *e = e.Row, Event{}
+	m.value, *e, r.connector = e.Row, Event{}, spec.UnknownConnector
 	v := bodyOf(&m.value)
 	switch {
-	case v.Kind == decode.Null && m.value.Kind == decode.Object:
+	case v.Kind == decode.Null: // a flattened delete keeps its schema, so Connect's converter spells out its null
 		*e, m.needsKey = Tombstone, true
 		return nil
 	case v.Kind != decode.Object:
@@ -46,7 +46,7 @@ func (r *Reader) unwrapDebezium(e *Event) (err error) {
 		if e.Connector = connectorOf(&e.Source); m.value.Schema == nil && len(v.Text) == len(m.value.Text) && v.Text != nil {
 			return r.readDebezium(&v, e) // it has no schema to apply
 		}
-		r.dropSource = r.SkipSource
+		r.dropSource, r.connector = r.SkipSource, e.Connector
 		v, err = r.Read(&m.value, true)
 		r.dropSource = false
 	case isCloudEvent(&v):

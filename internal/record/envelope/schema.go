@@ -14,9 +14,6 @@ const (
 	maxSchemaBytes = 16 << 20
 )
 
-// mapName stands in for the name of a map, which JSON may spell as an array of pairs.
-const mapName = connectPrefix + "Map"
-
 var errSchema = errors.New("an object of schema and payload whose schema is not Kafka Connect's: to store it as it is, set envelope: none")
 
 var baseTypes = map[string]string{
@@ -38,12 +35,7 @@ func (n *node) compile() (*decode.Schema, error) {
 	if n == nil || baseTypes[n.Type] == "" {
 		return nil, errSchema
 	}
-	s := &decode.Schema{Type: baseTypes[n.Type], Name: n.Name, Parameters: map[string]string{}}
-	for name, raw := range n.Parameters {
-		text := string(raw) // people write a scale as a number too
-		_ = json.Unmarshal(raw, &text)
-		s.Parameters[name] = text
-	}
+	s := &decode.Schema{Type: baseTypes[n.Type], Name: n.Name, Parameters: decode.ConnectParameters(n.Parameters)}
 	var err error
 	switch n.Type {
 	case "array":
@@ -51,7 +43,7 @@ func (n *node) compile() (*decode.Schema, error) {
 			s.Type = arrayOf(s.Items)
 		}
 	case "map":
-		s.Name = mapName
+		s.Name = decode.ConnectMap
 		s.Items, err = n.Values.compile()
 	case "struct":
 		s.Fields = map[string]*decode.Schema{}

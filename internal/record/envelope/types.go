@@ -13,13 +13,16 @@ const (
 	connectPrefix  = "org.apache.kafka.connect.data."
 	debeziumPrefix = "io.debezium."
 
-	decimalName   = connectPrefix + "Decimal"
-	timestampName = connectPrefix + "Timestamp"
-	variableName  = debeziumPrefix + "data.VariableScaleDecimal"
-	bitsName      = debeziumPrefix + "data.Bits"
-	documentName  = debeziumPrefix + "data.Json"
-	isoPrefix     = debeziumPrefix + "time.Iso"
-	partsPrefix   = debeziumPrefix + "time.Structured"
+	decimalName     = connectPrefix + "Decimal"
+	timestampName   = connectPrefix + "Timestamp"
+	variableName    = debeziumPrefix + "data.VariableScaleDecimal"
+	bitsName        = debeziumPrefix + "data.Bits"
+	documentName    = debeziumPrefix + "data.Json"
+	setName         = debeziumPrefix + "data.EnumSet"
+	yearName        = debeziumPrefix + "time.Year"
+	floatVectorName = debeziumPrefix + "data.FloatVector"
+	isoPrefix       = debeziumPrefix + "time.Iso"
+	partsPrefix     = debeziumPrefix + "time.Structured"
 )
 
 // logical is what a schema's name says of its values.
@@ -72,7 +75,7 @@ var logicals = map[string]logical{
 	debeziumPrefix + "data.geometry.Circle":    {sql: "circle"},
 	debeziumPrefix + "data.geometry.Line":      {sql: "line"},
 	debeziumPrefix + "data.DoubleVector":       {sql: "vector"},
-	debeziumPrefix + "data.FloatVector":        {sql: "halfvec"},
+	floatVectorName:                            {sql: "vector"},
 	debeziumPrefix + "data.SparseDoubleVector": {sql: "sparsevec"},
 	debeziumPrefix + "data.SparseVector":       {sql: "sparsevec"},
 }
@@ -82,6 +85,17 @@ var logicals = map[string]logical{
 var wallClock = &decode.Schema{Type: "timestamp", Name: debeziumPrefix + "time.Timestamp", Time: decode.LocalTimestamp, Unit: spec.Millis}
 
 var wallClocks = &decode.Schema{Type: "timestamp[]", Items: wallClock}
+
+// These logical types stand for another type in one database than in the rest.
+var (
+	// mysqlTimes are intervals, since MySQL's TIME spans 838 hours each way.
+	mysqlTimes = map[spec.Unit]*decode.Schema{
+		spec.Millis: {Type: "interval", Name: debeziumPrefix + "time.Time", Time: decode.TimeOfDay, Unit: spec.Millis},
+		spec.Micros: {Type: "interval", Name: debeziumPrefix + "time.MicroTime", Time: decode.TimeOfDay, Unit: spec.Micros},
+		spec.Nanos:  {Type: "interval", Name: debeziumPrefix + "time.NanoTime", Time: decode.TimeOfDay, Unit: spec.Nanos},
+	}
+	halfVector = &decode.Schema{Type: "halfvec", Name: floatVectorName, Items: &decode.Schema{Type: "real"}}
+)
 
 // refine returns s with what its name, or its elements' name, adds to it.
 func refine(s *decode.Schema) *decode.Schema {
@@ -120,6 +134,15 @@ func IsDocument(v *decode.Value) bool { return v.Schema != nil && v.Schema.Name 
 
 // DocumentText is the schema of a string that a JSON column is to take as a document's text.
 var DocumentText = &decode.Schema{Name: documentName}
+
+// IsSet reports whether v's schema says that its string is MySQL's SET.
+func IsSet(v *decode.Value) bool { return v.Schema != nil && v.Schema.Name == setName }
+
+// IsBits reports whether v's schema says that its bytes are a string of bits, the lowest first.
+func IsBits(v *decode.Value) bool { return v.Schema != nil && v.Schema.Name == bitsName }
+
+// IsYear reports whether v's schema says that its number is a year, and so no count.
+func IsYear(v *decode.Value) bool { return v.Schema != nil && v.Schema.Name == yearName }
 
 // Infinity returns the word for a count or a time that Debezium sends in place of
 // an infinite one, and else "". days says that a count is of days.

@@ -21,6 +21,8 @@ var (
 	connectPom []byte
 	//go:embed debezium-pom.xml
 	debeziumPom []byte
+	//go:embed debezium-mariadb-pom.xml
+	debeziumMariaDBPom []byte
 )
 
 // Connect is a throwaway Kafka Connect worker in standalone mode. It always runs
@@ -47,6 +49,11 @@ var connectFlags = []string{
 // fills on first use.
 func DebeziumJars(ctx context.Context) (string, error) {
 	return jarSet{"debezium", debeziumPom}.fetch(ctx)
+}
+
+// DebeziumMariaDBJars does the same for its MariaDB connector.
+func DebeziumMariaDBJars(ctx context.Context) (string, error) {
+	return jarSet{"debezium-mariadb", debeziumMariaDBPom}.fetch(ctx)
 }
 
 // ConnectJars does the same for the worker.
