@@ -99,6 +99,13 @@ func mend(t *testing.T, settings map[string]string, dead []string) (more bool) {
 // lastID is that of the row which is written last.
 const lastID = 987654
 
+// Debezium moves the zero bytes that end a value of the type UUID to its front, as our manual
+// warns. No sink can tell, so the row is deleted again, and the test shows only that it is so.
+const (
+	zeroEndedUUID = "123e4567-e89b-12d3-a456-426655440000"
+	shiftedUUID   = "0000123e-4567-e89b-12d3-a45642665544"
+)
+
 // mariaValues assigns each column its value for the nth turn.
 func mariaValues(n int) string {
 	var assignments []string
@@ -119,8 +126,9 @@ func mariaChanges() string {
 			insert into sample set id = 30 + %[1]d, %[2]s; update sample set id = id + 10 where id = 30 + %[1]d;
 			insert into sample set id = 50 + %[1]d, %[2]s;`, n, mariaValues(n), mariaValues(n+1))
 	}
-	fmt.Fprintf(&sql, `delete from sample where id in (5, 6) or id >= 50; update sample set id = 5 where id = 7;
-		insert into sample (id) values (%d)`, lastID)
+	fmt.Fprintf(&sql, `insert into sample (id, own_uid) values (60, '%s');
+		delete from sample where id in (5, 6) or id >= 50; update sample set id = 5 where id = 7;
+		insert into sample (id) values (%d)`, zeroEndedUUID, lastID)
 	return sql.String()
 }
 
@@ -169,11 +177,13 @@ func (r *mariaRig) connect(t *testing.T) {
 		for _, converter := range []string{"key.converter", "value.converter"} {
 			connector[converter] = "org.apache.kafka.connect.json.JsonConverter"
 			connector[converter+".schemas.enable"] = strconv.FormatBool(form.schemas)
+			connector[converter+".replace.null.with.default"] = "false"
 		}
 		if form.deletes != "" {
 			connector["transforms"] = "flatten"
 			connector["transforms.flatten.type"] = "io.debezium.transforms.ExtractNewRecordState"
 			connector["transforms.flatten.delete.tombstone.handling.mode"] = form.deletes
+			connector["transforms.flatten.replace.null.with.default"] = "false"
 		}
 		check(t, worker.Add(t.Context(), connector))
 	}
@@ -202,7 +212,7 @@ func (r *mariaRig) checkOperations(t *testing.T, form mariaForm) {
 	whole := form.deletes == ""
 	for mark, want := range map[string]bool{
 		`"op":"r"`: whole, `"op":"c"`: whole, `"op":"u"`: whole, `"op":"d"`: whole, `"payload":`: form.schemas,
-		`"__deleted":"true"`: form.deletes == "rewrite", "(tombstone)": form.deletes != "rewrite",
+		`"__deleted":"true"`: form.deletes == "rewrite", "(tombstone)": form.deletes != "rewrite", shiftedUUID: true,
 	} {
 		if strings.Contains(values.String(), mark) != want {
 			t.Errorf("%s in the topic: want %t", mark, want)

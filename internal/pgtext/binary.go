@@ -112,6 +112,7 @@ func (c *Converter) appendUUID(dst []byte, v *decode.Value) ([]byte, error) {
 	switch {
 	case v.Kind == decode.Bytes && v.Schema != nil && len(v.Text) == uuidBytes:
 		return hex.AppendEncode(dst, v.Text), nil
+	case c.binary == inLatin1 && v.Plain: // sixteen letters are more likely text that is no UUID
 	case v.Kind == decode.String && c.binary != inPlainJSON:
 		var buffer [2 * uuidBytes]byte
 		data, err := c.binary.appendBytes(buffer[:0], v.Content())

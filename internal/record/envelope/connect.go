@@ -26,8 +26,10 @@ type Reader struct {
 	debezium bool
 	// connector is that of the Debezium event at hand, if it is known before its schema is applied.
 	connector spec.Connector
-	refined   map[*decode.Schema]*decode.Schema
-	last      compiled
+	// askedConnector says that the last value had a type which depends on the connector.
+	askedConnector bool
+	refined        map[*decode.Schema]*decode.Schema
+	last           compiled
 }
 
 // Forget lets go of the last value, and of memory that only a large one needed.
@@ -148,10 +150,14 @@ func (r *Reader) schemaOf(v *decode.Value, s *decode.Schema) *decode.Schema {
 		return wallClock
 	case s.Type == "timestamptz[]" && s.Items != nil && s.Items.Name == timestampName:
 		return wallClocks
-	case r.connector == spec.MySQL && s.Time == decode.TimeOfDay:
-		return cmp.Or(mysqlTimes[s.Unit], s)
-	case r.connector == spec.PostgreSQL && s.Name == floatVectorName:
-		return halfVector
+	case s.Time == decode.TimeOfDay:
+		if r.askedConnector = true; r.connector == spec.MySQL {
+			return cmp.Or(mysqlTimes[s.Unit], s)
+		}
+	case s.Name == floatVectorName:
+		if r.askedConnector = true; r.connector == spec.PostgreSQL {
+			return halfVector
+		}
 	}
 	return s
 }

@@ -73,14 +73,16 @@ func (r *Reader) unwrapDebezium(e *Event) (err error) {
 
 // unwrapFlattened reads the value as a flattened event, of the connector if that is known.
 func (r *Reader) unwrapFlattened(connector spec.Connector, e *Event) error {
+	r.connector, r.askedConnector = connector, false
 	// Connect's Timestamp is an instant in a document, and has no zone in a row.
 	v, err := r.Read(&r.memory.value, connector != spec.MongoDB)
 	if err != nil {
 		return err
 	}
 	*e = Event{Connector: connector}
-	if err = r.readFlattened(&v, e); err == nil && e.Connector == spec.MongoDB && connector != spec.MongoDB {
-		return r.unwrapFlattened(spec.MongoDB, e)
+	if err = r.readFlattened(&v, e); err == nil && connector == spec.UnknownConnector && e.Connector != connector &&
+		(e.Connector == spec.MongoDB || r.askedConnector) {
+		return r.unwrapFlattened(e.Connector, e)
 	}
 	return err
 }

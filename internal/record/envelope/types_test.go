@@ -66,13 +66,25 @@ func TestTheCreatedTypeFollowsTheConnector(t *testing.T) {
 		{"mysql", clock, "interval"}, {"mariadb", clock, "interval"}, {"postgresql", clock, "time"},
 		{"mysql", floats, "vector"}, {"other", floats, "vector"}, {"postgresql", floats, "halfvec"},
 	} {
-		value, err := new(decode.Decoder).JSON([]byte(`{"schema":{"type":"struct","fields":[{"field":"after","type":"struct","fields":[{"field":"v",` + c.schema +
-			`}]}]},"payload":{"op":"c","after":{"v":null},"source":{"connector":"` + c.connector + `"}}}`))
-		if err != nil {
-			t.Fatal(err)
+		row := `"type":"struct","fields":[{"field":"v",` + c.schema + `}]`
+		for _, text := range []string{
+			`{"schema":{"type":"struct","fields":[{"field":"after",` + row + `}]},"payload":{"op":"c","after":{"v":null},"source":{"connector":"` + c.connector + `"}}}`,
+			`{"schema":{` + row + `},"payload":{"v":null,"__source_connector":"` + c.connector + `"}}`,
+		} {
+			value, err := new(decode.Decoder).JSON([]byte(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, _ := fieldV(t, spec.Debezium, value); got != c.want {
+				t.Errorf("%s: got %s", text, got)
+			}
 		}
-		if got, _ := fieldV(t, spec.Debezium, value); got != c.want {
-			t.Errorf("%+v: got %s", c, got)
-		}
+	}
+}
+
+func TestASpelledNullIsAFlattenedDelete(t *testing.T) {
+	e := Event{Row: decode.Value{Kind: decode.Null, Text: []byte("null")}}
+	if _, err := new(Reader).Unwrap(spec.Debezium, nil, &e); err != nil || !e.Tombstone {
+		t.Errorf("got %+v, %v", e, err)
 	}
 }
