@@ -134,3 +134,52 @@ func TestWhatFindsNothingInAnyRecordIsNamed(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
+
+func TestOnlyTheKeysOwnFieldTellsTheOldKey(t *testing.T) {
+	const update = `- {"type":"update","data":{"_id":1,"id":6,"doc":{"id":1}},"old":{"id":5}}`
+	byPath := spec.Route{Envelope: spec.Maxwell, Columns: from("n", "value.doc.id")}
+	runAll(t, map[string]oneTable{
+		"not one named as the column":     {spec.Route{Envelope: spec.Maxwell, Columns: from("id", "value._id")}, "id int key", list(update), list("t upsert (id=1)")},
+		"not one named as the path's end": {byPath, "n int key", list(update), list("t upsert (n=1)")},
+		"nor in a delete":                 {byPath, "n int key", list(`- {"type":"delete","data":{"id":5,"doc":{}}}`), list("error a delete needs a key")},
+		"not one that resembles it":       {spec.Route{Envelope: spec.Maxwell}, "_id int key, id int", list(update), list("t upsert (_id=1 id=6)")},
+		"but one in the producer's case": {spec.Route{Envelope: spec.GoldenGate}, "id int key",
+			list(`- {"op_type":"U","before":{"ID":1},"after":{"ID":2}}`), list("t move -(id=1) (id=2)")},
+	})
+}
+
+func TestASoftDeleteThatChangesTheKeyRemovesTheOldRow(t *testing.T) {
+	route := spec.Route{Envelope: spec.Maxwell, DeleteWhen: when("value.gone", "1")}
+	runAll(t, map[string]oneTable{
+		"and the new": {route, "code text key", list(`- {"type":"update","data":{"code":"a#1","gone":1},"old":{"code":"a","gone":0}}`), list("t upsert -(code=a) -(code=a#1)")},
+		"or its own":  {route, "code text key", list(`- {"type":"update","data":{"code":"a","gone":1},"old":{"gone":0}}`), list("t upsert -(code=a)")},
+	})
+}
+
+func TestAFlattenedRowIsRefusedIfItsTombstoneWouldMissIt(t *testing.T) {
+	const row = ` {"id":1,"code":"a"}`
+	runAll(t, map[string]oneTable{
+		"a key of other columns":         {events, "code text key", list(`{"id":1}` + row), list("error on_delete: ignore")},
+		"a key of fewer":                 {events, "id int key, code text key", list(`{"id":1}` + row), list("error on_delete: ignore")},
+		"a Struct with a comma":          {events, "code text key", list(`Struct{code=a,b} {"code":"a,b"}`), list("error tombstones alone")},
+		"a bare key beside the topic":    {spec.Route{Envelope: spec.Debezium, Columns: from("at", "topic")}, "at text key, id int key", list("1" + row), list("error {id: key}")},
+		"not if deletes are marked":      {events, "code text key", list(`{"id":1} {"id":1,"code":"a","__deleted":"false"}`), list("t upsert (code=a)")},
+		"not if they are ignored":        {spec.Route{Envelope: spec.Debezium, OnDelete: spec.IgnoreDelete}, "code text key", list(`{"id":1}` + row), list("t upsert (code=a)")},
+		"not if the key is a document's": {events, "_id text key", list(`{"id":"a"} {"_id":"a"}`, `{"id":"a"} -`), list("t upsert (_id=a) -(_id=a)")},
+	})
+}
+
+func TestADeleteNeverGoesByAKeyThatIsInDoubt(t *testing.T) {
+	const gone = ` {"op":"d","before":%s,"source":{"connector":"postgresql"}}`
+	runAll(t, map[string]oneTable{
+		"made up, under a bare key":   {events, "code int key", list("1" + fmt.Sprintf(gone, `{"id":1,"code":0}`)), list("error REPLICA IDENTITY FULL")},
+		"but for the bare key's zero": {events, "id int key", list("0" + fmt.Sprintf(gone, `{"id":0,"code":""}`)), list("t upsert -(id=0)")},
+		"made up, beside a default":   {events, "code text key", list(`{"id":1}` + fmt.Sprintf(gone, `{"id":1,"code":"","state":"new"}`)), list("error REPLICA IDENTITY FULL")},
+		"but for a part of a key": {events, "id int key, code text key",
+			list(`{"id":1}` + fmt.Sprintf(gone, `{"id":1,"code":"","state":"new"}`)), list("t upsert -(id=1 code=)")},
+		"a Struct whose value looks like fields": {events, "dn text key",
+			list(`Struct{dn=cn=x,ou=y}`+fmt.Sprintf(gone, `{"dn":"cn=x,ou=y"}`), `Struct{dn=cn=x,ou=y} -`), list("t upsert -(dn=cn=x,ou=y)")},
+		"Canal's old, with fewer rows than data": {spec.Route{Envelope: spec.Canal}, "id int key",
+			list(`- {"type":"UPDATE","data":[{"id":"1"},{"id":"3"}],"old":[{"id":"2"}]}`), list("error old")},
+	})
+}

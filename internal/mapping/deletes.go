@@ -64,6 +64,21 @@ func ownerCells(key []ruledCell, whole bool) []ruledCell {
 	return nil
 }
 
+// deletesEachItem reports whether delete_when has flagged a record whose items each have their own key.
+func (f *filler) deletesEachItem() bool {
+	return f.in.flagged && f.plan.route.split != nil && f.plan.deletion.sweep == nil
+}
+
+// fillRecordDelete is fillDelete for all the rows of the event at hand.
+func (f *filler) fillRecordDelete() error {
+	if r := f.plan.route; r.split == nil && !f.in.Tombstone {
+		if err := r.findRow(&f.in); err != nil {
+			return err
+		}
+	}
+	return f.fillDelete(&f.in, &f.plan.deletion)
+}
+
 // fillDelete reads into the cells what names the rows to delete. The event's own row
 // decides. The Kafka key serves only for what that lacks, since it may have been made
 // from other columns.

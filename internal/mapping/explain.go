@@ -135,17 +135,12 @@ func (f *filler) deleteFate() Fate {
 		return passed(r.whyNoDeletes())
 	case p.Table == nil:
 		return passed("the table is yet to be created")
-	case in.flagged && r.split != nil && p.deletion.sweep == nil:
+	case f.deletesEachItem():
 		return Fate{r, true, fmt.Sprintf("%s %s of each item", subject, p.effect(&p.itemDeletion))}
 	case !p.CanDelete():
 		return passed(noOwner)
-	case r.split == nil && !in.Tombstone:
-		err = r.findRow(in)
 	}
-	if err == nil {
-		err = f.fillDelete(in, &p.deletion)
-	}
-	if errors.Is(err, errEchoed) {
+	if err := f.fillRecordDelete(); errors.Is(err, errEchoed) {
 		return passed("its key does not name the table's key columns; the delete event before it names the row")
 	} else if err != nil {
 		return passed("another route takes it, and here " + err.Error())

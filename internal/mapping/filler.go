@@ -125,7 +125,10 @@ func (f *filler) fill(in *input) error {
 	if err == nil {
 		err = f.fillFromKey(in, &f.plan.writeKey)
 	}
-	if err != nil {
+	if err == nil && in.Unmarked {
+		err = f.checkTombstones(in)
+	}
+	if err != nil || !f.plan.mirrorsKey {
 		return err
 	}
 	return f.checkSourceKey(in)

@@ -52,11 +52,13 @@ func (f *filler) parseStruct(text []byte) *decode.Value {
 	b.Reset()
 	b.Object(nil)
 	inside, closed := bytes.CutSuffix(text[len("Struct{"):], []byte("}"))
+	mayGoOn := false // as the value cn=x does in Struct{dn=cn=x,ou=y}
 	for field := range bytes.SplitSeq(inside, []byte(",")) {
 		name, value, named := bytes.Cut(field, []byte("="))
-		if !closed || !named || b.Err() != nil {
+		if !closed || !named || mayGoOn || b.Err() != nil {
 			return &noKey
 		}
+		mayGoOn = bytes.Contains(value, []byte("="))
 		b.Name(name)
 		b.Bytes(nil, value)
 	}

@@ -26,6 +26,7 @@ type Mapper struct {
 	fillers []filler         // by the routes' places
 	changes []*record.Change // one for each reading
 	offer   offer            // of the record at hand
+	several bool             // whether a record may hold several events
 
 	sets       []*RowSet
 	passedOver int64
@@ -43,6 +44,7 @@ func (m *Mapper) Reset(routes []*Route, schemas record.Schemas) {
 	m.ForgetPlans()
 	m.routes, m.fillers = routes, slices.Grow(m.fillers[:0], len(routes))[:len(routes)]
 	m.spareChanges, m.changes = append(m.spareChanges, m.changes...), m.changes[:0]
+	m.several = slices.ContainsFunc(routes, func(r *Route) bool { return r.traits.Several })
 	for _, r := range routes {
 		i := slices.IndexFunc(m.changes, func(c *record.Change) bool { return c.Reading == r.Reading })
 		if i < 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 )
 
 // keyMoved returns the cells as they were before an update that changed one of open, or
@@ -21,7 +22,11 @@ func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
 	for i := range open {
 		c := &open[i]
 		was, is := f.keyBefore(in, c), f.values[c.cell]
-		if was.Kind == decode.Absent || is == nil || bytes.Equal(was.Content(), is.Content()) {
+		if was.Kind <= decode.Null || is == nil || bytes.Equal(was.Content(), is.Content()) {
+			continue
+		}
+		// The row before may have only the fields that changed, and id is then not the old _id.
+		if name := f.plan.columns[c.cell].Name; c.byName() && envelope.Field(f.in.row, name).Kind != decode.Absent && envelope.Field(in.row, name).Kind == decode.Absent {
 			continue
 		}
 		if old == nil {

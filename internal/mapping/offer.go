@@ -62,7 +62,9 @@ func (m *Mapper) proceed() (needsPlan *Route, err error) {
 		if needsPlan, err = m.offerEvent(); needsPlan != nil || err != nil {
 			return needsPlan, err
 		}
-		more = false
+		if more = false; !m.several {
+			break
+		}
 		for _, c := range m.changes {
 			another, err := c.Next()
 			if err != nil {
@@ -112,6 +114,9 @@ func (m *Mapper) offerTo(r *Route) error {
 	switch op, err := r.operationFor(&f.in); {
 	case err != nil:
 		return err
+	case op == envelope.Write && r.split == nil && r.Row == nil: // as nearly all are
+		o.taken = true
+		return m.takeRow(f)
 	case op == envelope.Write:
 		o.swept = false
 		rows, err := r.eachRow(&f.in, func() error { return m.takeRow(f) })

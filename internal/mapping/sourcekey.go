@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -18,8 +19,8 @@ import (
 var (
 	errKeyOrder = errors.New("the record's key, an array, does not hold the values of the table's key in their order, so a delete could not find its row: " +
 		"list the source's key columns in key_columns, in the source's order, or have the changefeed send the row before (WITH diff)")
-	errBareKey = errors.New("its key has no field names, and a flattened topic may delete by tombstones alone, which could not be told their row: " +
-		"have the connector write keys with their fields, or say in columns which column the key is, as in {id: key}")
+	errBareKey = errors.New("its key has no field names that can be read, and a flattened topic may delete by tombstones alone, which could not be told their row: " +
+		"have the connector write keys as JSON or Avro with their fields, or say in columns which column the key is, as in {id: key}")
 )
 
 func (p *Plan) planSourceKey() {
@@ -54,8 +55,6 @@ func (f *filler) checkSourceKey(in *input) error {
 	switch {
 	case r.traits.Key == spec.KeyInOrder:
 		return f.checkOrder(in, key)
-	case in.Unmarked && r.Deletes() && key.Kind > decode.Null && key.Kind != decode.Object:
-		return errBareKey
 	case names.Kind != decode.Array:
 		names, named = key, true
 	}
@@ -81,6 +80,31 @@ func (f *filler) checkSourceKey(in *input) error {
 	}
 	return fmt.Errorf("the source's key also has %s, so different rows would be merged into one: "+
 		"add that to the table's key, or set key_columns to say that the table's is enough", strings.Join(extra, ", "))
+}
+
+// checkTombstones refuses an Unmarked write if the tombstone with its key would be passed over.
+func (f *filler) checkTombstones(in *input) error {
+	open := f.plan.deletion.fill.open
+	if len(open) == 0 {
+		return nil
+	}
+	sent, err := in.Key()
+	if record.Waits(err) {
+		return err
+	} else if err != nil || sent.Kind <= decode.Null { // a tombstone with a key that cannot be read is bad itself
+		return nil
+	}
+	key, _ := f.rowKey(in) // it cannot fail, since Key has not
+	if key.Kind != decode.Object {
+		return errBareKey
+	}
+	for _, c := range open {
+		if column := f.plan.columns[c.cell]; fieldOfKey(key, column.Name, c.source).Kind == decode.Absent {
+			return fmt.Errorf("%s is part of the table's key and not of the record's, and a flattened topic may delete by tombstones alone, which could not be told their row: "+
+				"set the transform's delete.tombstone.handling.mode to rewrite, or on_delete: ignore", column)
+		}
+	}
+	return nil
 }
 
 // maxNamed is the most fields that a message names.
@@ -126,42 +150,53 @@ func length(container *decode.Value) (n int) {
 }
 
 // keyBefore returns the value that a key cell had in the row before, or nothing if the
-// event does not tell. in must be at that row.
+// event does not tell. It returns null if the Kafka key does not tell either. in must be at that row.
 func (f *filler) keyBefore(in *input, c *ruledCell) (v decode.Value) {
-	column := f.plan.columns[c.cell].Name
 	if c.byName() {
-		v = fieldLike(in.row, column)
-	} else if v = in.at(in.value, c.source.Path); v.Kind == decode.Absent && !in.flagged {
-		v = fieldOfKey(in.value, column, c.source)
+		v = fieldLike(in.row, f.plan.columns[c.cell].Name)
+	} else {
+		v = in.at(in.value, c.source.Path)
 	}
-	if v.Kind <= decode.Null || f.plan.unchanged != nil && (f.plan.unchanged.Is(&v) || isZero(&v) && f.isMadeUp(in, c)) {
+	switch unchanged := f.plan.unchanged; {
+	case v.Kind <= decode.Null, unchanged != nil && unchanged.Is(&v):
 		return decode.Value{}
+	case unchanged != nil && isZero(&v) && f.isMadeUp(in, c, &v):
+		return null
 	}
 	return v
 }
 
-// isMadeUp reports whether Debezium has made up the cell's value in the row before. Under
+// isMadeUp reports whether Debezium has made up v, the cell's zero in the row before. Under
 // PostgreSQL's default replica identity it knows only the source's key, and gives each
-// other column that may not be null the zero of its type.
-func (f *filler) isMadeUp(in *input, c *ruledCell) bool {
+// other column that may not be null its default, or else the zero of its type.
+func (f *filler) isMadeUp(in *input, c *ruledCell, v *decode.Value) bool {
 	key, err := f.rowKey(in)
-	if err != nil || key.Kind != decode.Object || in.flagged || in.Connector != spec.PostgreSQL && in.Connector != spec.UnknownConnector ||
-		fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind != decode.Absent {
+	if err != nil || key.Kind <= decode.Null || in.flagged || in.Connector != spec.PostgreSQL && in.Connector != spec.UnknownConnector {
 		return false
+	}
+	bare := key.Kind != decode.Object
+	if bare && isZero(key) || fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind != decode.Absent {
+		return false
+	}
+	// Another column's default looks like a real value, but hardly any row has empty text as its whole key.
+	if in.Operation == envelope.Delete && len(f.plan.deletion.key) == 1 && v.Kind == decode.String && (len(v.Text) == 0 || string(v.Text) == nilUUID) {
+		return true
 	}
 	members := in.value.Members()
 	for m := members.Next(); m != nil; m = members.Next() {
-		addedByTransform := bytes.HasPrefix(m.Name, []byte("__"))
-		if !isZero(&m.Value) && !addedByTransform && fieldLike(key, string(m.Name)).Kind == decode.Absent {
+		inKey := bare && bytes.Equal(key.Content(), m.Value.Content()) || fieldLike(key, string(m.Name)).Kind != decode.Absent
+		if !inKey && !isZero(&m.Value) && !envelope.IsAdded(m.Name) {
 			return false
 		}
 	}
 	return true
 }
 
+const nilUUID = "00000000-0000-0000-0000-000000000000"
+
 func isZero(v *decode.Value) bool {
 	switch text := v.Content(); string(text) {
-	case "null", "false", "[]", "{}", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z", "00000000-0000-0000-0000-000000000000":
+	case "null", "false", "[]", "{}", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z", nilUUID:
 		return true
 	default:
 		return len(bytes.Trim(text, "0.")) == 0

@@ -68,11 +68,8 @@ func (m *Mapper) rowSetForWrite(f *filler) (*RowSet, error) {
 			return to, f.withValues(old, func() error { return f.addDelete(to) })
 		}
 	case p.deletion.sweep != nil && !m.offer.swept: // the record has all its rows, so the old ones can simply go
-		if old := f.keyMoved(p.deletion.fill.open); old != nil {
-			m.offer.swept = true
-			if err := f.withValues(old, func() error { return m.addDelete(f, &p.deletion) }); err != nil {
-				return nil, err
-			}
+		if err := m.deleteOldKey(f); err != nil {
+			return nil, err
 		}
 	}
 	return m.rowSetFor(f, envelope.Write, false), nil
@@ -87,24 +84,35 @@ func (m *Mapper) takeDelete(f *filler) (deleted bool, err error) {
 		return true, nil
 	case p.Table == nil && in.Tombstone && in.Record.Key == nil && !r.traits.Changes:
 		return false, errors.New("a tombstone needs a key, and the record has none")
-	case p.Table != nil && in.flagged && r.split != nil && p.deletion.sweep == nil: // each item has its own key
+	case p.Table != nil && f.deletesEachItem():
 		rows, err := r.eachRow(in, func() error { return m.deleteItem(f) })
 		return rows > 0, err
 	case !p.CanDelete():
 		return false, nil
-	case r.split == nil && !in.Tombstone:
-		err = r.findRow(in)
 	}
-	if err == nil {
-		err = f.fillDelete(in, &p.deletion)
+	if err := f.fillRecordDelete(); errors.Is(err, errEchoed) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if in.flagged && in.Before.Kind == decode.Object { // an update that sets the flag may also free the key
+		err = m.deleteOldKey(f)
 	}
 	if err == nil {
 		err = m.addDelete(f, &p.deletion)
 	}
-	if errors.Is(err, errEchoed) {
-		return false, nil
-	}
 	return err == nil, err
+}
+
+// deleteOldKey deletes the record's rows under the key that they had before, if that was another.
+func (m *Mapper) deleteOldKey(f *filler) error {
+	d := &f.plan.deletion
+	old := f.keyMoved(d.fill.open)
+	if old == nil {
+		return nil
+	}
+	m.offer.swept = true
+	return f.withValues(old, func() error { return m.addDelete(f, d) })
 }
 
 // deleteItem deletes the one row that the item at hand names.

@@ -13,6 +13,7 @@ var (
 	errCanalType = errors.New("a Canal message whose type is not INSERT, UPDATE, DELETE or TRUNCATE")
 	errKeyOnly   = errors.New("a TiCDC message that has only its row's key, since the row was too large: " +
 		"raise max-message-bytes, and set large-message-handle-option to none")
+	errCanalOld = errors.New("a Canal update whose old and data differ in length, so the old key of each row cannot be told")
 	canalImages = []string{"data", "old", "mysqlType", "sqlType"}
 )
 
@@ -67,6 +68,8 @@ func (r *Reader) readCanal(v *decode.Value, e *Event) (err error) {
 		return errCanalType
 	case data.Kind != decode.Array:
 		return fmt.Errorf("a Canal message whose data is %s, not an array of rows", data.Kind)
+	case kind == "UPDATE" && count(&old) > 0 && count(&old) != count(&data):
+		return errCanalOld
 	case op == Write && (string(Field(&tidb, "onlyHandleKey").Text) == "true" || len(Field(&tidb, "claimCheckLocation").Text) > 0):
 		return errKeyOnly
 	}
@@ -77,6 +80,14 @@ func (r *Reader) readCanal(v *decode.Value, e *Event) (err error) {
 	}
 	_, err = r.Next(e)
 	return err
+}
+
+func count(rows *decode.Value) (n int) {
+	members := rows.Members()
+	for members.Next() != nil {
+		n++
+	}
+	return n
 }
 
 func isTruncate(statement []byte) bool {
