@@ -111,6 +111,9 @@ func (f *filler) fillDelete(in *input, d *deletion) error {
 				"have the source send whole rows, as PostgreSQL does under REPLICA IDENTITY FULL", p.columns[c.cell])
 		}
 	}
+	if !p.mirrorsKey {
+		return nil
+	}
 	return f.checkSourceKey(in)
 }
 

@@ -42,6 +42,23 @@ func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
 	return old
 }
 
+// identify adds to old the columns of the source's key that the table has beside its own key,
+// and that the update has left alone. Where source rows trade keys, another one may have come
+// to the old key already, and these columns tell it from the row that is to move.
+func (f *filler) identify(old []*decode.Value) {
+	in := &f.in
+	key, _ := f.rowKey(in) // one that cannot be read names nothing
+	for name := range sourceKeyNames(in, key) {
+		cell := f.plan.names.find(name).cell
+		if cell < 0 || old[cell] != nil || f.values[cell] == nil {
+			continue
+		}
+		if was := fieldLike(&in.Before, string(name)); was.Kind == decode.Absent || bytes.Equal(was.Content(), f.values[cell].Content()) {
+			old[cell] = f.values[cell]
+		}
+	}
+}
+
 // withValues runs add with other cells at hand.
 func (f *filler) withValues(values []*decode.Value, add func() error) error {
 	own := f.values

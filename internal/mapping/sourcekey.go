@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -40,35 +41,24 @@ func (p *Plan) planSourceKey() {
 }
 
 // checkSourceKey refuses an event, whose cells are filled, if its key does not fit the table's.
+// It is for a plan that mirrorsKey.
 func (f *filler) checkSourceKey(in *input) error {
 	p, r := f.plan, f.plan.route
-	if !p.mirrorsKey {
-		return nil
-	}
 	key, err := f.rowKey(in)
 	if record.Waits(err) {
 		return err
 	} else if err != nil { // a key that cannot be read matters only where it must fill a column
 		key = &decode.Value{}
 	}
-	names, named := &in.KeyNames, false
-	switch {
-	case r.traits.Key == spec.KeyInOrder:
+	if r.traits.Key == spec.KeyInOrder {
 		return f.checkOrder(in, key)
-	case names.Kind != decode.Array:
-		names, named = key, true
 	}
-	if len(r.KeyColumns) > 0 || length(names) <= len(p.writeKey.open) || named && key.Kind != decode.Object {
+	if len(r.KeyColumns) > 0 || max(length(&in.KeyNames), length(key)) <= len(p.writeKey.open) {
 		return nil
 	}
 	var extra []string
 	covered := map[int]bool{}
-	members := names.Members()
-	for m := members.Next(); m != nil; m = members.Next() {
-		name := m.Name
-		if !named {
-			name = m.Value.Content()
-		}
+	for name := range sourceKeyNames(in, key) {
 		if i := slices.IndexFunc(p.writeKey.open, func(c ruledCell) bool { return p.takesField(c, name) }); i >= 0 {
 			covered[i] = true
 		} else if len(extra) < maxNamed {
@@ -80,6 +70,22 @@ func (f *filler) checkSourceKey(in *input) error {
 	}
 	return fmt.Errorf("the source's key also has %s, so different rows would be merged into one: "+
 		"add that to the table's key, or set key_columns to say that the table's is enough", strings.Join(extra, ", "))
+}
+
+// sourceKeyNames yields the names of the source's key columns, as the event tells them, or
+// else its key, which may be nil.
+func sourceKeyNames(in *input, key *decode.Value) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if in.KeyNames.Kind == decode.Array {
+			members := in.KeyNames.Members()
+			for m := members.Next(); m != nil && yield(m.Value.Content()); m = members.Next() {
+			}
+		} else if key != nil && key.Kind == decode.Object {
+			members := key.Members()
+			for m := members.Next(); m != nil && yield(m.Name); m = members.Next() {
+			}
+		}
+	}
 }
 
 // checkTombstones refuses an Unmarked write if the tombstone with its key would be passed over.

@@ -64,6 +64,7 @@ func (m *Mapper) rowSetForWrite(f *filler) (*RowSet, error) {
 	case f.in.Before.Kind != decode.Object || !p.route.overwrites:
 	case p.route.split == nil:
 		if old := f.keyMoved(p.writeKey.open); old != nil {
+			f.identify(old)
 			to := m.addAlone(f, Move, f.form)
 			return to, f.withValues(old, func() error { return f.addDelete(to) })
 		}

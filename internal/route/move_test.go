@@ -65,6 +65,28 @@ func TestAMovedRowKeepsAllThatIsItsOwn(t *testing.T) {
 	}
 }
 
+// Under a deferred constraint, a source row may take a key before another has given it up.
+func TestRowsThatTradeKeysAreToldApartByTheSourcesKey(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `create table t(code text primary key, id numeric(9,2), own text); insert into t values ('a', 1, 'x'), ('b', 2, 'y'), ('c', 3, 'z')`,
+		spec.Route{Envelope: spec.Debezium})
+	moves := func(steps ...string) {
+		batch := records(steps...)
+		for i, step := range steps {
+			batch[i].Key = fmt.Appendf(nil, `{"id":%c}`, step[0])
+			batch[i].Value = fmt.Appendf(nil, `{"op":"u","before":{"id":%c,"code":"%c"},"after":{"id":%[1]c,"code":"%[3]c"}}`, step[0], step[1], step[2])
+		}
+		f.write(batch)
+	}
+	moves("1ab", "2ba")
+	f.want("select code, id::int from t order by 1", "a | 2", "b | 1", "c | 3")
+	moves("2ab", "1bc", "3cd")
+	f.want("select code, id::int from t order by 1", "b | 2", "c | 1", "d | 3")
+	f.exec("update t set own = code")
+	moves("3de")
+	f.want("select code, own from t order by 1", "b | b", "c | c", "e | d")
+}
+
 func TestInsertIgnoreNeedsAStoredRowForAPlaceholder(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "create table t(id int primary key, body text)", spec.Route{Envelope: spec.Debezium, Mode: spec.InsertIgnore})
