@@ -69,7 +69,7 @@ func (p *Plan) awaitedType(in *input, name string) (string, error) {
 		if key.Kind != decode.Object && TypeFor(key) != "" {
 			return cmp.Or(r.keyType(), TypeFor(key)), nil
 		}
-		v = fieldOfKey(key, name, source)
+		v = r.fieldOfKey(key, name, source)
 	}
 	switch {
 	case slices.Contains(r.KeyColumns, name) && v.Kind <= decode.Null:

@@ -183,3 +183,22 @@ func TestADeleteNeverGoesByAKeyThatIsInDoubt(t *testing.T) {
 			list(`- {"type":"UPDATE","data":[{"id":"1"},{"id":"3"}],"old":[{"id":"2"}]}`), list("error old")},
 	})
 }
+
+func TestAKeysFieldFillsOnlyTheColumnThatItIs(t *testing.T) {
+	const gone, document = `{"id":1} {"op":"d","before":%s}`, `{"id":"7"} {"op":"c","after":%q,"source":{"connector":"mongodb"}}`
+	renamed := spec.Route{Envelope: spec.Debezium, Columns: from("id", "value.ext")}
+	inside := spec.Route{Envelope: spec.Debezium, Row: spec.MustSource("value.doc")}
+	runAll(t, map[string]oneTable{
+		"not one that the table names so": {renamed, "id int key", list(fmt.Sprintf(gone, `{"id":1,"ext":2}`), `{"id":1} -`, `{"EXT":3} -`), list("t upsert -(id=2) -(id=3)")},
+		"nor where before lacks it":       {renamed, "id int key", list(fmt.Sprintf(gone, `{"id":1,"ext":null}`)), list("error REPLICA IDENTITY FULL")},
+		"not one inside a document":       {inside, "id int key", list(fmt.Sprintf(gone, `{"id":1,"doc":{"id":2}}`), `{"id":1} -`), list("t upsert -(id=2)")},
+		"nor at the end of a path": {spec.Route{Envelope: spec.Debezium, Columns: from("n", "value.doc.id")}, "n int key",
+			list(fmt.Sprintf(gone, `{"id":1,"doc":{"id":2}}`), `{"id":1} -`), list("t upsert -(n=2)")},
+		"unless the key has that path":     {spec.Route{Envelope: spec.Debezium, Columns: from("n", "value.doc.id")}, "n int key", list(`{"doc":{"id":1}} -`), list("t upsert -(n=1)")},
+		"which a flattened topic must say": {inside, "id int key", list(`{"id":1} {"id":1,"doc":{"id":1}}`), list("error {id: key.id}")},
+		"not a MongoDB document's own id":  {events, "id int key", list(fmt.Sprintf(document, `{"_id":7,"id":4}`)), list("error key the table by _id")},
+		"but its _id":                      {events, "id int key", list(fmt.Sprintf(document, `{"_id":7}`)), list("t replace (id=7)")},
+		"a Struct's count of time": {events, "at timestamptz key, code text key, n text key",
+			list(`Struct{at=1700000000000000,code=007,n=7} -`), list("t upsert -(at=2023-11-14 22:13:20+00 code=007 n=7)")},
+	})
+}

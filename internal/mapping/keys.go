@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
@@ -43,7 +44,10 @@ func (f *filler) rowKey(in *input) (*decode.Value, error) {
 	return key, err
 }
 
-var noKey decode.Value
+var (
+	noKey       decode.Value
+	wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+)
 
 // parseStruct reads a key as Connect's StringConverter writes it: Struct{a=1,b=x}. That has no
 // escapes, so where a value has a comma the fields cannot be told, and the key is of no use.
@@ -59,8 +63,11 @@ func (f *filler) parseStruct(text []byte) *decode.Value {
 			return &noKey
 		}
 		mayGoOn = bytes.Contains(value, []byte("="))
-		b.Name(name)
-		b.Bytes(nil, value)
+		if b.Name(name); wholeNumber.Match(value) { // which a date or a time is, as in the value
+			b.Number(nil, value)
+		} else {
+			b.Bytes(nil, value)
+		}
 	}
 	b.End()
 	f.structKey, _ = b.Value() // which is absent after an error
@@ -90,9 +97,9 @@ func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 		case key.Kind != decode.Object && in.Tombstone && f.plan.route.traits.Changes:
 		case key.Kind != decode.Object && fill.scalar:
 			v, _ = in.read(&wholeKey, key.Schema == nil && f.converters[c.cell].TakesBytes()) // it cannot fail, since Key has not
-		case key.Kind != decode.Object:
+		case key.Kind != decode.Object, in.Tombstone && f.plan.isBeyondKey(key, c):
 		case !c.byName():
-			v = fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)
+			v = f.plan.route.fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)
 		default:
 			members := key.Members()
 			for member := members.Next(); member != nil; member = members.Next() {
@@ -111,14 +118,28 @@ func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 	return nil
 }
 
-// fieldOfKey finds in a key the column that source, which may be nil, takes from
-// the value: at the same path, under the column's name, or under the path's last.
-func fieldOfKey(key *decode.Value, column string, source *spec.Source) decode.Value {
+// isBeyondKey reports whether a cell comes from inside a source's column that the key lacks. A
+// field of the key with the cell's name is then another column, and may hold anything.
+func (p *Plan) isBeyondKey(key *decode.Value, c *ruledCell) bool {
+	r := p.route
+	if c.byName() {
+		return r.traits.Changes && r.Row != nil && len(r.row.Path) > 0
+	}
+	return r.traits.Changes && len(c.source.Path) > 1 && key.At(c.source.Path).Kind == decode.Absent
+}
+
+// fieldOfKey finds in a key the column that source, which may be nil, takes from the value:
+// at the same path, under the column's name, or under the path's last.
+func (r *Route) fieldOfKey(key *decode.Value, column string, source *spec.Source) decode.Value {
 	if source == nil || len(source.Path) == 0 {
 		return fieldLike(key, column)
 	}
-	v := key.At(source.Path)
-	for _, name := range []string{column, source.Path[len(source.Path)-1].Name} {
+	path := source.Path
+	if r.traits.Changes && len(path) == 1 { // the key has the source's names, so one like the table's is another column
+		column = ""
+	}
+	v := key.At(path)
+	for _, name := range []string{column, path[len(path)-1].Name} {
 		if v.Kind == decode.Absent && name != "" {
 			v = fieldLike(key, name)
 		}

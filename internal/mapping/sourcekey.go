@@ -20,6 +20,8 @@ import (
 var (
 	errKeyOrder = errors.New("the record's key, an array, does not hold the values of the table's key in their order, so a delete could not find its row: " +
 		"list the source's key columns in key_columns, in the source's order, or have the changefeed send the row before (WITH diff)")
+	errOwnID = errors.New("the table's key has the document's own id, but the id in the key of a delete is its _id, so another row would be deleted: " +
+		"key the table by _id, or set on_delete: ignore")
 	errBareKey = errors.New("its key has no field names that can be read, and a flattened topic may delete by tombstones alone, which could not be told their row: " +
 		"have the connector write keys as JSON or Avro with their fields, or say in columns which column the key is, as in {id: key}")
 )
@@ -53,6 +55,9 @@ func (f *filler) checkSourceKey(in *input) error {
 	if r.traits.Key == spec.KeyInOrder {
 		return f.checkOrder(in, key)
 	}
+	if in.Connector == spec.MongoDB && in.Operation == envelope.Write && r.Deletes() && f.isKeyedByOwnID(in) {
+		return errOwnID
+	}
 	if len(r.KeyColumns) > 0 || max(length(&in.KeyNames), length(key)) <= len(p.writeKey.open) {
 		return nil
 	}
@@ -70,6 +75,15 @@ func (f *filler) checkSourceKey(in *input) error {
 	}
 	return fmt.Errorf("the source's key also has %s, so different rows would be merged into one: "+
 		"add that to the table's key, or set key_columns to say that the table's is enough", strings.Join(extra, ", "))
+}
+
+// isKeyedByOwnID reports whether the table's key has a document's field id, and that is not its _id.
+func (f *filler) isKeyedByOwnID(in *input) bool {
+	id := envelope.Field(in.row, "_id")
+	return id.Kind != decode.Absent && slices.ContainsFunc(f.plan.writeKey.open, func(c ruledCell) bool {
+		v := f.values[c.cell]
+		return v != nil && f.plan.takesField(c, []byte("id")) && !bytes.Equal(v.Content(), id.Content())
+	})
 }
 
 // sourceKeyNames yields the names of the source's key columns, as the event tells them, or
@@ -104,10 +118,10 @@ func (f *filler) checkTombstones(in *input) error {
 	if key.Kind != decode.Object {
 		return errBareKey
 	}
-	for _, c := range open {
-		if column := f.plan.columns[c.cell]; fieldOfKey(key, column.Name, c.source).Kind == decode.Absent {
+	for i := range open {
+		if c := &open[i]; f.plan.isBeyondKey(key, c) || f.plan.route.fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind == decode.Absent {
 			return fmt.Errorf("%s is part of the table's key and not of the record's, and a flattened topic may delete by tombstones alone, which could not be told their row: "+
-				"set the transform's delete.tombstone.handling.mode to rewrite, or on_delete: ignore", column)
+				"name the key's field in columns, as in {id: key.id}, or set the transform's delete.tombstone.handling.mode to rewrite, or on_delete: ignore", f.plan.columns[c.cell])
 		}
 	}
 	return nil
@@ -181,7 +195,7 @@ func (f *filler) isMadeUp(in *input, c *ruledCell, v *decode.Value) bool {
 		return false
 	}
 	bare := key.Kind != decode.Object
-	if bare && isZero(key) || fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind != decode.Absent {
+	if bare && isZero(key) || f.plan.route.fieldOfKey(key, f.plan.columns[c.cell].Name, c.source).Kind != decode.Absent {
 		return false
 	}
 	// Another column's default looks like a real value, but hardly any row has empty text as its whole key.
