@@ -202,3 +202,14 @@ func TestAKeysFieldFillsOnlyTheColumnThatItIs(t *testing.T) {
 			list(`Struct{at=1700000000000000,code=007,n=7} -`), list("t upsert -(at=2023-11-14 22:13:20+00 code=007 n=7)")},
 	})
 }
+
+func TestADeleteThatMeetsMatchIsNotLeftToAnotherRoute(t *testing.T) {
+	e := example{
+		routes: []spec.Route{{Envelope: spec.Debezium, Match: when("value.kind", `"a"`)}, {Envelope: spec.Debezium, Table: "u"}},
+		tables: map[string]string{"t": "code text key", "u": "id int key"},
+	}
+	e.records, e.want = list(`- {"op":"d","before":{"id":1,"kind":"a"}}`), list("error a delete needs a key")
+	e.run(t)
+	e.records, e.want = list(`- {"op":"d","before":{"id":1,"kind":"b"}}`), list("u upsert -(id=1)")
+	e.run(t)
+}

@@ -98,14 +98,22 @@ func (m *Mapper) offerEvent() (needsPlan *Route, err error) {
 			return r, nil
 		}
 		deleted, err := m.takeDelete(&m.fillers[r.Place])
-		// Where the value picks the route, a tombstone may well be another route's,
-		// with a key of another form.
-		if err != nil && (len(r.onValue) == 0 || m.fillers[r.Place].in.flagged || record.Waits(err)) {
+		if err != nil && (r.ownsDelete(&m.fillers[r.Place].in) || record.Waits(err)) {
 			return nil, r.Blame(err)
 		}
 		o.taken, o.doubt = o.taken || deleted, cmp.Or(r.Blame(err), o.doubt)
 	}
 	return nil, nil
+}
+
+// ownsDelete reports whether a delete is surely the route's. Where the value picks the route,
+// one that does not show the value may well be another route's, with a key of another form.
+func (r *Route) ownsDelete(in *input) bool {
+	if in.Tombstone {
+		return len(r.onValue) == 0
+	}
+	holds, _ := holdAll(r.onValue, in) // the value has been read, so this cannot fail
+	return holds
 }
 
 // offerTo makes the route's rows of a write, and puts off a delete.
