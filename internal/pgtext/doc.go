@@ -10,4 +10,7 @@
 // own: in its second switch if the type takes only scalars. Arrays of it in PostgreSQL's
 // own text, such as {a,b}, are refused until takesLiteral says that they need no check.
 // Its test cases are lines in testdata/values.txt.
+//
+// How each envelope's producer spells values is in producer.go, and the units of Debezium's
+// counts are in units.go. Their cases are in testdata/sources.txt.
 package pgtext

@@ -182,6 +182,8 @@ func (c *Converter) instantUnit(d *decimal) (spec.Unit, error) {
 func (c *Converter) clockUnit(d *decimal) (spec.Unit, error) {
 	declared := c.declaredUnit()
 	switch {
+	case c.Connector == spec.MySQL && c.scaled && c.places == 0 && !d.isWholeSeconds(spec.Micros) && oneDay.hold(d, spec.Millis):
+		return declared, errTwoUnits // a TIME(0) has no fraction, so this may be time.precision.mode=connect
 	case c.Connector == spec.MySQL, d.isZero():
 		return spec.Micros, nil
 	case c.Connector == spec.Oracle: // which has no such type
