@@ -99,9 +99,10 @@ func (c sinkCase) run(t *testing.T) {
 	for _, size := range []struct {
 		name, config string
 		defaults     []string
+		binary       string
 	}{
-		{"default", "{}", hostileDefaults},
-		{"one", "{batch: {max_records: 1}}", nil},
+		{"default", "{}", hostileDefaults, stacktest.Binary(t)},
+		{"one", "{batch: {max_records: 1}}", nil, stacktest.PlainBinary(t)}, // the race detector has just seen the same code
 	} {
 		t.Run(size.name, func(t *testing.T) {
 			url := stacktest.Database(t)
@@ -114,7 +115,7 @@ func (c sinkCase) run(t *testing.T) {
 			}
 			base := fmt.Sprintf("{group: %s-%s, kafka: {brokers: %q}, postgres: {url: %q}}", topic, size.name, stacktest.Brokers(t), url)
 			config := c.config(t, topic, base, size.config)
-			p := startSink(t, "run", "-c", config, "--until-caught-up")
+			p := newProcess(t, size.binary, "run", "-c", config, "--until-caught-up").start()
 			if c.Held {
 				p.WaitForLog(c.Says)
 				p.Signal(syscall.SIGTERM)

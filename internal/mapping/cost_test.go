@@ -183,9 +183,9 @@ func mapAll(t testing.TB, m *Mapper, batch []record.Record) {
 
 func TestNoFormatAllocatesForARecord(t *testing.T) {
 	for _, l := range loads() {
-		m, batch := l.start(t, 100)
-		// The race detector makes Clear allocate.
-		if allocs := testing.AllocsPerRun(3, func() { mapAll(t, m, batch) }); allocs > 5 {
+		m, batch := l.start(t, 1000)
+		// The count is the whole process's, so it has a few of the runtime's own.
+		if allocs := testing.AllocsPerRun(3, func() { mapAll(t, m, batch) }); allocs > float64(len(batch)/20) {
 			t.Errorf("%s: %v allocations for %d records", l.name, allocs, len(batch))
 		}
 	}

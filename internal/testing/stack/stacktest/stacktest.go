@@ -119,8 +119,8 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// PlainBinary is [Binary] without the race detector, for a test of sheer size whose
-// code smaller tests run too. go vet leaves nearly all of its packages in the build cache.
+// PlainBinary is [Binary] without the race detector, for a long test whose
+// code other tests run too. go vet leaves nearly all of its packages in the build cache.
 func PlainBinary(t testing.TB) string {
 	t.Helper()
 	Slow(t)
