@@ -77,6 +77,7 @@ func readRoute(s *section) spec.Route {
 	r.Row = readRow(s.get("row"), &r)
 	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
 	r.Columns = readColumns(s.get("columns"), &r)
+	readExpressions(s, &r)
 	return r
 }
 

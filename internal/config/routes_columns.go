@@ -84,7 +84,7 @@ func readColumns(v value, r *spec.Route) map[string]spec.Column {
 			item.fail("needs a type under mode sql, as in {from: value.n, type: bigint}")
 		case !sql && c.Type != "" && !r.CreateTable && !r.AddColumns:
 			item.fail("takes a type only under mode sql, create_table or unknown_fields: add_column; the table's own type holds")
-		case name == r.DeletedColumn && !c.Skip && (c.From != nil || c.Const != ""):
+		case name == r.DeletedColumn && !c.Skip && (c.From != nil || c.Const != "" || c.SQL != ""):
 			item.fail("is the deleted_column, which records do not fill")
 		case c.Skip && (name == r.VersionColumn || slices.Contains(r.KeyColumns, name)):
 			item.fail("is the version or a part of the key, and cannot be skipped")
@@ -115,6 +115,7 @@ func readColumn(v value, r *spec.Route) spec.Column {
 		From:   checkSource(from, from.name(), r),
 		Layout: layout.name(),
 		Type:   s.get("type").name(),
+		SQL:    readColumnSQL(s),
 	}
 	if s.has("const") {
 		c.Const = constant.json()

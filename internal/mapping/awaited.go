@@ -18,6 +18,7 @@ func CreationPlan(r *Route) *Plan {
 			p.await(name)
 		}
 	}
+	p.skipInputs()
 	return p
 }
 

@@ -35,9 +35,9 @@ func (p *Plan) planDeletes() {
 	}
 	p.deletion, p.itemDeletion = deletion{key: owner, fill: newKeyFill(owner)}, deletion{key: p.key, fill: p.writeKey}
 	if len(owner) > 0 && len(owner) < len(p.key) {
-		p.deletion.sweep = &shape.Target{Rules: p.Target.Rules, Table: p.Table, Columns: p.columns, VersionCell: -1}
-		for _, c := range owner {
-			p.deletion.sweep.KeyCells = append(p.deletion.sweep.KeyCells, c.cell)
+		p.deletion.sweep = &shape.Target{Rules: p.Target.Rules, Table: p.Table, Columns: p.Target.Columns, VersionCell: -1, KeyCells: p.sweptCells(owner)}
+		if len(p.deletion.sweep.KeyCells) == 0 {
+			p.deletion = deletion{}
 		}
 	}
 }
@@ -123,7 +123,9 @@ func (f *filler) addDelete(to *RowSet) error {
 	if err := f.appendRow(to); err != nil || to.Action == Sweep {
 		return err
 	}
-	rows.MarkDelete()
+	if rows.MarkDelete(); f.plan.computing != nil && f.plan.computesKey() { // only the final row can be checked
+		return nil
+	}
 	err := to.Target.Check(rows)
 	if err != nil {
 		rows.Truncate(rows.Len() - 1)

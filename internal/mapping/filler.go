@@ -36,6 +36,7 @@ type filler struct {
 	// kept is 1 for each cell that held a placeholder. form is the row's, or nil for the
 	// plan's own target.
 	kept  []byte
+	held  []byte // what kept was for the raw row, where the route has expressions
 	form  *form
 	forms map[string]*form // by kept
 	// unavailable is a column that held a placeholder, so that only the stored row has its
@@ -91,6 +92,9 @@ func (f *filler) add(in *input, to *RowSet) error {
 			return err
 		}
 	}
+	if p.computing != nil {
+		return f.checkRaw(to)
+	}
 	countsOnly := !p.route.hasTable && p.ownCells == 0 // the user's statements may need no more than the positionColumns
 	if !countsOnly && !slices.ContainsFunc(f.values[:p.ownCells], func(v *decode.Value) bool { return v != nil }) {
 		return errNoColumn
@@ -101,7 +105,7 @@ func (f *filler) add(in *input, to *RowSet) error {
 // begin starts on a row with all cells absent.
 func (f *filler) begin(in *input) {
 	clear(f.values)
-	f.mayGrow, f.unavailable = false, nil
+	f.mayGrow, f.unavailable, f.held = false, nil, f.held[:0]
 	f.converters = f.plan.converters[min(int(in.Connector), len(f.plan.converters)-1)]
 }
 

@@ -19,11 +19,14 @@ type RowSet struct {
 	Route  *Route
 	Action Action
 	Target *shape.Target
-	// Rows may be empty.
+	// Rows may be empty. If the route has expressions they are raw: see [RowSet.Compute].
 	Rows shape.Rows
 
 	segment int
 	form    *form // nil for the plan's own target
+	plan    *Plan
+	// flaws has, by row, why it is bad unless it fails where.
+	flaws map[int]error
 }
 
 // Action is what to do with a [RowSet].
@@ -94,11 +97,15 @@ func (m *Mapper) rowSetFor(f *filler, op envelope.Operation, sweep bool) *RowSet
 
 func (m *Mapper) addRowSet(f *filler, segment int, form *form) *RowSet {
 	set := reuse(&m.spareSets)
-	*set = RowSet{Route: f.plan.route, Target: f.plan.Target, Rows: set.Rows, segment: segment, form: form}
+	*set = RowSet{Route: f.plan.route, Target: f.plan.Target, Rows: set.Rows, segment: segment, form: form, plan: f.plan}
 	if form != nil {
 		set.Target = form.target
 	}
-	set.Rows.Reset(set.Target.Columns)
+	if f.plan.computing != nil {
+		set.Rows.Reset(f.plan.columns)
+	} else {
+		set.Rows.Reset(set.Target.Columns)
+	}
 	m.cost += rowSetCost
 	f.last, m.sets, m.top = set, append(m.sets, set), max(m.top, segment)
 	return set
@@ -127,7 +134,7 @@ func (p *Plan) follows(q *Plan, op envelope.Operation) bool {
 	// A parent's write may overtake a child's rows, and a child's delete a parent's: that can
 	// only satisfy a foreign key. The reverse could break one, or meet its cascade.
 	isParent, isChild := slices.Contains(q.dependencies.Parents, p.dependencies.OID), slices.Contains(p.dependencies.Parents, q.dependencies.OID)
-	return isParent && (op == envelope.Delete || p.dependencies.RekeysChildren) || isChild && (op == envelope.Write || q.dependencies.RekeysChildren)
+	return isParent && (op == envelope.Delete || p.filters() || p.dependencies.RekeysChildren) || isChild && (op == envelope.Write || q.dependencies.RekeysChildren)
 }
 
 // Sort puts the row sets in the order in which they must be written.

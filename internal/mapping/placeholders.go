@@ -36,7 +36,7 @@ var (
 func (f *filler) settleAbsent(in *input) (err error) {
 	switch r := f.plan.route; {
 	case in.Whole && r.Mode == spec.Upsert:
-		f.kept = append(f.kept[:0], make([]byte, len(f.values))...)
+		f.kept = append(f.kept[:0], make([]byte, len(f.plan.Target.Columns))...)
 		f.form, err = f.formFor(spec.Replace)
 	case in.Whole && r.Mode == spec.Update: // which has no form that resets
 		for cell, v := range f.values {
@@ -66,7 +66,7 @@ func (f *filler) needStored(to *RowSet) error {
 	case r.logsDeletes, !r.hasTable: // a log of events has no stored row, and must not lack the event
 		r.lost.add([]byte(f.unavailable.Name))
 	case r.Mode == spec.Insert:
-		return &shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow}
+		return to.unlessLeftOut(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
 	case r.Mode.Traits().Inserts:
 		to.Rows.NeedStored(&shape.ValueError{Column: f.unavailable, Cause: envelope.ErrNoStoredRow})
 	}
@@ -90,6 +90,9 @@ func (f *filler) dropPlaceholders(in *input) error {
 			}
 		}
 		f.kept, resets = append(f.kept, kept), resets || v == nil
+	}
+	if f.plan.computing != nil {
+		keeps, resets = f.keepComputed()
 	}
 	if !f.plan.route.Mode.Traits().Resets {
 		f.form = nil
@@ -136,16 +139,20 @@ func (f *filler) formFor(mode spec.Mode) (*form, error) {
 }
 
 // appendRow adds the cells to the row set's rows.
-func (f *filler) appendRow(to *RowSet) error {
+func (f *filler) appendRow(to *RowSet) (err error) {
 	values, converters := f.values, f.converters
-	if narrow := to.form; narrow != nil {
+	if narrow := to.form; narrow != nil && f.plan.computing == nil {
 		narrow.values, narrow.converters = narrow.values[:0], narrow.converters[:0]
 		for _, cell := range narrow.cells {
 			narrow.values, narrow.converters = append(narrow.values, values[cell]), append(narrow.converters, converters[cell])
 		}
 		values, converters = narrow.values, narrow.converters
 	}
-	err := to.Rows.Append(values, converters)
+	if f.plan.computing == nil {
+		err = to.Rows.Append(values, converters)
+	} else {
+		err = f.appendRaw(to)
+	}
 	if err != nil && f.plan.route.ReplaceInvalidText && errors.Is(err, decode.ErrInvalidText) { // only a key refuses it then
 		refused, _ := errors.AsType[*shape.ValueError](err)
 		refused.Cause = errInvalidKey

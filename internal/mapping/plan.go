@@ -26,13 +26,16 @@ type Plan struct {
 	// keysIndependent says that nothing can tell the order of rows with different keys.
 	keysIndependent bool
 
-	columns []*shape.Column // those that can be written
+	columns []*shape.Column // those that can be written, and then the inputs
+	// computing is nil unless the route has expressions.
+	computing *computing
 	// converters are by connector, and then by cell. Only Debezium has more than the first.
 	converters [][]*pgtext.Converter
 	// ownCells is the number of cells, without the positionColumns.
 	ownCells int
 	names    names
 	ruled    []ruledCell
+	// key are the cells that make the key. Where an expression computes it, they are what that names.
 	key      []ruledCell
 	writeKey keyFill
 	// orderedKey are the cells of writeKey, in the order of key_columns or of the key's index.
@@ -58,12 +61,22 @@ func newPlan(r *Route) *Plan {
 // NewPlan returns a [shape.UnfitError] if the route does not fit the table. The
 // dependencies matter only for a route that is Shared.
 func NewPlan(r *Route, table *shape.Table, d shape.Dependencies) (*Plan, error) {
+	return NewComputingPlan(r, table, d, nil)
+}
+
+// NewComputingPlan is [NewPlan] with the route's expressions, once they are planned for the table.
+func NewComputingPlan(r *Route, table *shape.Table, d shape.Dependencies, expressions *shape.Expressions) (*Plan, error) {
 	p := newPlan(r)
+	if expressions != nil {
+		p.computing = &computing{Expressions: expressions}
+	} else if r.Computes() {
+		return nil, shape.Unfit("table %s: the route's expressions have not been planned", table.Name)
+	}
 	p.Table, p.dependencies = table, d
 	if err := p.compile(); err != nil {
 		return nil, shape.Unfit("%v", err)
 	}
-	p.keysIndependent = r.Shared && len(p.key) > 0 && !table.Triggered && !table.RowSecurity &&
+	p.keysIndependent = r.Shared && len(p.key) > 0 && !p.computesKey() && !table.Triggered && !table.RowSecurity &&
 		!d.NumbersRows && !d.LooseCollation && !d.RekeysChildren && !slices.Contains(d.Parents, d.OID)
 	return p, nil
 }
@@ -110,13 +123,16 @@ func (p *Plan) compile() (err error) {
 	if p.ownCells = len(p.columns); !r.hasTable {
 		p.ownCells -= len(positionColumns)
 	}
+	if err := p.planComputing(); err != nil {
+		return err
+	}
 	return p.planWrites()
 }
 
 // add gives a column its cell, unless it is never written.
 func (p *Plan) add(column *shape.Column) error {
 	r := p.route.rules[column.Name]
-	if column.Generated && !r.byName() {
+	if column.Generated && (!r.byName() || r.sql != "") {
 		return fmt.Errorf("%s is generated, and cannot be written: remove it from columns", column)
 	}
 	if column.Generated || r.skip || column.Name == p.route.Mark() {
@@ -128,11 +144,19 @@ func (p *Plan) add(column *shape.Column) error {
 	}
 	cell := len(p.columns)
 	p.columns = append(p.columns, column)
-	if r.byName() {
+	unread := r.sql != "" && !p.computing.named(column)
+	if r.byName() && !unread {
 		p.names.add(column.Name, cell)
 		return nil
 	}
-	p.names.addSourced(column.Name, p.route.AddColumns)
+	if p.names.addSourced(column.Name, p.route.AddColumns); unread {
+		return nil
+	}
+	return p.addRuled(r, cell)
+}
+
+// addRuled has the last cell filled from its source or its constant.
+func (p *Plan) addRuled(r rule, cell int) error {
 	p.ruled = append(p.ruled, ruledCell{r, cell})
 	if r.constant != nil {
 		var trial shape.Rows
@@ -146,7 +170,7 @@ func (p *Plan) add(column *shape.Column) error {
 
 func (p *Plan) addConverters(column *shape.Column) error {
 	for connector := range p.converters {
-		options := p.route.optionsFor(column.Name, spec.Connector(connector))
+		options := p.route.optionsFor(column, spec.Connector(connector))
 		options.ReplaceInvalidText = options.ReplaceInvalidText && !p.findsRowsBy(column)
 		converter, err := pgtext.NewConverter(column.Type, options)
 		if err != nil {
@@ -157,15 +181,21 @@ func (p *Plan) addConverters(column *shape.Column) error {
 	return nil
 }
 
-// findsRowsBy reports whether the column is part of a key by which the mode finds stored rows.
+// findsRowsBy reports whether the column is part of a key by which the mode finds stored rows, or goes into one.
 func (p *Plan) findsRowsBy(column *shape.Column) bool {
-	return p.Table != nil && p.route.hasTable && p.route.Mode != spec.Insert && slices.Contains(p.Table.KeyColumns(p.route.KeyColumns), column.Name)
+	if p.Table == nil || !p.route.hasTable || p.route.Mode == spec.Insert {
+		return false
+	}
+	isKey := func(c *shape.Column) bool {
+		return c != nil && !c.Input && slices.Contains(p.Table.KeyColumns(p.route.KeyColumns), c.Name)
+	}
+	return isKey(column) || p.computing.uses(column, func(e *shape.Expression) bool { return isKey(e.Column) })
 }
 
 // planWrites settles the target, the key and how rows are deleted.
 func (p *Plan) planWrites() (err error) {
 	r := p.route
-	p.Target, err = shape.NewTarget(p.Table, p.columns, shape.Rules{
+	p.Target, err = shape.NewTarget(p.Table, p.finalColumns(), shape.Rules{
 		Mode: r.Mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.Mark(),
 	})
 	if err != nil {
@@ -176,8 +206,10 @@ func (p *Plan) planWrites() (err error) {
 		if p.Table.Column(name) == nil {
 			return fmt.Errorf("key_columns: table %s has no column %q", p.Table.Name, name)
 		}
-		if cell := slices.Index(p.columns, p.Table.Column(name)); cell >= 0 {
-			key = append(key, ruledCell{r.rules[name], cell})
+		for _, cell := range p.originsOf(slices.Index(p.columns, p.Table.Column(name))) {
+			if !slices.ContainsFunc(key, func(c ruledCell) bool { return c.cell == cell }) {
+				key = append(key, ruledCell{r.ruleOf(p.columns[cell]), cell})
+			}
 		}
 	}
 	p.key, p.writeKey = key, newKeyFill(key)
@@ -188,5 +220,6 @@ func (p *Plan) planWrites() (err error) {
 	}
 	p.planSourceKey()
 	p.planDeletes()
+	p.findDecisive()
 	return nil
 }

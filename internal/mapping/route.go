@@ -41,9 +41,10 @@ type Route struct {
 	// logsDeletes says that the route stores each event's op, and so keeps a delete as a row.
 	logsDeletes bool
 
-	rules map[string]rule // by column
-	split *spec.Source
-	row   *spec.Source // what names are matched against
+	rules  map[string]rule // by column
+	inputs map[string]rule
+	split  *spec.Source
+	row    *spec.Source // what names are matched against
 	// The conditions of match, by how far a record must be decoded to test them.
 	onRecord, onEvent, onValue, onItem []condition
 	deleteWhen                         []condition
@@ -101,7 +102,7 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 	if err := r.parseSplit(); err != nil {
 		return nil, fmt.Errorf("split: %w", err)
 	}
-	if err := errors.Join(r.parseRow(), r.parseConditions(), r.parseColumns()); err != nil {
+	if err := errors.Join(r.parseRow(), r.parseConditions(), r.parseColumns(), r.parseExpressions()); err != nil {
 		return nil, err
 	}
 	if !r.hasTable {

@@ -21,6 +21,9 @@ type rule struct {
 	unit     spec.Unit
 	layout   pgtext.Layout
 	typeName string
+	encoding spec.Encoding
+	scale    *int
+	sql      string
 	probe    *probe
 	// inRow says that the source leads into the row, and isRow that it is all of it.
 	inRow, isRow bool
@@ -32,20 +35,15 @@ func (r *rule) from(root spec.Root) bool { return r.source != nil && r.source.Ro
 
 func (r *Route) parseColumns() error {
 	var problems []error
-	sourced := false
+	sourced := len(r.Inputs) > 0
 	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
-		rule, err := r.newRule(r.Columns[name])
+		rule, err := r.newRule("columns."+name, r.Columns[name])
 		if err != nil {
 			problems = append(problems, fmt.Errorf("column %q: %w", name, err))
 		}
-		if rule.source != nil {
-			rest, inRow := r.inRow(rule.source)
-			rule.probe, rule.inRow, rule.isRow = r.watch("columns."+name, rule.source), inRow, inRow && len(rest) == 0
-		}
 		r.rules[name], sourced = rule, sourced || rule.source != nil
-		r.logsDeletes = r.logsDeletes || r.traits.Changes && rule.from(spec.RootOp) && (r.Mode == spec.Insert || !r.hasTable)
+		r.logsDeletes = r.logsDeletes || r.storesOp(&rule)
 		r.readsAll = r.readsAll || rule.isRow
-		r.noteField(r.pathFields, rule.source)
 	}
 	if r.flat && !sourced && len(problems) == 0 {
 		return fmt.Errorf("format %s has no fields to match with columns: give a column the source value in columns", r.Format)
@@ -53,13 +51,17 @@ func (r *Route) parseColumns() error {
 	return errors.Join(problems...)
 }
 
-func (r *Route) newRule(cfg spec.Column) (rule, error) {
-	rule := rule{skip: cfg.Skip, typeName: cfg.Type, unit: cfg.Unit}
+// newRule makes the rule of a column or an input, and notes what it reads. key is its place in the config.
+func (r *Route) newRule(key string, cfg spec.Column) (rule, error) {
+	rule := rule{skip: cfg.Skip, typeName: cfg.Type, unit: cfg.Unit, encoding: cfg.Encoding, scale: cfg.Scale, sql: cfg.SQL}
 	var err error
 	if cfg.From != nil {
 		if rule.source, err = r.adopt(cfg.From); err != nil {
 			return rule, err
 		}
+		rest, inRow := r.inRow(rule.source)
+		rule.probe, rule.inRow, rule.isRow = r.watch(key, rule.source), inRow, inRow && len(rest) == 0
+		r.noteField(r.pathFields, rule.source)
 	}
 	if cfg.Const != "" {
 		constant, err := new(decode.Decoder).JSON([]byte(cfg.Const))
@@ -79,11 +81,11 @@ var positionColumns = [...]struct {
 }{{"_topic", spec.RootTopic}, {"_partition", spec.RootPartition}, {"_offset", spec.RootOffset}}
 
 // optionsFor returns how a column is to read the values of a connector's events.
-func (r *Route) optionsFor(name string, connector spec.Connector) pgtext.Options {
-	rule := r.rules[name]
+func (r *Route) optionsFor(column *shape.Column, connector spec.Connector) pgtext.Options {
+	rule := r.ruleOf(column)
 	o := pgtext.Options{
 		Zone: r.TimeZone, Unit: rule.unit, Layout: rule.layout, ReplaceInvalidText: r.ReplaceInvalidText,
-		Encoding: r.Columns[name].Encoding, Scale: r.Columns[name].Scale,
+		Encoding: rule.encoding, Scale: rule.scale,
 	}
 	// What the key row names is a document inside a column, which its application has spelled.
 	ofSource := rule.byName() || rule.from(spec.RootValue) || rule.from(spec.RootKey) || rule.from(spec.RootItem)

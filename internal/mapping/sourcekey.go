@@ -33,8 +33,10 @@ func (p *Plan) planSourceKey() {
 		order = p.Target.Index.Columns
 	}
 	for _, name := range order {
-		if i := slices.IndexFunc(open, func(c ruledCell) bool { return p.columns[c.cell].Name == name }); i >= 0 {
-			p.orderedKey = append(p.orderedKey, open[i].cell)
+		for _, cell := range p.originsOf(slices.Index(p.columns, p.Table.Column(name))) {
+			if slices.ContainsFunc(open, func(c ruledCell) bool { return c.cell == cell }) && !slices.Contains(p.orderedKey, cell) {
+				p.orderedKey = append(p.orderedKey, cell)
+			}
 		}
 	}
 	// A key column from the Kafka key, the metadata or an item shows that the route has its own idea of a row.

@@ -38,21 +38,26 @@ func TypeFor(v *decode.Value) string {
 
 // declaredType returns the type that the config implies for a column, or "".
 func (r *Route) declaredType(name string) string {
-	rule := r.rules[name]
+	if name == r.Mark() {
+		return cmp.Or(r.rules[name].typeName, "boolean")
+	}
+	return r.impliedType(r.rules[name])
+}
+
+// impliedType returns the type that an entry of columns or of inputs implies, or "".
+func (r *Route) impliedType(rule rule) string {
 	switch {
 	case rule.typeName != "":
 		return rule.typeName
-	case name == r.Mark():
-		return "boolean"
 	case rule.unit != spec.NoUnit && rule.unit != spec.Days:
 		return "timestamptz"
 	case rule.layout != "":
 		return rule.layout.Type()
 	case rule.unit == spec.Days:
 		return "date"
-	case r.Columns[name].Scale != nil, r.Columns[name].Encoding == spec.PlainText:
+	case rule.scale != nil, rule.encoding == spec.PlainText:
 		return "numeric"
-	case r.Columns[name].Encoding != "":
+	case rule.encoding != "":
 		return "bytea"
 	case rule.constant != nil:
 		return cmp.Or(TypeFor(rule.constant), "text")

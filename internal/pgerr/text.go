@@ -37,7 +37,7 @@ func Redact(err error) string {
 		return fmt.Sprintf("a trigger or function raises an exception (SQLSTATE %s)", e.Code)
 	case noPartition && FaultOf(err) == AtRecord:
 		return err.Error() + "; the row's time is within a week of now, so create the partition"
-	case FaultOf(e) != OfRecord || e.Code == Denied || strings.HasPrefix(e.Code, "23"):
+	case FaultOf(e) != OfRecord && FaultOf(err) != OfRecord || e.Code == Denied || strings.HasPrefix(e.Code, "23"):
 		return err.Error()
 	case columnOf(e) != "":
 		return fmt.Sprintf("PostgreSQL refuses a value for column %q (SQLSTATE %s)", columnOf(e), e.Code)

@@ -87,7 +87,7 @@ func (r *Route) check(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := mapping.NewPlan(r.Route, table, shape.Dependencies{})
+	plan, err := r.NewPlan(ctx, tx, table, shape.Dependencies{})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,11 @@ func (r *Route) checkCreation(ctx context.Context, tx pgx.Tx) error {
 	if err := catalog.CheckSchema(ctx, tx, r.Name); err != nil {
 		return err
 	}
-	return r.checkDeclared(ctx, tx, mapping.CreationPlan(r.Route))
+	plan, err := r.NewPlan(ctx, tx, nil, shape.Dependencies{})
+	if err != nil {
+		return err
+	}
+	return r.checkDeclared(ctx, tx, plan)
 }
 
 // checkDeclared tries, on a temporary table, the columns that the config asks for.

@@ -98,7 +98,7 @@ func (r *Route) currentPlan(ctx context.Context, tx pgx.Tx) (*versionedPlan, err
 			return nil, err
 		}
 	}
-	plan, err := mapping.NewPlan(r.Route, table, dependencies)
+	plan, err := r.NewPlan(ctx, tx, table, dependencies)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +116,17 @@ func (r *Route) describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) {
 
 // write applies one of the route's row sets.
 func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
+	final, err := r.Compute(ctx, tx, set)
+	if err != nil {
+		return write.Result{}, err
+	}
+	result, err := r.apply(ctx, tx, final.RowSet)
+	result.Ignored += int64(final.LeftOut)
+	return result, err
+}
+
+// apply is write for final rows.
+func (r *Route) apply(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
 	switch {
 	case set.Action == mapping.Truncate:
 		return write.Truncate(ctx, tx, set.Target, r.TimeZone)

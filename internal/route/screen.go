@@ -48,11 +48,18 @@ func (t *transaction) Screen(ctx context.Context, tx pgx.Tx, records []sink.Reco
 		if set.Action != mapping.Apply {
 			continue
 		}
-		rows, err := write.Screen(ctx, tx, set.Target, &set.Rows, topic.Routes[set.Route.Place].TimeZone)
+		final, err := topic.Routes[set.Route.Place].Compute(ctx, tx, set)
+		if err != nil {
+			return nil, 0, err
+		}
+		rows, err := write.Screen(ctx, tx, set.Target, &final.Rows, topic.Routes[set.Route.Place].TimeZone)
 		if err != nil {
 			return nil, 0, err
 		}
 		for _, row := range rows {
+			if final.From != nil { // an expression may read what earlier records write
+				row.Index, row.Independent = final.From[row.Index], false
+			}
 			at := owners[i][row.Index]
 			// A record's other rows, and rows of other sets, may have a bearing on it.
 			first, _ := slices.BinarySearch(owners[i], at)

@@ -87,8 +87,28 @@ func (r *Rows) Append(values []*decode.Value, converters []*pgtext.Converter) er
 	return nil
 }
 
+// AppendRow adds a row of cells as [Rows.Cell] returns them. After an error r must be reset.
+func (r *Rows) AppendRow(cells [][]byte) error {
+	for i, cell := range cells {
+		if len(cell) == 0 {
+			r.absent[i]++
+		}
+		if r.text = append(r.text, cell...); uint64(len(r.text)) > math.MaxUint32 {
+			return &ValueError{r.columns[i], errTooLong}
+		}
+		r.bounds = append(r.bounds, uint32(len(r.text)))
+	}
+	r.deletes, r.count = append(r.deletes, false), r.count+1
+	return nil
+}
+
+// Grow makes room for rows that are about as many and as long as those of like.
+func (r *Rows) Grow(like *Rows) {
+	r.text, r.bounds = slices.Grow(r.text, len(like.text)+len(like.text)/4), slices.Grow(r.bounds, like.count*len(r.columns))
+}
+
 // MarkDelete makes the last row stand for a delete of the row with its key. Its
-// other cells should be absent.
+// other cells should be absent, but for a version: then it leaves a newer row alone.
 func (r *Rows) MarkDelete() { r.deletes[r.count-1] = true }
 
 // Truncate removes all rows but the first n.

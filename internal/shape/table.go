@@ -57,6 +57,8 @@ type Column struct {
 	Equality Equality
 	// Ordered says that the type can serve as a version.
 	Ordered bool
+	// Input says that it is no table's, but one of a route's inputs.
+	Input bool
 }
 
 // Equality is a rule for comparing values by their text. It is empty for a type
@@ -86,7 +88,12 @@ type UniqueIndex struct {
 }
 
 // String names the column and its type for an error message.
-func (c *Column) String() string { return fmt.Sprintf("column %q (%s)", c.Name, c.TypeName) }
+func (c *Column) String() string {
+	if c.Input {
+		return fmt.Sprintf("input %q (%s)", c.Name, c.TypeName)
+	}
+	return fmt.Sprintf("column %q (%s)", c.Name, c.TypeName)
+}
 
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *Column {

@@ -53,6 +53,10 @@ type Route struct {
 	CreateTable, AddColumns bool
 	// Columns holds, by column name, those that are not filled by name.
 	Columns map[string]Column
+	// Inputs are read as columns are, for expressions to name, and are not stored.
+	Inputs map[string]Column
+	// Where is an SQL condition that a row must meet to be written, or empty.
+	Where string
 	// RejectUnknown makes a record bad if one of its fields fills no column.
 	RejectUnknown bool
 	// ReplaceInvalidText stores U+FFFD for what PostgreSQL's text cannot hold.
@@ -74,6 +78,16 @@ func (r *Route) Deletes() bool { return r.WriteMode().Traits().Deletes && r.OnDe
 
 // Grows reports whether the route may create or alter its table.
 func (r *Route) Grows() bool { return r.CreateTable || r.AddColumns }
+
+// Computes reports whether the route has an expression: a where, or a column's sql.
+func (r *Route) Computes() bool {
+	for _, c := range r.Columns {
+		if c.SQL != "" {
+			return true
+		}
+	}
+	return r.Where != ""
+}
 
 // Mark returns the column that a delete sets, or "" if deletes remove rows.
 func (r *Route) Mark() string {
@@ -108,4 +122,7 @@ type Column struct {
 	Scale *int
 	// Type is the column's type as in SQL, under mode sql or where it is created.
 	Type string
+	// SQL is an expression that computes the column. The other fields then say what the
+	// column's own name stands for in expressions.
+	SQL string
 }

@@ -34,7 +34,9 @@ func (s *schedule) compact(keys, versions []int32) {
 		// only for a key with very many rows.
 		leaveOut := !s.target.Table.Constrained || rowsOf[key] > hotKeyRows
 		switch {
-		case s.deletes(row) && before != none && s.deletes(before),
+		case s.mayKeep(row): // what the key has after it is not known
+			highest[key] = 0
+		case s.deletes(row) && before != none && s.deletes(before) && !s.mayKeep(before),
 			!s.deletes(row) && versions != nil && versions[row] < highest[key]:
 			s.stale++
 			continue
@@ -55,6 +57,11 @@ func (s *schedule) compact(keys, versions []int32) {
 		previous[row], last[key] = before, row
 	}
 	s.numberRounds(previous)
+}
+
+// mayKeep reports whether line i is a delete with a version, which leaves a newer row alone.
+func (s *schedule) mayKeep(i int32) bool {
+	return s.target.VersionCell >= 0 && s.deletes(i) && s.rows.HasValue(int(s.lines[i].row), s.target.VersionCell)
 }
 
 // dropped stands for the previous line of one that is not applied.

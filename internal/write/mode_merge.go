@@ -47,7 +47,7 @@ func (w *merge) Write(ctx context.Context, tx pgx.Tx, target *shape.Target, rows
 // mergeSQL returns the one statement that applies a round.
 func (s *staging) mergeSQL(number int, r round) []string {
 	sql := fmt.Sprintf("merge into %s t using %s on %s", s.Table.Name, s.source(number), s.join())
-	deletes, writes := " and s."+s.deletesColumn, " and not s."+s.deletesColumn
+	deletes, writes := " and s."+s.deletesColumn+s.notOlder(), " and not s."+s.deletesColumn
 	if r.deletes > 0 && s.Mark != "" {
 		sql += fmt.Sprintf(" when matched%s then update set %s = %s", deletes, spec.QuoteName(s.Mark), markedSQL(s.Target))
 	} else if r.deletes > 0 {

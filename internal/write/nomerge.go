@@ -23,7 +23,7 @@ func (s *staging) withoutMerge(number int, r round) (sql []string) {
 	table, stage := s.Table.Name, s.stage.name
 	inRound := fmt.Sprintf("s.%s = %d", s.roundColumn, number)
 	match := s.join() + s.keyBounds(number)
-	deletes, writes := inRound+" and s."+s.deletesColumn, inRound+" and not s."+s.deletesColumn
+	deletes, writes := inRound+" and s."+s.deletesColumn+s.notOlder(), inRound+" and not s."+s.deletesColumn
 	switch {
 	case r.deletes > 0 && s.Mark != "":
 		sql = append(sql, fmt.Sprintf("update %s t set %s = %s from %s s where %s and %s", table, spec.QuoteName(s.Mark), markedSQL(s.Target), stage, deletes, match))

@@ -44,7 +44,7 @@ func Expectations(router *route.Router, topic string) ([]*Expectation, error) {
 		e := &Expectation{Table: r.Name, Splits: r.Split != nil || r.Envelope.Traits().Several, route: r, schemas: router.Schemas}
 		columns := map[spec.Root]string{}
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(r.Columns))) {
-			if source := r.Columns[name].From; source != nil {
+			if source := r.Columns[name].From; source != nil && r.Columns[name].SQL == "" {
 				columns[source.Root] = name
 			}
 		}
@@ -54,6 +54,8 @@ func Expectations(router *route.Router, topic string) ([]*Expectation, error) {
 		} else if e.Partition == "" || e.Offset == "" {
 			e.Err = errors.New("it does not store where a row came from: give the table two columns, " +
 				"and the route columns: {kafka_partition: partition, kafka_offset: offset}")
+		} else if r.Where != "" {
+			e.Err = errors.New("it has a where, and what that left out cannot be told from what is missing")
 		} else if r.OnTruncate == spec.ApplyTruncate {
 			e.Err = errors.New("on_truncate is apply, which removes the rows of earlier records")
 		}

@@ -68,19 +68,11 @@ func (fit *Fit) check(ctx context.Context, router *route.Router, r *route.Route)
 		return err
 	}
 	fit.Staged = fit.Staged || table != nil && table.StagesInserts()
-	plan, err := planFor(r, table)
+	plan, err := r.NewPlan(ctx, tx, table, shape.Dependencies{})
 	if err == nil {
 		fit.Delete, fit.LosesDeletes = plan.DeleteFate()
 	}
 	return err
-}
-
-// planFor returns the route's plan for a shape that inspect has returned.
-func planFor(r *route.Route, table *shape.Table) (*mapping.Plan, error) {
-	if table == nil {
-		return mapping.CreationPlan(r.Route), nil
-	}
-	return mapping.NewPlan(r.Route, table, shape.Dependencies{})
 }
 
 // inspect returns the shape that the route's rows must fit, or nil for a table that it is yet to create.

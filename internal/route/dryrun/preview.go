@@ -28,7 +28,7 @@ type Outcome struct {
 	Rows []PreviewRow
 	// LeftOut is the number of its further rows.
 	LeftOut int
-	// Deletes says what each route does with its deletes.
+	// Deletes says what each route does with its deletes, and with what fails where.
 	Deletes []mapping.Fate
 	// Growth is what it would add to the database.
 	Growth []PreviewGrowth
@@ -121,7 +121,7 @@ func (p *preview) take(ctx context.Context, kafka *sink.Record) (o Outcome, err 
 			return o, o.Err
 		case o.Err == nil:
 			err = p.try(ctx, &o)
-			o.Deletes = p.mapper.DeleteFates(&view)
+			o.Deletes = append(o.Deletes, p.mapper.DeleteFates(&view)...)
 			return o, err
 		case !grows:
 			o.Stops = errors.Is(o.Err, mapping.ErrTruncate)
@@ -151,7 +151,7 @@ func (p *preview) plan(ctx context.Context, r *route.Route) (err error) {
 			p.shapes[r.Name] = table
 		}
 	}
-	plan, err := planFor(r, table)
+	plan, err := r.NewPlan(ctx, p.tx, table, shape.Dependencies{})
 	if err == nil {
 		p.mapper.SetPlan(plan)
 	}
@@ -160,8 +160,15 @@ func (p *preview) plan(ctx context.Context, r *route.Route) (err error) {
 
 // try has PostgreSQL read the rows that the mapper has made.
 func (p *preview) try(ctx context.Context, o *Outcome) error {
-	for _, set := range p.mapper.RowSets() {
+	for _, raw := range p.mapper.RowSets() {
+		set, refusal, err := p.compute(ctx, raw)
+		if o.Err = refusal; refusal != nil || err != nil {
+			return err
+		}
 		r := set.Route
+		if set.Filtered > 0 {
+			o.Deletes = append(o.Deletes, set.Fate())
+		}
 		if set.Action == mapping.Truncate {
 			o.Rows = append(o.Rows, PreviewRow{Table: r.Table, Action: "truncate"})
 		}
