@@ -74,6 +74,8 @@ func readRoute(s *section) spec.Route {
 	readMode(s, &r)
 	r.Split = readSplit(s.get("split"), &r)
 	r.Match = readMatch(s.get("match"), &r)
+	r.Flatten = s.get("flatten").boolean(false)
+	refuse(s.get("flatten"), r.Flatten && r.Format.Flat(), "needs a format that has fields")
 	r.Row = readRow(s.get("row"), &r)
 	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
 	r.Columns = readColumns(s.get("columns"), &r)

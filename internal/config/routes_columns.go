@@ -112,7 +112,7 @@ func readColumn(v value, r *spec.Route) spec.Column {
 	s := v.section()
 	from, constant, unit, layout := s.get("from"), s.get("const"), s.get("unit"), s.get("layout")
 	c := spec.Column{
-		From:   checkSource(from, from.name(), r),
+		From:   readSources(from, r),
 		Layout: layout.name(),
 		Type:   s.get("type").name(),
 		SQL:    readColumnSQL(s),
@@ -139,6 +139,19 @@ func readColumn(v value, r *spec.Route) spec.Column {
 		v.fail("takes a unit, for numbers, or a layout, for text, but not both")
 	}
 	return c
+}
+
+// readSources reads a source, or a list of which the first that is present counts.
+func readSources(v value, r *spec.Route) (first *spec.Source) {
+	items := v.items()
+	refuse(v, v.isSet() && len(items) == 0, "lists no source")
+	next := &first
+	for _, item := range items {
+		if *next = checkSource(item, item.required().name(), r); *next != nil {
+			next = &(*next).Else
+		}
+	}
+	return first
 }
 
 // checkSource parses a source, and refuses one that no record of the route could have.

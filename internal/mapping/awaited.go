@@ -55,7 +55,7 @@ func (p *Plan) awaitedType(in *input, name string) (string, error) {
 	var err error
 	source := r.rules[name].source
 	if source == nil {
-		v = fieldLike(in.row, name)
+		v = r.fieldFor(in.row, name)
 	} else if v, err = in.read(source, false); err != nil {
 		return "", err
 	}

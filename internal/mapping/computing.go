@@ -121,6 +121,7 @@ func (p *Plan) addUnstored(column *shape.Column) error {
 		p.computing.twins[cell] = taken.cell
 	default:
 		p.names.exact[column.Name] = cell
+		p.names.addNested(column.Name, cell)
 		if folded := string(decode.FoldName(nil, []byte(column.Name))); folded != "" && taken.cell != ambiguous {
 			p.names.folded[folded] = cell
 		}

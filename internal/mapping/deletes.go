@@ -85,8 +85,11 @@ func (f *filler) fillRecordDelete() error {
 func (f *filler) fillDelete(in *input, d *deletion) error {
 	p := f.plan
 	f.begin(in)
+	if err := f.checkNestedKey(in.row, d.key...); err != nil {
+		return err
+	}
 	for i := range d.key {
-		if c := &d.key[i]; !c.byName() && !c.from(spec.RootValue) {
+		if c := &d.key[i]; !c.byName() && (!c.from(spec.RootValue) || c.source.Root != spec.RootValue) {
 			if err := f.follow(in, c); err != nil {
 				return err
 			}
@@ -97,7 +100,13 @@ func (f *filler) fillDelete(in *input, d *deletion) error {
 	if err := f.fillFromKey(in, &d.fill); err != nil {
 		return err
 	}
-	for _, c := range d.key {
+	for i := range d.key {
+		c := &d.key[i]
+		if f.values[c.cell] == nil && c.mixesRoots() { // the Kafka key has not stood in for the value
+			if err := f.follow(in, c); err != nil {
+				return err
+			}
+		}
 		switch v := f.values[c.cell]; {
 		case v != nil && v.Kind > decode.Null:
 		case in.Tombstone && p.route.traits.Changes:

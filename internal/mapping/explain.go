@@ -54,10 +54,10 @@ func (p *Plan) origins(d *deletion, open func(*ruledCell) string) string {
 	for i := range d.key {
 		var origin string
 		switch c := &d.key[i]; {
-		case c.byName(), c.from(spec.RootValue):
+		case c.byName(), c.from(spec.RootValue) && !c.mixesRoots():
 			origin = open(c)
 		case c.source != nil:
-			origin = c.source.Text
+			origin = c.source.String()
 		default:
 			origin = "its const"
 		}

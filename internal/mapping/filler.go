@@ -44,6 +44,7 @@ type filler struct {
 	unavailable *shape.Column
 
 	fields fields
+	flat   *flatFill // nil unless the route flattens
 	// structKey is a key that came as the text of a Struct, and structText its memory.
 	structKey  decode.Value
 	structText decode.Builder
@@ -69,7 +70,7 @@ func (f *filler) reset(p *Plan) {
 
 // forget drops the plan, and all that points into a record.
 func (f *filler) forget() {
-	f.plan, f.form, f.forms = nil, nil, nil
+	f.plan, f.form, f.forms, f.flat = nil, nil, nil, nil
 	f.in, f.before, f.structKey, f.structText = input{Change: f.in.Change}, input{}, decode.Value{}, decode.Builder{}
 	clear(f.values)
 	clear(f.slots)
@@ -115,6 +116,8 @@ func (f *filler) fill(in *input) error {
 	rowRead, err := f.fillByRule(in)
 	switch r := f.plan.route; {
 	case err != nil:
+	case in.row.Kind == decode.Object && r.Flatten:
+		err = f.fillFlat(in.row)
 	case in.row.Kind == decode.Object:
 		err = f.fillByName(in.row)
 	case r.Row != nil:

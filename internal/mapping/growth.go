@@ -41,11 +41,8 @@ func (p *Plan) growthFor(in *input) error {
 	if p.Table != nil {
 		room -= len(p.Table.Columns)
 	}
-	members := in.row.Members()
-	for member := members.Next(); member != nil && in.row.Kind == decode.Object && len(g.Columns) <= max(room, 0); member = members.Next() {
-		if err := g.addField(in.row, member); err != nil {
-			return err
-		}
+	if err := g.addFields(in.row, max(room, 0)); err != nil {
+		return err
 	}
 	for _, name := range p.awaited {
 		typeName, err := p.awaitedType(in, name)
@@ -76,30 +73,51 @@ func (p *Plan) growthFor(in *input) error {
 	return errors.New("the record fills no column: it has no field to create the table from")
 }
 
-// addField proposes a column for one of the row's fields, if it should have one.
-func (g *Growth) addField(row *decode.Value, member *decode.Member) error {
-	p, r := g.plan, g.plan.route
-	typeName := TypeFor(&member.Value)
-	switch to := p.names.find(member.Name); {
-	case to.cell == skipped:
-		for _, name := range p.awaited {
-			if bytes.Equal(decode.FoldName(nil, []byte(name)), decode.FoldName(nil, member.Name)) {
-				g.set(name, "") // the column takes this field's place in the order, and its type later
+// addFields proposes a column for each of the row's fields that should have one, and stops past room of them.
+func (g *Growth) addFields(row *decode.Value, room int) error {
+	p := g.plan
+	if row.Kind != decode.Object {
+		return nil
+	} else if p.route.Flatten {
+		return g.addFlatFields(row, room)
+	}
+	members := row.Members()
+	for member := members.Next(); member != nil && len(g.Columns) <= room; member = members.Next() {
+		switch to := p.names.find(member.Name); {
+		case to.cell == skipped:
+			g.keepPlace(member.Name)
+		case to.cell == ambiguous, !p.mayAdd(member.Name):
+		case to.cell >= 0 && row.At([]spec.Selector{{Name: p.columns[to.cell].Name, Index: -1}}).Kind == decode.Absent: // it fills that column
+		default:
+			if err := g.propose(member.Name, member.Name, &member.Value); err != nil {
+				return err
 			}
 		}
-		return nil
-	case to.cell == ambiguous, !p.mayAdd(member.Name), !r.AddColumns && (p.Table != nil || r.readsAll):
-		return nil
-	case to.cell >= 0 && row.At([]spec.Selector{{Name: p.columns[to.cell].Name, Index: -1}}).Kind == decode.Absent:
-		return nil // it fills that column
-	case typeName == "" && r.AddColumns:
+	}
+	return nil
+}
+
+// keepPlace gives an awaited column its field's place in the order. It gets its type later.
+func (g *Growth) keepPlace(field []byte) {
+	for _, name := range g.plan.awaited {
+		if bytes.Equal(decode.FoldName(nil, []byte(name)), decode.FoldName(nil, field)) {
+			g.set(name, "")
+		}
+	}
+}
+
+// propose asks for a column for the field at path, which fills none, if the route would add it.
+func (g *Growth) propose(name, path []byte, v *decode.Value) error {
+	p, r := g.plan, g.plan.route
+	typeName := TypeFor(v)
+	if !r.AddColumns && (p.Table != nil || r.readsAll) || typeName == "" && r.AddColumns {
 		return nil
 	}
-	if err := shape.CheckColumnName(string(member.Name)); err != nil {
-		return fmt.Errorf("field %q cannot name a column, since %w: give it a column of another name in columns, or skip it there", shown(member.Name), err)
+	if err := shape.CheckColumnName(string(name)); err != nil {
+		return fmt.Errorf("field %q cannot name a column, since %w: give it a column of another name in columns, or skip it there", shown(path), err)
 	}
 	// Without add_column no later record can tell a null's type, and text takes anything.
-	g.set(string(member.Name), cmp.Or(typeName, "text"))
+	g.set(string(name), cmp.Or(typeName, "text"))
 	return nil
 }
 
@@ -123,11 +141,13 @@ func (g *Growth) keyFromRecord(in *input) error {
 	for _, m := range fields {
 		name := string(m.Name)
 		i := slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool {
-			s := r.rules[c.Name].source
-			if s == nil {
-				return c.Name == name
+			source := r.rules[c.Name].source
+			for s := range source.Each() {
+				if (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name {
+					return true
+				}
 			}
-			return (s.Root == spec.RootValue || s.Root == spec.RootKey) && len(s.Path) == 1 && s.Path[0].Name == name
+			return source == nil && c.Name == name
 		})
 		if i < 0 {
 			i = slices.IndexFunc(g.Columns, func(c shape.NewColumn) bool {
@@ -175,7 +195,7 @@ func (g *Growth) keyFields(in *input) (fields []decode.Member, _ error) {
 	if err != nil || key.Kind != decode.Object {
 		return nil, err
 	}
-	members := key.Members()
+	members := g.plan.flatKey(key).Members()
 	for m := members.Next(); m != nil && len(fields) <= shape.MaxColumns; m = members.Next() {
 		fields = append(fields, *m)
 	}

@@ -32,8 +32,8 @@ type input struct {
 
 var noFields = decode.Value{Kind: decode.Object, Text: []byte("{}")}
 
-// read is [record.Change.Read] with the sources that depend on the route.
-func (in *input) read(source *spec.Source, asBytes bool) (decode.Value, error) {
+// readOne is [record.Change.Read] with the sources that depend on the route.
+func (in *input) readOne(source *spec.Source, asBytes bool) (decode.Value, error) {
 	switch {
 	case source.Root == spec.RootValue && (!asBytes || len(source.Path) > 0):
 		return in.at(in.value, source.Path), nil
@@ -125,7 +125,7 @@ func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 
 // needsWhole reports whether the route would go wrong on only some of a document's fields.
 func (r *Route) needsWhole() bool {
-	return r.valueFields[""] || r.readsDeep || r.Mode.Traits().Resets || r.split != nil || r.Row != nil || len(r.onValue)+len(r.deleteWhen) > 0
+	return r.valueFields[""] || r.readsDeep || r.Flatten || r.Mode.Traits().Resets || r.split != nil || r.Row != nil || len(r.onValue)+len(r.deleteWhen) > 0
 }
 
 // Ask returns what a change's event asks of the route, with the row of a write. It needs no table.

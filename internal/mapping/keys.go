@@ -98,7 +98,10 @@ func (f *filler) fillFromKey(in *input, fill *keyFill) error {
 		case key.Kind != decode.Object && fill.scalar:
 			v, _ = in.read(&wholeKey, key.Schema == nil && f.converters[c.cell].TakesBytes()) // it cannot fail, since Key has not
 		case key.Kind != decode.Object, in.Tombstone && f.plan.isBeyondKey(key, c):
-		case !c.byName():
+		case !c.byName() || f.plan.route.Flatten:
+			if err := f.checkNestedKey(key, *c); err != nil {
+				return err
+			}
 			v = f.plan.route.fieldOfKey(key, f.plan.columns[c.cell].Name, c.source)
 		default:
 			members := key.Members()
@@ -125,26 +128,45 @@ func (p *Plan) isBeyondKey(key *decode.Value, c *ruledCell) bool {
 	if c.byName() {
 		return r.traits.Changes && r.Row != nil && len(r.row.Path) > 0
 	}
-	return r.traits.Changes && len(c.source.Path) > 1 && key.At(c.source.Path).Kind == decode.Absent
+	beyond := false
+	for s := range c.source.Each() {
+		if s.Root == spec.RootValue && key.At(s.Path).Kind != decode.Absent {
+			return false
+		}
+		beyond = beyond || s.Root == spec.RootValue && len(s.Path) > 1
+	}
+	return r.traits.Changes && beyond
 }
 
 // fieldOfKey finds in a key the column that source, which may be nil, takes from the value:
 // at the same path, under the column's name, or under the path's last.
 func (r *Route) fieldOfKey(key *decode.Value, column string, source *spec.Source) decode.Value {
-	if source == nil || len(source.Path) == 0 {
-		return fieldLike(key, column)
+	if source == nil {
+		return r.fieldFor(key, column)
 	}
-	path := source.Path
-	if r.traits.Changes && len(path) == 1 { // the key has the source's names, so one like the table's is another column
-		column = ""
-	}
-	v := key.At(path)
-	for _, name := range []string{column, path[len(path)-1].Name} {
-		if v.Kind == decode.Absent && name != "" {
-			v = fieldLike(key, name)
+	for s := range source.Each() {
+		if v := key.At(s.Path); len(s.Path) > 0 && (s.Root == spec.RootValue || source.Else == nil) && v.Kind != decode.Absent {
+			return v
 		}
 	}
-	return v
+	for s := range source.Each() {
+		names := [2]string{column}
+		if len(s.Path) > 0 {
+			names[1] = s.Path[len(s.Path)-1].Name
+		}
+		if r.traits.Changes && len(s.Path) == 1 { // the key has the source's names, so one like the table's is another column
+			names[0] = ""
+		}
+		for _, name := range names {
+			if name == "" || s.Root != spec.RootValue && source.Else != nil {
+				continue
+			}
+			if v := fieldLike(key, name); v.Kind != decode.Absent {
+				return v
+			}
+		}
+	}
+	return decode.Value{}
 }
 
 // fieldLike returns the field that a column called name would take.

@@ -22,7 +22,7 @@ func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
 	for i := range open {
 		c := &open[i]
 		was, is := f.keyBefore(in, c), f.values[c.cell]
-		if was.Kind <= decode.Null || is == nil || bytes.Equal(was.Content(), is.Content()) {
+		if was.Kind <= decode.Null || is == nil || bytes.Equal(was.Content(), is.Content()) || !f.showsOldKey(in, c) {
 			continue
 		}
 		// The row before may have only the fields that changed, and id is then not the old _id.
@@ -48,12 +48,12 @@ func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
 func (f *filler) identify(old []*decode.Value) {
 	in := &f.in
 	key, _ := f.rowKey(in) // one that cannot be read names nothing
-	for name := range sourceKeyNames(in, key) {
+	for name := range sourceKeyNames(in, f.plan.flatKey(key)) {
 		cell := f.plan.names.find(name).cell
 		if cell < 0 || old[cell] != nil || f.values[cell] == nil {
 			continue
 		}
-		if was := fieldLike(&in.Before, string(name)); was.Kind == decode.Absent || bytes.Equal(was.Content(), f.values[cell].Content()) {
+		if was := f.plan.route.fieldFor(&in.Before, string(name)); was.Kind == decode.Absent || bytes.Equal(was.Content(), f.values[cell].Content()) {
 			old[cell] = f.values[cell]
 		}
 	}

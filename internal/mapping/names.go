@@ -18,6 +18,8 @@ type names struct {
 	exact, folded map[string]int
 	// sourced has the folded names that are passed over if they lead to no cell.
 	sourced map[string]bool
+	// under has, by an object's folded name, the cells that its fields could fill under flatten.
+	under map[string][]int
 }
 
 // match is where a name leads, and whether only by folding it.
@@ -26,10 +28,13 @@ type match struct {
 	loose bool
 }
 
-func newNames() names { return names{map[string]int{}, map[string]int{}, map[string]bool{}} }
+func newNames() names {
+	return names{map[string]int{}, map[string]int{}, map[string]bool{}, map[string][]int{}}
+}
 
 func (n names) add(column string, cell int) {
 	n.exact[column] = cell
+	n.addNested(column, cell)
 	key := string(decode.FoldName(nil, []byte(column)))
 	if key == "" {
 		return
@@ -38,6 +43,15 @@ func (n names) add(column string, cell int) {
 		cell = ambiguous
 	}
 	n.folded[key] = cell
+}
+
+// addNested notes the objects whose fields could fill the column under flatten.
+func (n names) addNested(column string, cell int) {
+	for object := range cuts(column) {
+		if key := string(decode.FoldName(nil, []byte(object))); cell >= 0 {
+			n.under[key] = append(n.under[key], cell)
+		}
+	}
 }
 
 // addSourced adds a column that has a source or a constant. A field with the column's

@@ -31,7 +31,15 @@ type rule struct {
 
 func (r *rule) byName() bool { return r.source == nil && r.constant == nil }
 
-func (r *rule) from(root spec.Root) bool { return r.source != nil && r.source.Root == root }
+// from reports whether any of the rule's sources starts at root.
+func (r *rule) from(root spec.Root) bool {
+	for s := r.source; s != nil; s = s.Else {
+		if s.Root == root {
+			return true
+		}
+	}
+	return false
+}
 
 func (r *Route) parseColumns() error {
 	var problems []error
@@ -59,9 +67,12 @@ func (r *Route) newRule(key string, cfg spec.Column) (rule, error) {
 		if rule.source, err = r.adopt(cfg.From); err != nil {
 			return rule, err
 		}
-		rest, inRow := r.inRow(rule.source)
-		rule.probe, rule.inRow, rule.isRow = r.watch(key, rule.source), inRow, inRow && len(rest) == 0
-		r.noteField(r.pathFields, rule.source)
+		rule.probe = r.watch(key, rule.source)
+	}
+	for source := range rule.source.Each() {
+		rest, inRow := r.inRow(source)
+		rule.inRow, rule.isRow = rule.inRow || inRow, rule.isRow || inRow && len(rest) == 0
+		r.noteField(r.pathFields, source)
 	}
 	if cfg.Const != "" {
 		constant, err := new(decode.Decoder).JSON([]byte(cfg.Const))

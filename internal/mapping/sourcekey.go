@@ -60,7 +60,7 @@ func (f *filler) checkSourceKey(in *input) error {
 	if in.Connector == spec.MongoDB && in.Operation == envelope.Write && r.Deletes() && f.isKeyedByOwnID(in) {
 		return errOwnID
 	}
-	if len(r.KeyColumns) > 0 || max(length(&in.KeyNames), length(key)) <= len(p.writeKey.open) {
+	if key = p.flatKey(key); len(r.KeyColumns) > 0 || max(length(&in.KeyNames), length(key)) <= len(p.writeKey.open) {
 		return nil
 	}
 	var extra []string
@@ -137,7 +137,12 @@ func (p *Plan) takesField(c ruledCell, name []byte) bool {
 	if c.byName() {
 		return p.names.find(name).cell == c.cell
 	}
-	return len(c.source.Path) > 0 && c.source.Path[len(c.source.Path)-1].Name == string(name)
+	for s := range c.source.Each() {
+		if len(s.Path) > 0 && s.Path[len(s.Path)-1].Name == string(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkOrder is for a key that is an array. Only a write can show what its values stand for.
@@ -175,9 +180,9 @@ func length(container *decode.Value) (n int) {
 // event does not tell. It returns null if the Kafka key does not tell either. in must be at that row.
 func (f *filler) keyBefore(in *input, c *ruledCell) (v decode.Value) {
 	if c.byName() {
-		v = fieldLike(in.row, f.plan.columns[c.cell].Name)
+		v = f.plan.route.fieldFor(in.row, f.plan.columns[c.cell].Name)
 	} else {
-		v = in.at(in.value, c.source.Path)
+		v, _ = in.read(c.source, false) // what cannot be read tells nothing
 	}
 	switch unchanged := f.plan.unchanged; {
 	case v.Kind <= decode.Null, unchanged != nil && unchanged.Is(&v):

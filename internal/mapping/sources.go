@@ -3,12 +3,13 @@ package mapping
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // adopt returns a source as the route reads it, or refuses one that its envelope lacks.
-func (r *Route) adopt(given *spec.Source) (*spec.Source, error) {
+func (r *Route) adopt(given *spec.Source) (_ *spec.Source, err error) {
 	s := *given
 	switch {
 	case (s.Root == spec.RootSource || s.Root == spec.RootOp) && !r.traits.Metadata:
@@ -22,7 +23,10 @@ func (r *Route) adopt(given *spec.Source) (*spec.Source, error) {
 		r.valueFields[s.Path[0].Name], r.readsDeep = true, r.readsDeep || len(s.Path) > 1
 	}
 	r.Reading.ReadsSource = r.Reading.ReadsSource || s.Root == spec.RootSource
-	return &s, nil
+	if s.Else != nil {
+		s.Else, err = r.adopt(s.Else)
+	}
+	return &s, err
 }
 
 func (r *Route) parseSplit() (err error) {
@@ -94,9 +98,16 @@ func (r *Route) inRow(source *spec.Source) (rest []spec.Selector, ok bool) {
 	return source.Path[len(r.row.Path):], slices.Equal(source.Path[:len(r.row.Path)], r.row.Path)
 }
 
-// noteField adds to fields the row's field that source leads into, if any.
+// noteField adds to fields the row's field that source leads into, if any. Under flatten it
+// also adds the path to each nested field on the way.
 func (r *Route) noteField(fields map[string]bool, source *spec.Source) {
-	if rest, ok := r.inRow(source); ok && len(rest) > 0 && rest[0].Index < 0 {
-		fields[rest[0].Name] = true
+	rest, ok := r.inRow(source)
+	var path []string
+	for i := 0; ok && i < len(rest) && rest[i].Index < 0 && (i == 0 || r.Flatten); i++ {
+		path = append(path, rest[i].Name)
+		fields[strings.Join(path, ".")] = true
+	}
+	if r.Flatten && len(path) > 0 {
+		fields[strings.Join(path, ".")+wholeSuffix] = true
 	}
 }

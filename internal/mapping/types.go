@@ -61,14 +61,19 @@ func (r *Route) impliedType(rule rule) string {
 		return "bytea"
 	case rule.constant != nil:
 		return cmp.Or(TypeFor(rule.constant), "text")
-	case rule.source == nil, len(rule.source.Path) > 0:
-		return ""
-	case rule.from(spec.RootValue):
-		return cmp.Or(flatTypes[r.Format], "jsonb")
-	case rule.from(spec.RootKey):
-		return r.keyType()
 	}
-	return rootTypes[rule.source.Root]
+	for source := range rule.source.Each() {
+		switch {
+		case len(source.Path) > 0:
+		case source.Root == spec.RootValue:
+			return cmp.Or(flatTypes[r.Format], "jsonb")
+		case source.Root == spec.RootKey:
+			return r.keyType()
+		default:
+			return rootTypes[source.Root]
+		}
+	}
+	return ""
 }
 
 // keyType returns the type for a whole key. Under auto, the key 5 may be followed

@@ -27,10 +27,12 @@ type probe struct {
 
 // watch returns a probe for a source under a key of the config, if records can lack it.
 func (r *Route) watch(key string, source *spec.Source) *probe {
-	if key != keyMatch && len(source.Path) == 0 && source.Root != spec.RootHeader {
-		return nil
+	for s := range source.Each() {
+		if key != keyMatch && len(s.Path) == 0 && s.Root != spec.RootHeader {
+			return nil
+		}
 	}
-	p := &probe{key: key, source: source.Text}
+	p := &probe{key: key, source: source.String()}
 	r.probes = append(r.probes, p)
 	return p
 }
@@ -51,15 +53,27 @@ func (in *input) readNoting(p *probe, source *spec.Source, asBytes bool) (decode
 	if err != nil || !p.open() {
 		return v, err
 	}
-	found := v.Kind != decode.Absent
-	if last := len(source.Path) - 1; v.Kind == decode.Null && last >= 0 { // a path through a null shows nothing of its end
-		parent, _ := in.read(&spec.Source{Root: source.Root, Path: source.Path[:last]}, false) // it has just been read
-		found = parent.Kind > decode.Null
+	for s := range source.Each() {
+		if in.has(s) {
+			p.note(true)
+			return v, nil
+		}
 	}
-	if p.note(found); !found {
-		in.noteNearest(p, source)
+	p.note(false)
+	for s := range source.Each() {
+		in.noteNearest(p, s)
 	}
 	return v, nil
+}
+
+// has reports whether the record has all of the source's path. One through a null shows nothing of its end.
+func (in *input) has(source *spec.Source) bool {
+	v, _ := in.readOne(source, false) // what cannot be read is not there
+	if last := len(source.Path) - 1; v.Kind == decode.Null && last >= 0 {
+		v, _ = in.readOne(&spec.Source{Root: source.Root, Path: source.Path[:last]}, false)
+		return v.Kind > decode.Null
+	}
+	return v.Kind != decode.Absent
 }
 
 // Only a probe's first tries look for what was meant, and only at names of a likely length.

@@ -123,6 +123,14 @@ func (t *Type) IsBool() bool { return t.family == familyBool }
 // IsJSON reports whether the type is json or jsonb.
 func (t *Type) IsJSON() bool { return t.family == familyJSON }
 
+// IsText reports whether the type is text, varchar or the like.
+func (t *Type) IsText() bool { return t.family == familyText }
+
+// TakesFields reports whether the type holds an object with whichever fields it has.
+func (t *Type) TakesFields() bool {
+	return t.family == familyJSON || t.family == familyComposite || t.family == familyHstore
+}
+
 // IsArray reports whether the type is an array.
 func (t *Type) IsArray() bool { return t.family == familyArray }
 

@@ -51,6 +51,8 @@ type Route struct {
 	// CreateTable makes a table that is missing, and AddColumns a column for a
 	// field that has none.
 	CreateTable, AddColumns bool
+	// Flatten has a nested field fill the column that is named by its path.
+	Flatten bool
 	// Columns holds, by column name, those that are not filled by name.
 	Columns map[string]Column
 	// Inputs are read as columns are, for expressions to name, and are not stored.

@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -43,6 +44,24 @@ type Source struct {
 	Header string
 	// Path leads into the value, the key or the item. It is empty for the whole.
 	Path []Selector
+	// Else is read where this one finds nothing. Only a column's source has one.
+	Else *Source
+}
+
+// Each yields s, which may be nil, and the sources that are read in its place.
+func (s *Source) Each() iter.Seq[*Source] {
+	return func(yield func(*Source) bool) {
+		for at := s; at != nil && yield(at); at = at.Else {
+		}
+	}
+}
+
+// String spells the source, with those that are read in its place.
+func (s *Source) String() string {
+	if s.Else == nil {
+		return s.Text
+	}
+	return s.Text + " or " + s.Else.String()
 }
 
 // Selector is one link of a path: an array's element if Index is not negative,

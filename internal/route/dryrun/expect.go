@@ -44,7 +44,7 @@ func Expectations(router *route.Router, topic string) ([]*Expectation, error) {
 		e := &Expectation{Table: r.Name, Splits: r.Split != nil || r.Envelope.Traits().Several, route: r, schemas: router.Schemas}
 		columns := map[spec.Root]string{}
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(r.Columns))) {
-			if source := r.Columns[name].From; source != nil && r.Columns[name].SQL == "" {
+			if source := r.Columns[name].From; source != nil && source.Else == nil && r.Columns[name].SQL == "" {
 				columns[source.Root] = name
 			}
 		}
