@@ -88,7 +88,7 @@ func TestOneMistakeGivesOneLineThatNamesIt(t *testing.T) {
 func TestAProblemOfAFlagNamesTheFlag(t *testing.T) {
 	equal(t, strings.Split(problems(t, Input{Flags: map[string]string{"postgres": "", "group": "g", "mode": "append"}}), "\n"), []string{
 		"--postgres: is empty",
-		"--mode: must be insert, insert_ignore, update, upsert, replace or sql",
+		"--mode: must be insert, insert_ignore, update, upsert, replace, history or sql",
 		"--brokers: is required, unless -c names a config file",
 		"--topic: is required, unless -c names a config file",
 	})

@@ -80,6 +80,7 @@ func readRoute(s *section) spec.Route {
 	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
 	r.Columns = readColumns(s.get("columns"), &r)
 	readExpressions(s, &r)
+	readHistory(s, &r)
 	return r
 }
 

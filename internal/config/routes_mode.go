@@ -54,7 +54,8 @@ func readMode(s *section, r *spec.Route) {
 		sql.fail("needs mode: sql")
 	}
 	mode := r.Mode.Traits()
-	refuse(version, version.isSet() && !mode.Overwrites, "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Overwrites }))
+	refuse(version, version.isSet() && mode.KeepsHistory, "has no use under mode history, where the time of each change decides: give valid_from a source in columns")
+	refuse(version, version.isSet() && !mode.Overwrites && !mode.KeepsHistory, "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Overwrites }))
 	if !mode.Deletes {
 		for _, v := range []value{onDelete, deleted, s.get("delete_when")} {
 			refuse(v, v.isSet(), "needs mode "+modesThat(func(m *spec.ModeTraits) bool { return m.Deletes }))

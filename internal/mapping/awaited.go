@@ -30,7 +30,7 @@ func (p *Plan) await(name string) {
 	} else {
 		p.names.addSourced(name, p.route.AddColumns || p.Table == nil)
 	}
-	if !rule.skip || name == p.route.Mark() {
+	if !rule.skip || name == p.route.Mark() || name == p.route.Period.To {
 		p.awaited = append(p.awaited, name)
 	}
 }

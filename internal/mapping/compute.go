@@ -106,6 +106,8 @@ type finalColumn struct {
 	results  *shape.Rows
 	rows     []int
 	next     int
+	// final has the rows that keep their raw cell all the same.
+	final map[int]bool
 }
 
 func (s *RowSet) computeColumn(evaluate Evaluator, cell int, fates []fate) (c finalColumn, err error) {
@@ -114,14 +116,18 @@ func (s *RowSet) computeColumn(evaluate Evaluator, cell int, fates []fate) (c fi
 	}
 	e := s.plan.computing.byCell[c.raw]
 	c.wanted[written], c.wanted[failed] = true, identifies(s.Target, cell)
-	// What a delete has for a key's expression to read is no part of the final row.
-	c.wanted[deleted] = slices.Contains(s.Target.KeyCells, cell) || e == nil && !s.plan.isKey(c.raw)
+	// What a delete has for the expression of a key or a time to read is no part of the final row.
+	c.wanted[deleted] = slices.Contains(s.Target.KeyCells, cell) || cell == s.Target.FromCell() ||
+		e == nil && !s.plan.isKey(c.raw) && !s.plan.makesTime(c.raw)
 	if c.computed = e != nil; !c.computed {
 		return c, nil
 	}
+	if cell == s.Target.FromCell() {
+		c.final = s.timed
+	}
 	c.rows = make([]int, 0, len(fates))
 	for row, fate := range fates {
-		if c.wanted[fate] && e.appliesTo(&s.Rows, row) && !s.borrowsVersion(row, cell) {
+		if c.wanted[fate] && !c.final[row] && e.appliesTo(&s.Rows, row) && !s.borrowsVersion(row, cell) {
 			c.rows = append(c.rows, row)
 		}
 	}
@@ -139,7 +145,7 @@ func (s *RowSet) borrowsVersion(row, cell int) bool {
 // take returns a row's cell. Rows must come in their order.
 func (c *finalColumn) take(raw *shape.Rows, row int, fate fate) []byte {
 	switch {
-	case !c.computed && c.wanted[fate]:
+	case !c.computed && c.wanted[fate], c.final != nil && c.final[row]:
 		return raw.Cell(row, c.raw)
 	case c.next < len(c.rows) && c.rows[c.next] == row:
 		c.next++

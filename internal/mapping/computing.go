@@ -165,7 +165,7 @@ func (p *Plan) findDecisive() {
 
 // identifies reports whether the cell is one that a write still needs when it becomes a delete.
 func identifies(t *shape.Target, cell int) bool {
-	return cell == t.VersionCell || slices.Contains(t.KeyCells, cell)
+	return cell == t.VersionCell || cell == t.FromCell() || slices.Contains(t.KeyCells, cell)
 }
 
 // sweptCells returns the cells of the target's key that the cells of owner settle. It returns

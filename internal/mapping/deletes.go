@@ -120,8 +120,8 @@ func (f *filler) fillDelete(in *input, d *deletion) error {
 				"have the source send whole rows, as PostgreSQL does under REPLICA IDENTITY FULL", p.columns[c.cell])
 		}
 	}
-	if !p.mirrorsKey {
-		return nil
+	if err := f.fillDeleteTime(in); err != nil || !p.mirrorsKey {
+		return err
 	}
 	return f.checkSourceKey(in)
 }
@@ -129,10 +129,13 @@ func (f *filler) fillDelete(in *input, d *deletion) error {
 // addDelete adds what fillDelete has read to a row set, or adds nothing and says why.
 func (f *filler) addDelete(to *RowSet) error {
 	rows := &to.Rows
-	if err := f.appendRow(to); err != nil || to.Action == Sweep {
+	if err := f.appendRow(to); err != nil {
 		return err
 	}
-	if rows.MarkDelete(); f.plan.computing != nil && f.plan.computesKey() { // only the final row can be checked
+	if f.noteFinalTime(to); to.Action == Sweep {
+		return nil
+	}
+	if rows.MarkDelete(); f.plan.computing != nil && (f.plan.computesKey() || f.plan.computesTime()) { // only the final row can be checked
 		return nil
 	}
 	err := to.Target.Check(rows)

@@ -45,6 +45,9 @@ func (p *Plan) effect(d *deletion) string {
 	if mark := p.route.Mark(); mark != "" {
 		return fmt.Sprintf("sets %q in %s", mark, rows)
 	}
+	if p.route.Period.From != "" {
+		return "ends the open version of " + rows
+	}
 	return "removes " + rows
 }
 

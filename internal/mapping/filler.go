@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/pgtext"
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 var (
@@ -45,6 +46,9 @@ type filler struct {
 
 	fields fields
 	flat   *flatFill // nil unless the route flattens
+	// timeDigits is the memory of the change's time. timeIsFinal says that no expression is to run on it.
+	timeDigits  [20]byte
+	timeIsFinal bool
 	// structKey is a key that came as the text of a Struct, and structText its memory.
 	structKey  decode.Value
 	structText decode.Builder
@@ -106,7 +110,7 @@ func (f *filler) add(in *input, to *RowSet) error {
 // begin starts on a row with all cells absent.
 func (f *filler) begin(in *input) {
 	clear(f.values)
-	f.mayGrow, f.unavailable, f.held = false, nil, f.held[:0]
+	f.mayGrow, f.timeIsFinal, f.unavailable, f.held = false, false, nil, f.held[:0]
 	f.converters = f.plan.converters[min(int(in.Connector), len(f.plan.converters)-1)]
 }
 
@@ -179,6 +183,9 @@ func (f *filler) follow(in *input, r *ruledCell) error {
 	if r.constant != nil {
 		f.values[r.cell] = r.constant
 		return nil
+	}
+	if r.source.Root == spec.RootChangeTime {
+		return f.fillChangeTime(in, r.cell)
 	}
 	v, err := in.readNoting(r.probe, r.source, f.converters[r.cell].TakesBytes())
 	if err == nil && v.Kind != decode.Absent {

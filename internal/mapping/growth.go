@@ -60,6 +60,9 @@ func (p *Plan) growthFor(in *input) error {
 			return err
 		}
 	}
+	if r.Period.From != "" {
+		g.Key = append(slices.Clone(g.Key), r.Period.From)
+	}
 	switch {
 	case len(g.Columns) > max(room, 0):
 		return fmt.Errorf("its fields would take table %s past %d columns, where growth stops: add the columns by hand, or keep the value in a jsonb column", r.Name, shape.MaxColumns)

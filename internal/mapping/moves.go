@@ -8,7 +8,7 @@ import (
 )
 
 // keyMoved returns the cells as they were before an update that changed one of open, or
-// nil if it changed none. Only the key and the version are filled in them.
+// nil if it changed none. Only the key, the version and the time are filled in them.
 //
 // It compares the producer's text. Where two texts are one key to PostgreSQL, as under a
 // collation that ignores case, the write finds that out.
@@ -32,7 +32,7 @@ func (f *filler) keyMoved(open []ruledCell) []*decode.Value {
 		if old == nil {
 			old = make([]*decode.Value, len(f.values))
 			for cell, v := range f.values {
-				if cell == f.plan.Target.VersionCell || f.plan.isKey(cell) {
+				if cell == f.plan.Target.VersionCell || f.plan.makesTime(cell) || f.plan.isKey(cell) {
 					old[cell] = v
 				}
 			}

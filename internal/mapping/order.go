@@ -3,6 +3,7 @@ package mapping
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/shape"
@@ -21,12 +22,16 @@ type RowSet struct {
 	Target *shape.Target
 	// Rows may be empty. If the route has expressions they are raw: see [RowSet.Compute].
 	Rows shape.Rows
+	// At is the time of a truncate, in a mode that keeps history.
+	At time.Time
 
 	segment int
 	form    *form // nil for the plan's own target
 	plan    *Plan
 	// flaws has, by row, why it is bad unless it fails where.
 	flaws map[int]error
+	// timed has the deletes whose time is not to be computed.
+	timed map[int]bool
 }
 
 // Action is what to do with a [RowSet].

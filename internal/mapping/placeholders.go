@@ -38,6 +38,9 @@ func (f *filler) settleAbsent(in *input) (err error) {
 	case in.Whole && r.Mode == spec.Upsert:
 		f.kept = append(f.kept[:0], make([]byte, len(f.plan.Target.Columns))...)
 		f.form, err = f.formFor(spec.Replace)
+	case in.Whole && r.Mode == spec.History:
+		f.kept = append(f.kept[:0], make([]byte, len(f.plan.Target.Columns))...)
+		f.form, err = f.formFor(spec.History)
 	case in.Whole && r.Mode == spec.Update: // which has no form that resets
 		for cell, v := range f.values {
 			if v == nil && !f.plan.isKey(cell) && f.plan.columns[cell].Default == "" {
@@ -126,7 +129,7 @@ func (f *filler) formFor(mode spec.Mode) (*form, error) {
 		}
 	}
 	rules := p.Target.Rules
-	rules.Mode = mode
+	rules.Mode, rules.Whole = mode, mode == spec.History // whose only form is for whole documents
 	var err error
 	if narrow.target, err = shape.NewTarget(p.Table, columns, rules); err != nil {
 		return nil, envelope.ErrPlaceholderInKey

@@ -40,6 +40,8 @@ type Plan struct {
 	writeKey keyFill
 	// orderedKey are the cells of writeKey, in the order of key_columns or of the key's index.
 	orderedKey []int
+	// timeCells make a change's time, in a mode that keeps history.
+	timeCells []ruledCell
 	// mirrorsKey says that the table's key is meant to be the source's.
 	mirrorsKey bool
 	// deletion is for all of a record's rows, and itemDeletion for one row of a record that is split.
@@ -107,6 +109,7 @@ func (p *Plan) compile() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(r.rules)) {
 		switch {
 		case slices.Contains(all, name):
+		case name == r.Period.From, name == r.Period.To: // the target says what is missing
 		case r.Grows():
 			p.await(name)
 		default:
@@ -196,7 +199,7 @@ func (p *Plan) findsRowsBy(column *shape.Column) bool {
 func (p *Plan) planWrites() (err error) {
 	r := p.route
 	p.Target, err = shape.NewTarget(p.Table, p.finalColumns(), shape.Rules{
-		Mode: r.Mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.Mark(),
+		Mode: r.Mode, Key: r.KeyColumns, Version: r.VersionColumn, Mark: r.Mark(), Period: r.Period,
 	})
 	if err != nil {
 		return err
@@ -220,6 +223,7 @@ func (p *Plan) planWrites() (err error) {
 	}
 	p.planSourceKey()
 	p.planDeletes()
+	p.planTime()
 	p.findDecisive()
 	return nil
 }

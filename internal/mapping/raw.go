@@ -84,7 +84,7 @@ func (f *filler) checkRaw(to *RowSet) error {
 	if !fills && to.unlessLeftOut(errNoColumn) != nil {
 		return errNoColumn
 	}
-	if version := p.Target.VersionCell; p.computesKey() || version >= 0 && c.byCell[version] != nil {
+	if version := p.Target.VersionCell; p.computesKey() || p.computesTime() || version >= 0 && c.byCell[version] != nil {
 		return nil // only the final row can be checked
 	}
 	return p.Target.Check(&to.Rows)

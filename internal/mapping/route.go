@@ -41,6 +41,10 @@ type Route struct {
 	// logsDeletes says that the route stores each event's op, and so keeps a delete as a row.
 	logsDeletes bool
 
+	// Period is empty unless the mode keeps history.
+	Period spec.Period
+	echoes echoes
+
 	rules  map[string]rule // by column
 	inputs map[string]rule
 	split  *spec.Source
@@ -95,7 +99,7 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 	cfg.Mode, cfg.TimeZone = cfg.WriteMode(), cmp.Or(cfg.TimeZone, time.UTC)
 	r := &Route{
 		Route: cfg, Reading: record.ReadingOf(&cfg),
-		hasTable: cfg.Mode.HasTable(), traits: cfg.Envelope.Traits(), flat: cfg.Format.Flat(), overwrites: cfg.Mode.Traits().Overwrites,
+		hasTable: cfg.Mode.HasTable(), traits: cfg.Envelope.Traits(), flat: cfg.Format.Flat(), overwrites: cfg.Mode.Traits().Updates,
 		readsText: cfg.Envelope.Traits().Changes || cfg.Row != nil, valueFields: map[string]bool{},
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
 	}
@@ -105,7 +109,7 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 	if err := errors.Join(r.parseRow(), r.parseConditions(), r.parseColumns(), r.parseExpressions()); err != nil {
 		return nil, err
 	}
-	if !r.hasTable {
+	if r.preparePeriod(); !r.hasTable {
 		r.declareColumns()
 		return r, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
+	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // takeRow puts the row that the filler's input is at in a row set.
@@ -81,8 +82,9 @@ func (m *Mapper) takeDelete(f *filler) (deleted bool, err error) {
 	in, p := &f.in, f.plan
 	switch r := p.route; {
 	case in.Operation == envelope.Truncate && p.Table != nil:
-		m.addAlone(f, Truncate, nil)
-		return true, nil
+		return true, r.timeTruncate(in, m.addAlone(f, Truncate, nil))
+	case r.Period.From != "" && r.Envelope == spec.Debezium && r.echoes.isEcho(in):
+		return false, nil
 	case p.Table == nil && in.Tombstone && in.Record.Key == nil && !r.traits.Changes:
 		return false, errors.New("a tombstone needs a key, and the record has none")
 	case p.Table != nil && f.deletesEachItem():

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -45,7 +46,7 @@ func (f *fixture) apply(tx pgx.Tx, batch []sink.Record) (bad []int64) {
 		return nil
 	case len(batch) > 1:
 		return append(f.apply(tx, batch[:len(batch)/2]), f.apply(tx, batch[len(batch)/2:])...)
-	case !strings.HasPrefix(err.Error(), "record 0:") && !strings.HasPrefix(sqlState(err), "23"):
+	case !strings.HasPrefix(err.Error(), "record 0:") && pgerr.FaultOf(err) != pgerr.OfRecord:
 		f.t.Fatal(err)
 	}
 	return []int64{batch[0].Offset}

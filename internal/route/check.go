@@ -95,6 +95,9 @@ func (r *Route) check(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 		r.log.Warn("tombstones are passed over, since no key column tells which record a split row is from: " +
 			"take one from value or key in columns, or set on_delete: ignore")
 	}
+	if r.Period.From != "" && plan.Target.Index.Unusable {
+		r.log.Warn("no index finds all versions of a key, so each batch may read the whole table: run " + plan.Target.HistoryIndexSQL())
+	}
 	if err := r.Writer.Check(ctx, tx); err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func newTopic(configs []spec.Route, log *slog.Logger) (*Topic, error) {
 		if m.Table != "" {
 			r.log = r.log.With("table", m.Table)
 		}
-		r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, SQL: m.SQL, Columns: m.Declared})
+		r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, Period: m.Period, SQL: m.SQL, Columns: m.Declared})
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +129,7 @@ func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (writ
 func (r *Route) apply(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
 	switch {
 	case set.Action == mapping.Truncate:
-		return write.Truncate(ctx, tx, set.Target, r.TimeZone)
+		return write.Truncate(ctx, tx, set.Target, set.At, r.TimeZone)
 	case set.Rows.Len() == 0:
 		return write.Result{}, nil
 	case set.Action == mapping.Move:

@@ -31,6 +31,10 @@ type Table struct {
 	// MarksDefaults says that the server's COPY has the DEFAULT option.
 	MarksDefaults bool
 	Unique        []UniqueIndex
+	// Indexes and RefusesEmpty are read only for a mode that keeps history. The latter says that
+	// a constraint refuses a version that ends when it begins.
+	Indexes      []Index
+	RefusesEmpty bool
 	Traits
 	Scope TriggerScope
 }

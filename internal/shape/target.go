@@ -19,6 +19,10 @@ type Rules struct {
 	// Mark, if set, names the column that a delete sets and a write clears. It
 	// must not be among the target's columns.
 	Mark string
+	// Period is set in a mode that keeps history. Its To must not be among the target's columns.
+	Period spec.Period
+	// Whole says, in such a mode, that a write carries nothing over from the version before.
+	Whole bool
 }
 
 // Target is where some [Rows] go: [Rules] that have been checked against one shape of
@@ -96,6 +100,9 @@ func (t *Target) cellOf(setting, name string) (int, error) {
 }
 
 func (t *Target) findKey() error {
+	if t.Mode.Traits().KeepsHistory {
+		return t.fitHistory()
+	}
 	names, table := t.Table.KeyColumns(t.Key), t.Table.Name
 	if len(names) == 0 {
 		return Unfit("table %s has no primary key, which mode %s needs: run ALTER TABLE %[1]s ADD PRIMARY KEY (...), "+
@@ -136,6 +143,9 @@ func (t *Target) Check(rows *Rows) error {
 		if !rows.HasValue(row, cell) {
 			return &ValueError{t.Columns[cell], errNoKey}
 		}
+	}
+	if t.Period.From != "" && !rows.HasValue(row, t.FromCell()) {
+		return &ValueError{t.Columns[t.FromCell()], errNoTime}
 	}
 	if t.VersionCell >= 0 && !rows.IsDelete(row) && !rows.HasValue(row, t.VersionCell) {
 		return &ValueError{t.Columns[t.VersionCell], errNoVersion}

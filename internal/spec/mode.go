@@ -11,6 +11,7 @@ const (
 	Update       Mode = "update"
 	Upsert       Mode = "upsert"
 	Replace      Mode = "replace"
+	History      Mode = "history"
 	SQL          Mode = "sql"
 )
 
@@ -30,6 +31,9 @@ type ModeTraits struct {
 	Resets bool
 	// Deletes says that a delete or a tombstone removes its key's row.
 	Deletes bool
+	// KeepsHistory says that a key has a row for each of its versions, with the [Period] for
+	// which that held. Each change then needs a time, and a delete only ends a version.
+	KeepsHistory bool
 	// Idempotent says that reading the same records again leaves the table as it was.
 	Idempotent bool
 }
@@ -41,8 +45,12 @@ var modes = []ModeTraits{
 	{Mode: Update, Updates: true, Overwrites: true, Deletes: true, Idempotent: true},
 	{Mode: Upsert, Inserts: true, Updates: true, Overwrites: true, Deletes: true, Idempotent: true},
 	{Mode: Replace, Inserts: true, Updates: true, Overwrites: true, Resets: true, Deletes: true, Idempotent: true},
+	{Mode: History, Inserts: true, Updates: true, Deletes: true, KeepsHistory: true, Idempotent: true},
 	{Mode: SQL},
 }
+
+// Period names the columns that say when a version began and when it ended.
+type Period struct{ From, To string }
 
 // Traits returns those of the default for a mode that is empty.
 func (m Mode) Traits() *ModeTraits {

@@ -28,6 +28,8 @@ type Route struct {
 	OnDelete                     OnDelete
 	KeyColumns                   []string
 	VersionColumn, DeletedColumn string
+	// HistoryColumns is empty if the config leaves it to the default: see [Route.PeriodColumns].
+	HistoryColumns Period
 	// SchemaFile is the path of the values' schema, for a topic with no registry,
 	// and Message names a Protobuf message in it. Empty is its first.
 	SchemaFile, Message string
@@ -97,6 +99,14 @@ func (r *Route) Mark() string {
 		return r.DeletedColumn
 	}
 	return ""
+}
+
+// PeriodColumns returns HistoryColumns or its default, or nothing in a mode that keeps no history.
+func (r *Route) PeriodColumns() Period {
+	if !r.Mode.Traits().KeepsHistory {
+		return Period{}
+	}
+	return cmp.Or(r.HistoryColumns, Period{"valid_from", "valid_to"})
 }
 
 // Condition is an entry of match.

@@ -27,6 +27,8 @@ const (
 	// RootSource and RootOp are the metadata of a change event.
 	RootSource
 	RootOp
+	// RootChangeTime is the time that a history gives a change by default. A config cannot name it.
+	RootChangeTime
 )
 
 var roots = map[string]Root{

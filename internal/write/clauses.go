@@ -44,8 +44,9 @@ func (s *staging) insertSQL(number int) string {
 func (s *staging) join() string { return s.joinTo("s") }
 
 // joinTo is join for the stage under another name.
-func (s *staging) joinTo(stage string) string {
-	ordered := s.showsOrder()
+func (s *staging) joinTo(stage string) string { return s.matchKey(stage, s.showsOrder()) }
+
+func (s *staging) matchKey(stage string, ordered bool) string {
 	terms := make([]string, len(s.KeyCells))
 	for i, cell := range s.KeyCells {
 		c := s.Columns[cell]

@@ -13,14 +13,17 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// Truncate deletes all of the table's rows, or marks them if the rules say so.
+// Truncate deletes all of the table's rows, or marks them if the rules say so. In a history
+// it ends the open versions at the time given.
 //
 // It is a DELETE and no TRUNCATE, whose lock would deadlock with the other
 // writers, and which a table refuses if a foreign key points at it.
-func Truncate(ctx context.Context, tx pgx.Tx, target *shape.Target, zone *time.Location) (Result, error) {
+func Truncate(ctx context.Context, tx pgx.Tx, target *shape.Target, at time.Time, zone *time.Location) (Result, error) {
 	sql := "delete from " + target.Table.Name.String()
 	if target.Mark != "" {
 		sql = fmt.Sprintf("update %s t set %s = %s where t.%[2]s is distinct from %[3]s", target.Table.Name, spec.QuoteName(target.Mark), markedSQL(target))
+	} else if target.Mode.Traits().KeepsHistory {
+		sql = truncateHistorySQL(target, at)
 	}
 	results, err := tx.Conn().PgConn().Exec(ctx, settingsSQL(zone)+anyPlanSQL+sql).ReadAll()
 	if err != nil {
@@ -34,6 +37,9 @@ func Truncate(ctx context.Context, tx pgx.Tx, target *shape.Target, zone *time.L
 // which here are only some of the table's key. It is how the rows of a record that was
 // split are deleted together.
 func Sweep(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows, zone *time.Location) (Result, error) {
+	if target.Mode.Traits().KeepsHistory {
+		return sweepHistory(ctx, tx, target, rows, zone)
+	}
 	var columns []shape.NewColumn
 	var terms []string
 	for cell, c := range target.Columns {

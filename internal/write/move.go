@@ -28,6 +28,9 @@ var errIdentityKey = errors.New("the event changes the key, and PostgreSQL canno
 // It is an UPDATE of the key, and no delete and insert. So the columns that the write lacks
 // go with the row, and a foreign key does what it would at the source.
 func Move(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows, zone *time.Location) (Result, error) {
+	if target.Mode.Traits().KeepsHistory {
+		return moveHistory(ctx, tx, target, rows, zone)
+	}
 	s := newStaging(target, rows, zone)
 	s.schedule = newSchedule(target, rows)
 	s.schedule.roundPerRow()
@@ -76,7 +79,7 @@ func (s *staging) move(ctx context.Context, conn *pgconn.PgConn) (changed bool, 
 // sameRow is the condition that a stored row agrees with those other cells.
 func (s *staging) sameRow() (sql string) {
 	for cell, c := range s.Columns {
-		if len(s.rows.Cell(oldKey, cell)) > 0 && c.Ordered && cell != s.VersionCell && !slices.Contains(s.KeyCells, cell) {
+		if len(s.rows.Cell(oldKey, cell)) > 0 && c.Ordered && cell != s.VersionCell && cell != s.FromCell() && !slices.Contains(s.KeyCells, cell) {
 			sql += fmt.Sprintf(" and (t.%s <> s.%[1]s) is not true", spec.QuoteName(c.Name))
 		}
 	}

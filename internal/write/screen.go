@@ -18,8 +18,11 @@ import (
 )
 
 // Screens reports whether [Screen] is of use in the mode. A plain insert's COPY names the
-// row that it refuses, and its role may have no right to a stage.
-func Screens(mode spec.Mode) bool { return mode.HasTable() && mode != spec.Insert }
+// row that it refuses, and its role may have no right to a stage. What a history makes of a
+// row depends on its time.
+func Screens(mode spec.Mode) bool {
+	return mode.HasTable() && mode != spec.Insert && !mode.Traits().KeepsHistory
+}
 
 // Screen finds in one pass the rows that a CHECK, a NOT NULL or a domain is likely to refuse,
 // and returns them in order. It writes only to a stage.

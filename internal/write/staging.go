@@ -44,14 +44,17 @@ type staging struct {
 const always, never = -1, -2
 
 func newStaging(target *shape.Target, rows *shape.Rows, zone *time.Location) *staging {
-	spare := func(name string) string {
-		for target.Table.Column(name) != nil {
-			name += "_"
-		}
-		return spec.QuoteName(name)
-	}
+	spare := func(name string) string { return spareName(target.Table, name) }
 	return &staging{Target: target, rows: rows, zone: zone,
 		lineColumn: spare("_line"), roundColumn: spare("_round"), deletesColumn: spare("_deletes"), hasColumn: spare("_has")}
+}
+
+// spareName returns, as SQL, a name like the one given that no column of the table has.
+func spareName(table *shape.Table, name string) string {
+	for table.Column(name) != nil {
+		name += "_"
+	}
+	return spec.QuoteName(name)
 }
 
 // write loads the schedule's lines and applies its rounds, and returns how many rows had no effect.
@@ -88,11 +91,15 @@ func (s *staging) load(ctx context.Context, conn *pgconn.PgConn) (err error) {
 }
 
 func (s *staging) copyLines(ctx context.Context, conn *pgconn.PgConn, after string) (pgconn.CommandTag, error) {
-	plans := byIndexSQL(s.Table)
+	return s.stage.load(ctx, conn, settingsSQL(s.zone)+s.plansSQL(), after, len(s.schedule.lines), s.appendLine)
+}
+
+// plansSQL tells the planner how to find the table's rows.
+func (s *staging) plansSQL() string {
 	if s.Index.Unusable { // a loop over the lines would read the whole table for each
-		plans = anyPlanSQL + "set local jit = off; "
+		return anyPlanSQL + "set local jit = off; "
 	}
-	return s.stage.load(ctx, conn, settingsSQL(s.zone)+plans, after, len(s.schedule.lines), s.appendLine)
+	return byIndexSQL(s.Table)
 }
 
 // apply runs the statements of each round, and returns how many rows had no effect.
@@ -140,10 +147,14 @@ func (s *staging) result(ignored int64, err error) (Result, error) {
 	return Result{Written: int64(s.rows.Len()) - ignored, Ignored: ignored}, nil
 }
 
-// defineStage gives a domain's column its base type, since an absent cell is
-// NULL in the stage.
 func (s *staging) defineStage(withIndex, bulk bool) stage {
-	columns := []string{s.lineColumn + " integer", s.roundColumn + " integer", s.deletesColumn + " boolean", s.hasColumn + " bit varying"}
+	return s.stageWith([]string{s.deletesColumn + " boolean"}, withIndex, bulk)
+}
+
+// stageWith defines a stage that has some columns of a mode's own after the round. It gives a
+// domain's column its base type, since an absent cell is NULL in the stage.
+func (s *staging) stageWith(own []string, withIndex, bulk bool) stage {
+	columns := slices.Concat([]string{s.lineColumn + " integer", s.roundColumn + " integer"}, own, []string{s.hasColumn + " bit varying"})
 	var identity strings.Builder
 	for _, c := range s.Columns {
 		columns = append(columns, spec.QuoteName(c.Name)+" "+c.BaseType)

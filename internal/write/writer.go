@@ -59,6 +59,8 @@ type Options struct {
 	Zone *time.Location
 	// Table is for a mode that has one.
 	Table spec.Name
+	// Period is for a mode that keeps history.
+	Period spec.Period
 	// SQL and Columns are the statements of mode sql, and the columns that they read.
 	SQL     string
 	Columns []shape.NewColumn
@@ -74,6 +76,8 @@ func New(o Options) (Writer, error) {
 		return &insertIgnore{base}, nil
 	case spec.Update, spec.Upsert, spec.Replace:
 		return &merge{tableWriter: base}, nil
+	case spec.History:
+		return &history{base, o.Period}, nil
 	case spec.SQL:
 		return newScript(o.Columns, o.SQL, o.Zone)
 	}

@@ -61,7 +61,7 @@ func effects(r spec.Route, neighbours []spec.Route) (could []string) {
 	}
 	// A version column does not prevent these two. A delete carries no version, and a row
 	// that has been deleted has none to compare with.
-	if removesRows(r) {
+	if removesRows(r) && !mode.KeepsHistory { // there a delete has its time
 		could = append(could, remove)
 	}
 	removed := slices.ContainsFunc(neighbours, func(n spec.Route) bool { return removesRows(n) && sameTable(n.Table, r.Table) })

@@ -49,6 +49,8 @@ type Event struct {
 	// Unmarked says that a Write is a bare row from a source of changes. Nothing in its
 	// topic's values marks a delete, so those come as tombstones alone.
 	Unmarked bool
+	// flattened says that the fields of Source were added to the row by a transform.
+	flattened bool
 	// Resembles is set where a route names no envelope, and Row is plainly a change event.
 	Resembles *Resemblance
 

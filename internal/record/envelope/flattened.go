@@ -27,6 +27,7 @@ func isFlatDelete(v *decode.Value) bool {
 // of its event. The fields that it has added stay in the row, and are the event's source too.
 func (r *Reader) readFlattened(v *decode.Value, e *Event) (err error) {
 	var deleted decode.Value
+	e.flattened = true
 	b := &r.memory.source
 	b.Reset()
 	b.Object(nil)
