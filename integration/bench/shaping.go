@@ -1,0 +1,20 @@
+package main
+
+import (
+	"context"
+
+	"github.com/lockstep-sink/lockstep/integration/internal/orders"
+)
+
+// shaping compares routes that shape their rows with plain upserts of the same records.
+func (b *bench) shaping(ctx context.Context) error {
+	// Every record meets the where, so that as many rows are written.
+	const expressions = `mode: upsert, where: "status <> 'draft'", columns: {total: {sql: total * 1.2}, sku: {sql: lower(sku)}}`
+	t := &topics{b: b, ctx: ctx}
+	g, records := rewritten(b.records / 3 * 2)
+	g, asJSON := g.holding(""), t.fill("json", records, orders.Order.AppendJSON)
+	return b.run(ctx, t, besideTheFirst("Shaped upserts",
+		b.lockstep("Plain upserts", g, route(asJSON, "mode: upsert")),
+		b.lockstep("Two expressions and a where", g, route(asJSON, expressions)),
+	))
+}
