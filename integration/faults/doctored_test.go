@@ -62,10 +62,12 @@ func TestEachRuleFailsOnADoctoredTable(t *testing.T) {
 		"an amount is changed":           {`UPDATE events SET amount = amount + 1 WHERE seq = ` + first, []rule{ruleValue}},
 		"a dead letter is cut":           {`UPDATE lockstep.dead_letters SET value = '{' WHERE id = ` + firstDead, []rule{ruleValue}},
 		"a sum is changed":               {`UPDATE sums SET total = total + 1 WHERE account = 7`, []rule{ruleSums}},
-		"an offset is behind its rows":   {`UPDATE lockstep.offsets SET next_offset = 0 WHERE partition = 1`, []rule{ruleAhead, ruleSums, ruleLatest}},
+		"an offset is behind its rows":   {`UPDATE lockstep.offsets SET next_offset = 0 WHERE partition = 1`, []rule{ruleAhead, ruleSums, ruleLatest, ruleHistory}},
 		"a total is changed":             {`UPDATE totals SET records = records + 1 WHERE account = 7`, []rule{ruleSums}},
 		"an upsert is older":             {`UPDATE latest SET id = id - 1 WHERE account = 7`, []rule{ruleLatest}},
 		"an upsert is missing":           {`DELETE FROM latest WHERE account = 7`, []rule{ruleLatest}},
+		"an old version is open":         {`UPDATE versions SET valid_to = NULL WHERE id = (SELECT min(id) FROM versions WHERE valid_to IS NOT NULL)`, []rule{ruleHistory}},
+		"a version is missing":           {`DELETE FROM versions WHERE id = (SELECT min(id) FROM versions)`, []rule{ruleHistory}},
 		"a dead letter is repeated": {`INSERT INTO lockstep.dead_letters (consumer_group, topic, partition, record_offset, key, value, error)
 			SELECT consumer_group, topic, partition, record_offset, key, value, error FROM lockstep.dead_letters WHERE id = ` + firstDead,
 			[]rule{ruleDuplicate}},

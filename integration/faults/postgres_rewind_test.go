@@ -144,21 +144,22 @@ var _ = register(fault{
 	name: "DatabaseGoesBackInTime",
 	run: func(t *testing.T, w *world) {
 		save := `LOCK lockstep.offsets IN EXCLUSIVE MODE; CREATE TABLE saved_offsets AS TABLE lockstep.offsets;`
-		restore := `LOCK lockstep.offsets IN EXCLUSIVE MODE;
-			DELETE FROM events USING saved_offsets s WHERE part = s.partition AND off >= s.next_offset;
+		restore := `DELETE FROM events USING saved_offsets s WHERE part = s.partition AND off >= s.next_offset;
 			DELETE FROM lockstep.dead_letters d USING saved_offsets s WHERE d.partition = s.partition AND record_offset >= s.next_offset;
 			DELETE FROM lockstep.offsets;
 			INSERT INTO lockstep.offsets TABLE saved_offsets;
 			DROP TABLE saved_offsets;`
 		small := []string{"sums"}
 		for _, target := range w.targets {
-			small = append(small, target.tables)
+			if restore = target.rewind + restore; target.rewind == "" {
+				small = append(small, target.tables)
+			}
 		}
 		for _, table := range small {
 			save += fmt.Sprintf(`CREATE TABLE saved_%s AS TABLE %[1]s;`, table)
 			restore += fmt.Sprintf(`DELETE FROM %s; INSERT INTO %[1]s TABLE saved_%[1]s; DROP TABLE saved_%[1]s;`, table)
 		}
-		w.rewind(t, func() { w.exec(t, save) }, func() { w.exec(t, restore) })
+		w.rewind(t, func() { w.exec(t, save) }, func() { w.exec(t, `LOCK lockstep.offsets IN EXCLUSIVE MODE;`+restore) })
 		w.checkNoticed(t)
 	},
 })

@@ -9,7 +9,7 @@ import (
 )
 
 // staged are the routes that write through a stage.
-var staged = []target{latest, totals}
+var staged = []target{latest, versions, totals}
 
 // latest keeps the last record of each account in each partition. Only within a
 // partition is there a last one.

@@ -12,6 +12,8 @@ type target struct {
 	schema string // SQL that creates the tables
 	tables string // their names, with commas
 	route  string // the route's keys but topic, as in "table: t, mode: upsert"
+	// rewind, for tables too large to copy, is SQL that takes them back to the table saved_offsets.
+	rewind string
 	// check adds to the snapshot's findings. It returns an error only if it could
 	// not look.
 	check func(context.Context, *snapshot) error

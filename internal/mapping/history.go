@@ -73,7 +73,7 @@ func (f *filler) fillDeleteTime(in *input) error {
 			return f.fillDefaultTime(in)
 		case f.values[c.cell] != nil: // as a part of the key
 		case c.byName():
-			if v := fieldLike(in.row, p.columns[c.cell].Name); v.Kind != decode.Absent {
+			if v := p.route.fieldFor(in.row, p.columns[c.cell].Name); v.Kind != decode.Absent {
 				f.set(c.cell, &v)
 			}
 		default:
