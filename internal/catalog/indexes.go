@@ -14,7 +14,8 @@ const indexesSQL = `
 select array_agg(coalesce(attname::text, '') order by place), array_agg(coalesce(equals.name, '=') order by place),
 	indisunique or indisexclusion,
 	indpred is not null or coalesce(bool_or(k.collated <> attcollation or row_security_active(indrelid) and not equals.leakproof), false)
-		or (select relhassubclass and relkind = 'r' from pg_catalog.pg_class where oid = indrelid)
+		or (select relhassubclass and relkind = 'r' from pg_catalog.pg_class where oid = indrelid),
+	not indimmediate, indexrelid::regclass::text
 from pg_catalog.pg_index
 cross join unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) with ordinality k (attnum, class, collated, place)
 join pg_catalog.pg_opclass c on c.oid = class
@@ -26,7 +27,7 @@ left join lateral (
 	where amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype and oprname = '='
 ) equals on true
 where indrelid = to_regclass($1) and indisvalid
-group by indexrelid, indrelid, indisunique, indisexclusion, indpred is not null
+group by indexrelid, indrelid, indisunique, indisexclusion, indimmediate, indpred is not null
 order by indexrelid`
 
 // ReadIndexes fills in the table's Indexes, which [Describe] leaves out since few modes need them.

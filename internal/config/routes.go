@@ -74,14 +74,20 @@ func readRoute(s *section) spec.Route {
 	readMode(s, &r)
 	r.Split = readSplit(s.get("split"), &r)
 	r.Match = readMatch(s.get("match"), &r)
-	r.Flatten = s.get("flatten").boolean(false)
-	refuse(s.get("flatten"), r.Flatten && r.Format.Flat(), "needs a format that has fields")
 	r.Row = readRow(s.get("row"), &r)
 	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
-	r.Columns = readColumns(s.get("columns"), &r)
-	readExpressions(s, &r)
+	readCells(s, &r)
 	readHistory(s, &r)
+	readChildren(s, &r)
 	return r
+}
+
+// readCells reads the keys that say what a row holds, which a route and a child both have.
+func readCells(s *section, r *spec.Route) {
+	r.Flatten = s.get("flatten").boolean(false)
+	refuse(s.get("flatten"), r.Flatten && r.Format.Flat(), "needs a format that has fields")
+	r.Columns = readColumns(s.get("columns"), r)
+	readExpressions(s, r)
 }
 
 func readTopic(v value) string {

@@ -23,13 +23,7 @@ func readMode(s *section, r *spec.Route) {
 
 	key, version, onDelete, deleted, sql :=
 		s.get("key_columns"), s.get("version_column"), s.get("on_delete"), s.get("deleted_column"), s.get("sql")
-	for _, item := range key.items() {
-		name := item.required().name()
-		if name != "" && slices.Contains(r.KeyColumns, name) {
-			item.fail("is given twice")
-		}
-		r.KeyColumns = append(r.KeyColumns, name)
-	}
+	r.KeyColumns = readKeyColumns(key)
 	r.VersionColumn, r.DeletedColumn = version.name(), deleted.name()
 	r.OnDelete = choice(onDelete, "delete", spec.IgnoreDelete, spec.MarkDeleted)
 	var statements []string
@@ -67,6 +61,17 @@ func readMode(s *section, r *spec.Route) {
 	refuse(version, r.VersionColumn != "" && slices.Contains(r.KeyColumns, r.VersionColumn), "is part of the key, so it never changes")
 	refuse(deleted, r.DeletedColumn != "" && (r.DeletedColumn == r.VersionColumn || slices.Contains(r.KeyColumns, r.DeletedColumn)),
 		"must be a column of its own, not the version or a part of the key")
+}
+
+func readKeyColumns(v value) (names []string) {
+	for _, item := range v.items() {
+		name := item.required().name()
+		if name != "" && slices.Contains(names, name) {
+			item.fail("is given twice")
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 func refuse(v value, wrong bool, reason string) {

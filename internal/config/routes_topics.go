@@ -19,11 +19,7 @@ func readTopics(s *section, r *spec.Route) {
 		if len(exclude.items()) > 0 {
 			exclude.fail("needs a topic_pattern")
 		}
-		if _, err := spec.ParseName(r.Table); err != nil && routing.Placeholder.MatchString(r.Table) {
-			target.fail("takes {1} and the like only under a topic_pattern")
-		} else {
-			checkTable(target, r.Table)
-		}
+		checkTableOf(target, r)
 		return
 	}
 
@@ -31,8 +27,7 @@ func readTopics(s *section, r *spec.Route) {
 		topic.fail("cannot stand beside topic_pattern; give each a route of its own")
 	}
 	r.TopicPattern = pattern.name()
-	compiled, err := address.NewPattern(r.TopicPattern, nil)
-	if err != nil {
+	if _, err := address.NewPattern(r.TopicPattern, nil); err != nil {
 		reason := "it is malformed"
 		if bad, ok := errors.AsType[*syntax.Error](err); ok {
 			reason = bad.Code.String()
@@ -42,6 +37,20 @@ func readTopics(s *section, r *spec.Route) {
 	for _, item := range exclude.items() {
 		r.ExcludeTopics = append(r.ExcludeTopics, readTopic(item.required()))
 	}
+	checkTableOf(target, r)
+}
+
+// checkTableOf checks the table of a route or a child, which under a pattern may name its groups.
+func checkTableOf(target value, r *spec.Route) {
+	if r.TopicPattern == "" {
+		if _, err := spec.ParseName(r.Table); err != nil && routing.Placeholder.MatchString(r.Table) {
+			target.fail("takes {1} and the like only under a topic_pattern")
+		} else {
+			checkTable(target, r.Table)
+		}
+		return
+	}
+	compiled, err := address.NewPattern(r.TopicPattern, nil) // whose error has been reported
 	for _, ref := range routing.Placeholder.FindAllStringSubmatch(r.Table, -1) {
 		if n, tooLarge := strconv.Atoi(ref[1]); err == nil && (tooLarge != nil || n > compiled.Groups()) {
 			target.fail("has %s, but the groups in parentheses of topic_pattern number %d", ref[0], compiled.Groups())

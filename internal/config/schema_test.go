@@ -47,6 +47,7 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 		"%s":                             root,
 		"routes: [{%s}]":                 root.Definitions["route"],
 		"routes: [{columns: {c: {%s}}}]": root.Definitions["column"],
+		"routes: [{children: [{%s}]}]":   root.Definitions["child"],
 		"kafka: {start_from: {%s}}":      root.Definitions["start_group"],
 	}
 	for name, node := range root.Properties {

@@ -26,6 +26,7 @@ func (f *Feeds) compare(ctx context.Context, tx pgx.Tx, offsets map[address.Part
 		if targets[topic], err = f.selection.WritableRoutesOf(topic); err != nil {
 			return err
 		}
+		targets[topic] = routing.WithChildren(targets[topic])
 		f.addTables(tables, targets[topic])
 	}
 	stored, err := f.group.FeedsIn(ctx, tx, ids, tables)

@@ -27,7 +27,7 @@ func Hazards(ctx context.Context, r *route.Router, group string, partitions map[
 	var targets []routing.TopicRoute
 	for _, topic := range slices.Sorted(maps.Keys(partitions)) {
 		own, _ := r.Selection.WritableRoutesOf(topic) // a topic with an error fills nothing
-		targets = append(targets, own...)
+		targets = append(targets, routing.WithChildren(own)...)
 	}
 	if len(targets) == 0 {
 		return nil, nil

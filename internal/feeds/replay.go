@@ -37,6 +37,7 @@ func (r replay) Handle(ctx context.Context, tx pgx.Tx, records []sink.Record) er
 	if err != nil {
 		return err
 	}
+	targets = routing.WithChildren(targets)
 	if slices.ContainsFunc(targets, func(t routing.TopicRoute) bool { return t.Origin != "" }) {
 		tables := map[string]string{}
 		f.addTables(tables, targets)

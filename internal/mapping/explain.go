@@ -48,6 +48,9 @@ func (p *Plan) effect(d *deletion) string {
 	if p.route.Period.From != "" {
 		return "ends the open version of " + rows
 	}
+	if len(p.children) > 0 {
+		rows += ", and the children,"
+	}
 	return "removes " + rows
 }
 

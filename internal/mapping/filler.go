@@ -49,6 +49,8 @@ type filler struct {
 	// timeDigits is the memory of the change's time. timeIsFinal says that no expression is to run on it.
 	timeDigits  [20]byte
 	timeIsFinal bool
+	// children are by those of the plan.
+	children []filler
 	// structKey is a key that came as the text of a Struct, and structText its memory.
 	structKey  decode.Value
 	structText decode.Builder
@@ -70,6 +72,10 @@ func (f *filler) reset(p *Plan) {
 	f.form, f.forms, f.keySegments = nil, nil, nil
 	f.values = slices.Grow(f.values[:0], len(p.columns))[:len(p.columns)]
 	f.slots = append(f.slots[:0], make([]slot, len(p.columns))...)
+	f.children = slices.Grow(f.children[:0], len(p.children))[:len(p.children)]
+	for i, child := range p.children {
+		f.children[i].reset(child)
+	}
 }
 
 // forget drops the plan, and all that points into a record.
@@ -78,6 +84,10 @@ func (f *filler) forget() {
 	f.in, f.before, f.structKey, f.structText = input{Change: f.in.Change}, input{}, decode.Value{}, decode.Builder{}
 	clear(f.values)
 	clear(f.slots)
+	for i := range f.children {
+		f.children[i].forget()
+		f.children[i].in.Change = nil
+	}
 }
 
 // add adds the row that fill has read to a row set, or says why the record is bad. It
@@ -100,11 +110,16 @@ func (f *filler) add(in *input, to *RowSet) error {
 	if p.computing != nil {
 		return f.checkRaw(to)
 	}
-	countsOnly := !p.route.hasTable && p.ownCells == 0 // the user's statements may need no more than the positionColumns
-	if !countsOnly && !slices.ContainsFunc(f.values[:p.ownCells], func(v *decode.Value) bool { return v != nil }) {
+	if !p.needsNoCell() && !slices.ContainsFunc(f.values[:p.ownCells], func(v *decode.Value) bool { return v != nil }) {
 		return errNoColumn
 	}
 	return to.Target.Check(&to.Rows)
+}
+
+// needsNoCell reports whether a row is of use with nothing from the record: the user's statements
+// may need no more than the positionColumns, and a child's row no more than its link.
+func (p *Plan) needsNoCell() bool {
+	return !p.route.hasTable && p.ownCells == 0 || p.route.parent != nil
 }
 
 // begin starts on a row with all cells absent.

@@ -125,7 +125,7 @@ func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 
 // needsWhole reports whether the route would go wrong on only some of a document's fields.
 func (r *Route) needsWhole() bool {
-	return r.valueFields[""] || r.readsDeep || r.Flatten || r.Mode.Traits().Resets || r.split != nil || r.Row != nil || len(r.onValue)+len(r.deleteWhen) > 0
+	return r.valueFields[""] || r.readsDeep || r.Flatten || r.Mode.Traits().Resets || r.split != nil || r.Row != nil || len(r.Children)+len(r.onValue)+len(r.deleteWhen) > 0
 }
 
 // Ask returns what a change's event asks of the route, with the row of a write. It needs no table.

@@ -29,6 +29,7 @@ type Mapper struct {
 	several bool             // whether a record may hold several events
 
 	sets       []*RowSet
+	childSets  []*RowSet // those that hang on sets
 	passedOver int64
 	// cost is the sets' memory, and maxCost what the record at hand may take it to.
 	cost, maxCost int
@@ -91,11 +92,13 @@ func (m *Mapper) Counts() (passedOver, unknownFields int64) {
 // Clear drops the rows and the counts, and keeps the plans.
 func (m *Mapper) Clear() {
 	pooled := 0
-	m.spareSets = slices.DeleteFunc(append(m.spareSets, m.sets...), func(s *RowSet) bool {
+	m.spareSets = slices.DeleteFunc(append(append(m.spareSets, m.sets...), m.childSets...), func(s *RowSet) bool {
 		pooled += rowSetCost + s.Rows.Size()
 		return pooled > maxPooled
 	})
 	clear(m.sets)
+	clear(m.childSets)
+	m.childSets = m.childSets[:0]
 	m.sets, m.passedOver, m.cost, m.top, m.floor = m.sets[:0], 0, 0, 0, 0
 	for i := range m.fillers {
 		f := &m.fillers[i]

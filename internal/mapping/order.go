@@ -24,6 +24,11 @@ type RowSet struct {
 	Rows shape.Rows
 	// At is the time of a truncate, in a mode that keeps history.
 	At time.Time
+	// Children has a set for each of the route's children, and Family says how they are written.
+	// The Spans of such a set tell its rows for each row of its parent's.
+	Children []*RowSet
+	Family   *shape.Family
+	Spans    []shape.Span
 
 	segment int
 	form    *form // nil for the plan's own target
@@ -112,6 +117,7 @@ func (m *Mapper) addRowSet(f *filler, segment int, form *form) *RowSet {
 		set.Rows.Reset(set.Target.Columns)
 	}
 	m.cost += rowSetCost
+	m.addChildSets(set, f.plan)
 	f.last, m.sets, m.top = set, append(m.sets, set), max(m.top, segment)
 	return set
 }
@@ -130,11 +136,11 @@ func (p *Plan) follows(q *Plan, op envelope.Operation) bool {
 	if !p.route.hasTable || !q.route.hasTable { // the author of the statements must see to their order
 		return false
 	}
-	if p.Table.Meets(q.Table) {
+	if p.Table.Meets(q.Table) || p.childrenFollow(q, op) {
 		return true
 	}
 	if p.dependencies.OID == q.dependencies.OID {
-		return p.route.Mode != spec.Insert || q.route.Mode != spec.Insert || p.dependencies.NumbersRows
+		return p.route.Mode != spec.Insert || q.route.Mode != spec.Insert || p.dependencies.NumbersRows || p.route.parent != nil || q.route.parent != nil
 	}
 	// A parent's write may overtake a child's rows, and a child's delete a parent's: that can
 	// only satisfy a foreign key. The reverse could break one, or meet its cascade.

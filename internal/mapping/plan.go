@@ -50,6 +50,12 @@ type Plan struct {
 	awaited []string
 	// unchanged is what an event has for a value that is to be kept, or nil.
 	unchanged *envelope.Placeholder
+
+	// [Join] sets these. Only the top has a family and Cautions, and only a child has linkCells.
+	children  []*Plan
+	family    *shape.Family
+	Cautions  []Caution
+	linkCells []int
 }
 
 func newPlan(r *Route) *Plan {

@@ -65,7 +65,7 @@ func (f *filler) checkRaw(to *RowSet) error {
 			return fmt.Errorf("where: the record lacks %s, so it cannot be told whether its row is to be written or deleted: send the field, if only as null", column)
 		}
 	}
-	fills := !p.route.hasTable && p.ownCells == 0
+	fills := p.needsNoCell()
 	for cell, e := range c.byCell[:p.ownCells] {
 		if e == nil {
 			fills = fills || f.values[cell] != nil

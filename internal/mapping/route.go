@@ -32,6 +32,9 @@ type Route struct {
 	// others, and sharesTable that one of them names its table.
 	Place               int
 	Shared, sharesTable bool
+	// Children are the routes of its children, whose parent it is.
+	Children []*Route
+	parent   *Route
 
 	// These are what the config's words come to, worked out once and not for each record.
 	hasTable, flat, overwrites bool
@@ -77,7 +80,7 @@ type Route struct {
 func NewRoutes(configs []spec.Route) ([]*Route, error) {
 	routes := make([]*Route, len(configs))
 	for place, cfg := range configs {
-		r, err := newRoute(cfg)
+		r, err := newRoute(cfg, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -95,13 +98,16 @@ func NewRoutes(configs []spec.Route) ([]*Route, error) {
 	return routes, nil
 }
 
-func newRoute(cfg spec.Route) (_ *Route, err error) {
+func newRoute(cfg spec.Route, parent *Route) (_ *Route, err error) {
 	cfg.Mode, cfg.TimeZone = cfg.WriteMode(), cmp.Or(cfg.TimeZone, time.UTC)
 	r := &Route{
 		Route: cfg, Reading: record.ReadingOf(&cfg),
 		hasTable: cfg.Mode.HasTable(), traits: cfg.Envelope.Traits(), flat: cfg.Format.Flat(), overwrites: cfg.Mode.Traits().Updates,
 		readsText: cfg.Envelope.Traits().Changes || cfg.Row != nil, valueFields: map[string]bool{},
 		rules: map[string]rule{}, pathFields: map[string]bool{}, steering: map[string]bool{},
+	}
+	if r.parent = parent; parent != nil {
+		r.Reading.Lines, r.overwrites, r.logsDeletes = false, parent.overwrites, parent.logsDeletes
 	}
 	if err := r.parseSplit(); err != nil {
 		return nil, fmt.Errorf("split: %w", err)
@@ -113,14 +119,16 @@ func newRoute(cfg spec.Route) (_ *Route, err error) {
 		r.declareColumns()
 		return r, nil
 	}
-	r.Name, err = spec.ParseName(cfg.Table)
-	return r, err
+	if r.Name, err = spec.ParseName(cfg.Table); err != nil {
+		return nil, err
+	}
+	return r, r.addChildren()
 }
 
 // Blame adds to err which of a topic's several routes refuses a record.
 func (r *Route) Blame(err error) error {
 	switch {
-	case err == nil || !r.Shared:
+	case err == nil || !r.Shared && r.parent == nil:
 		return err
 	case !r.hasTable:
 		return fmt.Errorf("route %d of the topic: %w", r.Place+1, err)

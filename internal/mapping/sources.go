@@ -22,6 +22,9 @@ func (r *Route) adopt(given *spec.Source) (_ *spec.Source, err error) {
 	} else if given.Root == spec.RootValue {
 		r.valueFields[s.Path[0].Name], r.readsDeep = true, r.readsDeep || len(s.Path) > 1
 	}
+	if r.parent != nil && s.Root == spec.RootValue {
+		r.Top().noteField(r.Top().steering, &s)
+	}
 	r.Reading.ReadsSource = r.Reading.ReadsSource || s.Root == spec.RootSource
 	if s.Else != nil {
 		s.Else, err = r.adopt(s.Else)

@@ -36,7 +36,10 @@ func (m *Mapper) takeRow(f *filler) error {
 	if err != nil {
 		return err
 	}
-	return m.counting(to, func() error { return f.add(in, to) })
+	if err := m.counting(to, func() error { return f.add(in, to) }); err != nil || len(f.children) == 0 {
+		return err
+	}
+	return m.takeChildren(f, to)
 }
 
 // counting runs add, and counts the memory that it has the row set take.

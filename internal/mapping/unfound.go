@@ -33,7 +33,10 @@ func (r *Route) watch(key string, source *spec.Source) *probe {
 		}
 	}
 	p := &probe{key: key, source: source.String()}
-	r.probes = append(r.probes, p)
+	if r.parent != nil {
+		p.key = "child " + r.Table + ": " + key
+	}
+	r.Top().probes = append(r.Top().probes, p)
 	return p
 }
 

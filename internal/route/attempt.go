@@ -65,7 +65,7 @@ func (t *transaction) attempt(ctx context.Context, tx pgx.Tx, topic *Topic, reco
 		router.passedOver.Add(done.passedOver)
 		router.unknownFields.Add(done.unknownFields)
 		for _, g := range done.grown {
-			topic.Routes[g.Route.Place].logGrowth(g)
+			topic.Of(g.Route).logGrowth(g)
 		}
 	})
 	return nil

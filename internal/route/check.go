@@ -40,7 +40,7 @@ func (r *Router) checkRoute(ctx context.Context, route *Route) error {
 		return err
 	}
 	defer tx.Rollback(ctx)
-	if !route.Mode.HasTable() || route.Shared { // whose plan needs more than a check reads
+	if !route.Mode.HasTable() || route.needsDependencies() { // whose plan needs more than a check reads
 		return route.Check(ctx, tx)
 	}
 	// Describing a table costs more than a small batch, so the first batch gets this plan,
@@ -72,11 +72,11 @@ func (r *Router) Begin(ctx context.Context, access pgx.TxAccessMode) (pgx.Tx, er
 // Check returns a [shape.UnfitError] if the route cannot write to its table. tx is to be
 // rolled back, since Check may make temporary tables.
 func (r *Route) Check(ctx context.Context, tx pgx.Tx) error {
-	_, err := r.check(ctx, tx)
+	_, err := r.Plan(ctx, tx, func(member *Route) (*mapping.Plan, error) { return member.check(ctx, tx) })
 	return err
 }
 
-// check is Check, and returns the plan if there is a table.
+// check is Check without the children, and returns the plan if there is a table.
 func (r *Route) check(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 	if awaits, err := r.AwaitsTable(ctx, tx); err != nil {
 		return nil, err

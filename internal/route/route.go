@@ -19,6 +19,8 @@ type Topic struct {
 	Routes []*Route
 	// Mapping holds the same routes as a [mapping.Mapper] takes them.
 	Mapping []*mapping.Route
+	// all has their children too.
+	all []*Route
 	// growing are the tables that they may create or alter.
 	growing []spec.Name
 }
@@ -30,6 +32,10 @@ type Route struct {
 
 	log    *slog.Logger
 	latest atomic.Pointer[versionedPlan]
+	// children and joined are a parent's, and childWriter is a child's.
+	children    []*Route
+	joined      atomic.Pointer[joinedPlan]
+	childWriter *write.ChildWriter
 	// unfound belongs to [Router.WatchUnfound]. Its keys are a key of the config and a source.
 	unfound map[[2]string]unfoundPart
 }
@@ -48,23 +54,40 @@ func newTopic(configs []spec.Route, log *slog.Logger) (*Topic, error) {
 	}
 	topic := &Topic{Mapping: routes}
 	for _, m := range routes {
-		r := &Route{Route: m, log: log.With("topic", m.Topic), unfound: map[[2]string]unfoundPart{}}
-		if m.Table != "" {
-			r.log = r.log.With("table", m.Table)
-		}
-		r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, Period: m.Period, SQL: m.SQL, Columns: m.Declared})
+		r, err := topic.newRoute(m, log)
 		if err != nil {
 			return nil, err
 		}
-		if topic.Routes = append(topic.Routes, r); m.Grows() {
-			topic.growing = append(topic.growing, m.Name)
-		}
+		topic.Routes = append(topic.Routes, r)
 	}
 	return topic, nil
 }
 
-// lock returns the plan for the table as it is, and will be until tx ends.
-func (r *Route) lock(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
+// newRoute makes a route or a child, with its own children.
+func (t *Topic) newRoute(m *mapping.Route, log *slog.Logger) (_ *Route, err error) {
+	r := &Route{Route: m, log: log.With("topic", m.Topic), unfound: map[[2]string]unfoundPart{}}
+	if m.Table != "" {
+		r.log = r.log.With("table", m.Table)
+	}
+	r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, Period: m.Period, SQL: m.SQL, Columns: m.Declared})
+	if err != nil {
+		return nil, err
+	}
+	if t.all = append(t.all, r); m.Grows() {
+		t.growing = append(t.growing, m.Name)
+	}
+	for _, own := range m.Children {
+		child, err := t.newRoute(own, log)
+		if err != nil {
+			return nil, err
+		}
+		child.childWriter, r.children = write.NewChildWriter(own.Name, own.TimeZone), append(r.children, child)
+	}
+	return r, nil
+}
+
+// lockOwn is [Route.lock] without the children.
+func (r *Route) lockOwn(ctx context.Context, tx pgx.Tx) (*mapping.Plan, error) {
 	plan, err := r.currentPlan(ctx, tx)
 	if err != nil {
 		return nil, err
@@ -93,7 +116,7 @@ func (r *Route) currentPlan(ctx context.Context, tx pgx.Tx) (*versionedPlan, err
 		return nil, err
 	}
 	var dependencies shape.Dependencies
-	if r.Shared && r.Mode.HasTable() {
+	if r.needsDependencies() {
 		if dependencies, err = catalog.ReadDependencies(ctx, tx, r.Name, table.KeyColumns(r.KeyColumns)); err != nil {
 			return nil, err
 		}
@@ -105,6 +128,12 @@ func (r *Route) currentPlan(ctx context.Context, tx pgx.Tx) (*versionedPlan, err
 	latest = &versionedPlan{plan, version}
 	r.latest.Store(latest)
 	return latest, nil
+}
+
+// needsDependencies reports whether the route's rows must be put in order with those of other tables.
+func (r *Route) needsDependencies() bool {
+	top := r.Top()
+	return r.Mode.HasTable() && (top.Shared || len(top.Children) > 0)
 }
 
 func (r *Route) describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) {
@@ -120,14 +149,16 @@ func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (writ
 	if err != nil {
 		return write.Result{}, err
 	}
-	result, err := r.apply(ctx, tx, final.RowSet)
+	result, err := r.apply(ctx, tx, final)
 	result.Ignored += int64(final.LeftOut)
 	return result, err
 }
 
 // apply is write for final rows.
-func (r *Route) apply(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
+func (r *Route) apply(ctx context.Context, tx pgx.Tx, set mapping.Final) (write.Result, error) {
 	switch {
+	case len(r.children) > 0:
+		return r.writeFamily(ctx, tx, set)
 	case set.Action == mapping.Truncate:
 		return write.Truncate(ctx, tx, set.Target, set.At, r.TimeZone)
 	case set.Rows.Len() == 0:
@@ -142,7 +173,7 @@ func (r *Route) apply(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (writ
 
 // LogUnknownFields logs the fields with no column that mapping has met for the first time.
 func (t *Topic) LogUnknownFields() {
-	for _, r := range t.Routes {
+	for _, r := range t.all {
 		remedy := "add a column to store it"
 		if !r.Mode.HasTable() {
 			remedy = "name it in columns to have it in batch"

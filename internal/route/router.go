@@ -76,6 +76,9 @@ func New(routes []spec.Route, pool *pgxpool.Pool, log *slog.Logger) (_ *Router, 
 		if cfg.Topic = cfg.TopicPattern; !fixed {
 			cfg.Table = "any"
 		}
+		if patterned := routing.FillChildren(&cfg, func(string) string { return "any" }); patterned {
+			fixed = false
+		}
 		if topic, err := newTopic([]spec.Route{cfg}, log); err != nil {
 			mismatches = append(mismatches, Mismatch(cfg.Topic, err))
 		} else if fixed {

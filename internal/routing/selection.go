@@ -41,14 +41,18 @@ type TopicRoute struct {
 	// table with the topic's own text in each pair of braces. Topics of different
 	// origins can share a table only by accident.
 	Origin string
+	// childOrigins are those of its descendants, under a pattern.
+	childOrigins []string
 }
 
 // NewSelection fails only for routes that the config would refuse.
 func NewSelection(routes []spec.Route) (*Selection, error) {
 	s := &Selection{routes: routes, patterns: make([]address.Pattern, len(routes)), fixed: map[spec.Name]string{}}
 	for i, route := range routes {
-		if name, err := spec.ParseName(route.Table); err == nil {
-			s.fixed[name] = route.Topic + route.TopicPattern
+		for _, member := range append(route.Descendants(), route) {
+			if name, err := spec.ParseName(member.Table); err == nil {
+				s.fixed[name] = route.Topic + route.TopicPattern
+			}
 		}
 		var err error
 		if route.TopicPattern != "" {
@@ -92,10 +96,13 @@ func (s *Selection) RoutesOf(topic string) ([]TopicRoute, error) {
 		t.Topic, t.TopicPattern, t.ExcludeTopics = topic, "", nil
 		if template := cmp.Or(route.Table, "{0}"); route.Mode.HasTable() && Placeholder.MatchString(template) {
 			t.Table = fill(template, groups, Identifier)
-			t.Origin = fill(template, groups, func(text string) string { return "{" + text + "}" })
+			t.Origin = fill(template, groups, braced)
 			if _, err := spec.ParseName(t.Table); err != nil {
 				return nil, fmt.Errorf("topic %q needs a route of its own, or a place in exclude_topics: %w", topic, err)
 			}
+		}
+		if err := t.fillChildren(groups); err != nil {
+			return nil, fmt.Errorf("topic %q needs a route of its own, or a place in exclude_topics: %w", topic, err)
 		}
 		routes = append(routes, t)
 	}
@@ -117,7 +124,7 @@ func (s *Selection) WritableRoutesOf(topic string) ([]TopicRoute, error) {
 	if len(routes) == 0 {
 		return nil, fmt.Errorf("topic %q has no route", topic)
 	}
-	for _, route := range routes {
+	for _, route := range WithChildren(routes) {
 		if route.Origin == "" {
 			continue
 		}

@@ -16,6 +16,9 @@ type Index struct {
 	Refuses bool
 	// Unusable says that a join may not find all rows through it, as when it is partial.
 	Unusable bool
+	// Deferrable says that it may wait to refuse a row.
+	Deferrable bool
+	Name       string
 }
 
 var errNoTime = errors.New("it is the time of the change, and the record has no value for it")

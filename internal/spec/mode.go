@@ -36,15 +36,17 @@ type ModeTraits struct {
 	KeepsHistory bool
 	// Idempotent says that reading the same records again leaves the table as it was.
 	Idempotent bool
+	// HasChildren says that a route may have children: a key or a record has one row for them to belong to.
+	HasChildren bool
 }
 
 // modes has the default first.
 var modes = []ModeTraits{
-	{Mode: Insert, Inserts: true},
-	{Mode: InsertIgnore, Inserts: true, Idempotent: true},
-	{Mode: Update, Updates: true, Overwrites: true, Deletes: true, Idempotent: true},
-	{Mode: Upsert, Inserts: true, Updates: true, Overwrites: true, Deletes: true, Idempotent: true},
-	{Mode: Replace, Inserts: true, Updates: true, Overwrites: true, Resets: true, Deletes: true, Idempotent: true},
+	{Mode: Insert, Inserts: true, HasChildren: true},
+	{Mode: InsertIgnore, Inserts: true, Idempotent: true, HasChildren: true},
+	{Mode: Update, Updates: true, Overwrites: true, Deletes: true, Idempotent: true, HasChildren: true},
+	{Mode: Upsert, Inserts: true, Updates: true, Overwrites: true, Deletes: true, Idempotent: true, HasChildren: true},
+	{Mode: Replace, Inserts: true, Updates: true, Overwrites: true, Resets: true, Deletes: true, Idempotent: true, HasChildren: true},
 	{Mode: History, Inserts: true, Updates: true, Deletes: true, KeepsHistory: true, Idempotent: true},
 	{Mode: SQL},
 }

@@ -48,6 +48,11 @@ type Route struct {
 	Row *Source
 	// Split is the source of an array whose elements become rows, or nil.
 	Split *Source
+	// Children are tables whose rows are the elements of an array of this route's row. Each has
+	// only the keys that a child takes: see [Route.Child].
+	Children []Route
+	// Link is a child's: for each of its columns that holds its parent's key, the parent's column.
+	Link map[string]string
 	// SQL holds the statements of mode sql.
 	SQL string
 	// CreateTable makes a table that is missing, and AddColumns a column for a

@@ -31,11 +31,16 @@ func Move(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows
 	if target.Mode.Traits().KeepsHistory {
 		return moveHistory(ctx, tx, target, rows, zone)
 	}
+	return moveWith(ctx, tx, target, rows, zone, nil)
+}
+
+// moveWith takes the row's children along.
+func moveWith(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows, zone *time.Location, children []*shape.Child) (Result, error) {
 	s := newStaging(target, rows, zone)
 	s.schedule = newSchedule(target, rows)
 	s.schedule.roundPerRow()
 	s.chooseStage()
-	changed, err := s.move(ctx, tx.Conn().PgConn())
+	changed, err := s.move(ctx, tx.Conn().PgConn(), children)
 	switch {
 	case err != nil:
 		return s.result(0, err)
@@ -45,7 +50,7 @@ func Move(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.Rows
 	return Result{Ignored: 1}, nil
 }
 
-func (s *staging) move(ctx context.Context, conn *pgconn.PgConn) (changed bool, err error) {
+func (s *staging) move(ctx context.Context, conn *pgconn.PgConn, children []*shape.Child) (changed bool, err error) {
 	if err := s.load(ctx, conn); err != nil {
 		return false, err
 	}
@@ -61,6 +66,11 @@ func (s *staging) move(ctx context.Context, conn *pgconn.PgConn) (changed bool, 
 	// the old key, or the two keys are one to PostgreSQL. And a newer row at the new key stays.
 	moves := len(from) > 0 && fmt.Sprint(from) != fmt.Sprint(to)
 	if outdated := len(to) > 0 && !replaceable; !moves || outdated {
+		if moves && s.Mark == "" && len(children) > 0 {
+			if err := conn.Exec(ctx, s.stored(s.source(oldKey)).orphanSQL(children)).Close(); err != nil {
+				return false, err
+			}
+		}
 		ignored, err := s.apply(ctx, conn, func(number int, r round) []string {
 			if number == oldKey && !moves {
 				return nil
@@ -69,7 +79,7 @@ func (s *staging) move(ctx context.Context, conn *pgconn.PgConn) (changed bool, 
 		})
 		return ignored < int64(s.rows.Len()), err
 	}
-	sql, err := s.moveSQL(len(to) > 0)
+	sql, err := s.moveSQL(len(to) > 0, children)
 	if err == nil {
 		err = conn.Exec(ctx, sql+";"+s.stage.release).Close()
 	}
@@ -88,7 +98,7 @@ func (s *staging) sameRow() (sql string) {
 
 // moveSQL updates the row at the old key. With evict it first removes the row at the new
 // one, which the source cannot have had: it is left from a repeat, or marked as deleted.
-func (s *staging) moveSQL(evict bool) (sql string, err error) {
+func (s *staging) moveSQL(evict bool, children []*shape.Child) (sql string, err error) {
 	var sets []string
 	for _, cell := range s.KeyCells {
 		switch c := s.Columns[cell]; {
@@ -101,8 +111,8 @@ func (s *staging) moveSQL(evict bool) (sql string, err error) {
 	}
 	sets = append(sets, s.changes()...)
 	if evict {
-		sql = fmt.Sprintf("delete from %s t using %s where %s;", s.Table.Name, s.source(newRow), s.join())
+		sql = s.stored(s.source(newRow)).removeSQL(children)
 	}
-	return sql + fmt.Sprintf("update %s t set %s from %s, %s o where o.%s = %d and %s",
+	return sql + s.relinkSQL(children) + fmt.Sprintf("update %s t set %s from %s, %s o where o.%s = %d and %s",
 		s.Table.Name, strings.Join(sets, ", "), s.source(newRow), s.stage.name, s.roundColumn, oldKey, s.joinTo("o")), nil
 }

@@ -84,7 +84,11 @@ func (c *checker) checkRoute(ctx context.Context, r *report, fit dryrun.Fit) {
 	if name, err := spec.ParseName(fit.Table); err == nil {
 		exists, hidden = c.grantsOnTarget(g, name, fit.Route, fit.Staged)
 	}
+	hidden = c.grantsOnChildren(g, fit) || hidden
 	g.report(r, subject)
+	for _, caution := range fit.Cautions {
+		r.warn(caution.Remedy, "topic %q: %s", fit.Topic, caution.Problem)
+	}
 	switch code := pgerr.Code(fit.Err); {
 	case hidden, code == pgerr.Denied && len(g.statements) > 0:
 		r.skip("the route of %s needs those grants to be checked", subject)
@@ -170,9 +174,25 @@ func (c *checker) grantsOnTarget(g *grants, name spec.Name, cfg spec.Route, stag
 	return true, hidden
 }
 
+// grantsOnChildren adds what the route needs on the tables of its children, and reports whether one is hidden.
+func (c *checker) grantsOnChildren(g *grants, fit dryrun.Fit) (hidden bool) {
+	for _, child := range fit.Descendants() {
+		if fit.WriteMode().Traits().Updates {
+			child.Mode = spec.Replace
+		} else if fit.OnTruncate == spec.ApplyTruncate { // which joins the tables, and so reads them
+			child.Mode, child.OnTruncate = spec.InsertIgnore, spec.ApplyTruncate
+		}
+		if name, err := spec.ParseName(child.Table); err == nil {
+			_, own := c.grantsOnTarget(g, name, child, fit.Staged)
+			hidden = hidden || own
+		}
+	}
+	return hidden
+}
+
 func privilegesFor(cfg spec.Route) (privileges []string) {
 	mode := cfg.WriteMode().Traits()
-	if mode.Mode != spec.Insert {
+	if mode.Mode != spec.Insert || len(cfg.Children) > 0 && cfg.OnTruncate == spec.ApplyTruncate {
 		privileges = append(privileges, "SELECT")
 	}
 	if mode.Inserts {
@@ -192,7 +212,7 @@ func (c *checker) checkTableNames(r *report) {
 	first := map[string]routing.TopicRoute{}
 	for _, topic := range c.matched {
 		targets, _ := c.selection.RoutesOf(topic) // the route's check has reported it
-		for _, t := range targets {
+		for _, t := range routing.WithChildren(targets) {
 			if other, taken := first[t.Table]; !taken && t.Origin != "" {
 				first[t.Table] = t
 			} else if t.Origin != "" && other.Origin != t.Origin {

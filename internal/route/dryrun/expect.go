@@ -60,6 +60,9 @@ func Expectations(router *route.Router, topic string) ([]*Expectation, error) {
 			e.Err = errors.New("on_truncate is apply, which removes the rows of earlier records")
 		}
 		all = append(all, e)
+		for _, child := range r.Family()[1:] {
+			all = append(all, &Expectation{Table: child.Name, Err: errors.New("it is a child, whose rows are not counted"), route: child, schemas: router.Schemas})
+		}
 	}
 	return all, nil
 }

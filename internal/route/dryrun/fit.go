@@ -26,6 +26,7 @@ type Fit struct {
 	// is passed over although the route asks for deletes.
 	Delete       mapping.Fate
 	LosesDeletes bool
+	Cautions     []mapping.Caution
 }
 
 // Fits checks what [route.Router.Start] does, and also the routes of the topics that
@@ -63,14 +64,17 @@ func (fit *Fit) check(ctx context.Context, router *route.Router, r *route.Route)
 	if err := r.Check(ctx, tx); err != nil {
 		return err
 	}
-	table, err := inspect(ctx, tx, r)
-	if err != nil {
-		return err
-	}
-	fit.Staged = fit.Staged || table != nil && table.StagesInserts()
-	plan, err := r.NewPlan(ctx, tx, table, shape.Dependencies{})
+	plan, err := r.Plan(ctx, tx, func(member *route.Route) (*mapping.Plan, error) {
+		table, err := inspect(ctx, tx, member)
+		if err != nil {
+			return nil, err
+		}
+		fit.Staged = fit.Staged || table != nil && table.StagesInserts()
+		return member.NewPlan(ctx, tx, table, shape.Dependencies{})
+	})
 	if err == nil {
 		fit.Delete, fit.LosesDeletes = plan.DeleteFate()
+		fit.Cautions = plan.Cautions
 	}
 	return err
 }

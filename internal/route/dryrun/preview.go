@@ -65,6 +65,8 @@ type preview struct {
 	// shapes holds the tables as the records so far would leave them, and nil for
 	// one that is still to be created.
 	shapes map[spec.Name]*shape.Table
+	// planned holds the shape that each route's plan is for.
+	planned map[*route.Route]*shape.Table
 }
 
 // Preview returns what each of the records would do, in a read-only transaction.
@@ -76,7 +78,7 @@ func Preview(ctx context.Context, router *route.Router, records []sink.Record) (
 		return nil, fmt.Errorf("cannot use PostgreSQL: %w", err)
 	}
 	defer tx.Rollback(ctx)
-	p := &preview{tx: tx, shapes: map[spec.Name]*shape.Table{}}
+	p := &preview{tx: tx, shapes: map[spec.Name]*shape.Table{}, planned: map[*route.Route]*shape.Table{}}
 	mappers := map[string]*mapping.Mapper{}
 	outcomes := make([]Outcome, len(records))
 	for i := range records {
@@ -134,28 +136,38 @@ func (p *preview) take(ctx context.Context, kafka *sink.Record) (o Outcome, err 
 	}
 }
 
-// plan gives the mapper the route's plan for its table as the records so far would leave it.
-func (p *preview) plan(ctx context.Context, r *route.Route) (err error) {
-	table, known := p.shapes[r.Name]
-	if plan := p.mapper.Plan(r.Route); plan != nil && (!r.Mode.HasTable() || known && plan.Table == table) {
+// plan gives the mapper the route's plan for its tables as the records so far would leave them.
+func (p *preview) plan(ctx context.Context, r *route.Route) error {
+	outdated := func(member *route.Route) bool {
+		table, known := p.shapes[member.Name]
+		return member.Mode.HasTable() && (!known || p.planned[member] != table)
+	}
+	if p.mapper.Plan(r.Route) != nil && !slices.ContainsFunc(r.Family(), outdated) {
 		return nil
 	}
 	if err := write.CheckZone(ctx, p.tx, r.TimeZone); err != nil {
 		return err
 	}
+	plan, err := r.Plan(ctx, p.tx, func(member *route.Route) (*mapping.Plan, error) { return p.ownPlan(ctx, member) })
+	if err == nil {
+		p.mapper.SetPlan(plan)
+	}
+	return err
+}
+
+// ownPlan returns the plan of a route or a child for its own table.
+func (p *preview) ownPlan(ctx context.Context, r *route.Route) (_ *mapping.Plan, err error) {
+	table, known := p.shapes[r.Name]
 	if !known || table == nil && !r.CreateTable {
 		if table, err = inspect(ctx, p.tx, r); err != nil {
-			return err
+			return nil, err
 		}
 		if r.Mode.HasTable() {
 			p.shapes[r.Name] = table
 		}
 	}
-	plan, err := r.NewPlan(ctx, p.tx, table, shape.Dependencies{})
-	if err == nil {
-		p.mapper.SetPlan(plan)
-	}
-	return err
+	p.planned[r] = table
+	return r.NewPlan(ctx, p.tx, table, shape.Dependencies{})
 }
 
 // try has PostgreSQL read the rows that the mapper has made.
@@ -206,6 +218,11 @@ func (p *preview) try(ctx context.Context, o *Outcome) error {
 				action = "move"
 			}
 			o.Rows = append(o.Rows, PreviewRow{r.Table, action, cells, oldKey})
+		}
+		if parent := p.topic.Of(r); len(r.Children) > 0 && set.Action != mapping.Sweep {
+			if err := p.tryFamily(ctx, o, parent, parent.Parents(p.tx, set)); err != nil || o.Err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ func TestTheConfigIsPinned(t *testing.T) {
 	var items []string
 	var visit func(key string, node *schema)
 	visit = func(key string, node *schema) {
-		if node == nil {
+		if node == nil || strings.Contains(key, "children[].children[]") { // which has a child's keys again
 			return
 		}
 		if node.Default != nil {

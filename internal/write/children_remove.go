@@ -1,0 +1,168 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/shape"
+	"github.com/lockstep-sink/lockstep/internal/spec"
+)
+
+// selection is some rows of a table, as the parts of a statement. In it the table is called
+// alias, and from lists the other relations that condition names.
+type selection struct {
+	table                  spec.Name
+	alias, from, condition string
+}
+
+// stored selects the rows whose keys are among some lines of the stage.
+func (s *staging) stored(lines string) selection {
+	return selection{s.Table.Name, "t", lines, s.join()}
+}
+
+// children selects the rows of a child whose parents are selected.
+func (s selection) children(child *shape.Child) selection {
+	own := selection{child.Table.Name, s.alias + "c", fmt.Sprintf("%s, %s %s", s.from, s.table, s.alias), s.condition}
+	for _, l := range child.Link {
+		own.condition += fmt.Sprintf(" and %s.%s %s %s.%s", own.alias, spec.QuoteName(l.Column.Name), l.Equals, s.alias, spec.QuoteName(l.Parent.Name))
+		if l.Column.Collation != l.Parent.Collation {
+			own.condition += l.Parent.Collation
+		}
+	}
+	return own
+}
+
+// removeSQL deletes the selected rows, after those of their children.
+func (s selection) removeSQL(children []*shape.Child) string {
+	return s.orphanSQL(children) + fmt.Sprintf("delete from %s %s using %s where %s; ", s.table, s.alias, s.from, s.condition)
+}
+
+// orphanSQL deletes the rows of the children of the selected rows, deepest first.
+func (s selection) orphanSQL(children []*shape.Child) (sql string) {
+	for _, child := range children {
+		sql += s.children(child).removeSQL(child.Children)
+	}
+	return sql
+}
+
+// plansSQL has a child's rows found by index, unless that would read a table once for each parent.
+func plansSQL(children ...*shape.Child) string {
+	if slices.ContainsFunc(children, func(c *shape.Child) bool { return !c.Indexed }) {
+		return anyPlanSQL + "set local jit = off; "
+	}
+	return byIndexSQL(children[0].Table)
+}
+
+// remove runs statements, and counts the rows that they delete.
+func (f *Family) remove(ctx context.Context, parent *shape.Table, sql string) error {
+	results, err := f.Tx.Conn().PgConn().Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return fmt.Errorf("remove the rows that are gone from table %s or its children: %w", parent.Name, err)
+	}
+	for _, result := range results {
+		if result.CommandTag.Delete() {
+			f.Result.Written += result.CommandTag.RowsAffected()
+		}
+	}
+	return nil
+}
+
+// orphan removes the children of the stored rows that agree with one of rows in the target's
+// KeyCells, and are about to be deleted. A row that is only marked keeps them.
+func (f *Family) orphan(ctx context.Context, target *shape.Target, rows *shape.Rows) error {
+	if target.Mark != "" {
+		return nil
+	}
+	s, err := f.stageKeys(ctx, target, rows)
+	if err != nil {
+		return err
+	}
+	// The lock waits for a transaction that is writing the children, so that they are seen.
+	lock := fmt.Sprintf("select from %s s, %s t where %s for update of t; ", s.stage.name, s.Table.Name, s.join())
+	deleted := s.stored(s.stage.name + " s")
+	deleted.condition += s.notOlder() // a delete that where has made of a write has its version
+	return f.remove(ctx, target.Table, lock+plansSQL(f.Children...)+deleted.orphanSQL(f.Children)+s.stage.release)
+}
+
+// Sweep is [Sweep] for the parent's table, whose rows first lose their children.
+func (f *Family) Sweep(ctx context.Context, target *shape.Target, rows *shape.Rows) error {
+	if err := f.orphan(ctx, target, rows); err != nil {
+		return err
+	}
+	result, err := Sweep(ctx, f.Tx, target, rows, f.Zone)
+	f.count(result)
+	return err
+}
+
+// Truncate is [Truncate] for the parent's table, whose rows first lose their children.
+func (f *Family) Truncate(ctx context.Context, target *shape.Target) error {
+	if target.Mark == "" {
+		all := selection{target.Table.Name, "t", "(select) s", "true"}
+		if err := f.remove(ctx, target.Table, settingsSQL(f.Zone)+anyPlanSQL+all.orphanSQL(f.Children)); err != nil {
+			return notTheRecords("empty the children of table "+target.Table.Name.String(), err)
+		}
+	}
+	result, err := Truncate(ctx, f.Tx, target, time.Time{}, f.Zone)
+	f.count(result)
+	return err
+}
+
+// removeGone removes the parents' stored rows in the child, but for those that a row of inPlace
+// is about to update. It reports whether the parents had any.
+func (f *Family) removeGone(ctx context.Context, r *replacement, inPlace []int) (had bool, err error) {
+	conn, links := f.Tx.Conn().PgConn(), numberedStage(r.links.Columns(), false, isBulk(r.links))
+	var terms []string
+	for i, l := range r.Link {
+		terms = append(terms, fmt.Sprintf("t.%s %s s.c%d", spec.QuoteName(l.Column.Name), l.Equals, i))
+	}
+	gone := selection{r.Table.Name, "t", links.name + " s", strings.Join(terms, " and ")}
+	tag, err := links.load(ctx, conn, settingsSQL(f.Zone)+plansSQL(r.Child),
+		fmt.Sprintf("select from %s, %s t where %s limit 1", gone.from, gone.table, gone.condition), r.links.Len(),
+		func(dst []byte, row int) []byte { return r.links.AppendCells(appendNumber(dst, row), row) })
+	if err != nil {
+		return false, fmt.Errorf("find the rows of table %s: %w", r.Table.Name, err)
+	} else if tag.RowsAffected() == 0 {
+		return false, nil
+	}
+	release := links.release
+	if len(inPlace) > 0 {
+		var columns []*shape.Column
+		// A row that an earlier parent of the round takes over is no longer its old parent's to remove.
+		terms = []string{"e.parent <= s.parent"}
+		for i, cell := range r.keyed.KeyCells {
+			c := r.keyed.Columns[cell]
+			columns, terms = append(columns, c), append(terms, fmt.Sprintf("e.c%d %s t.%s", i, r.keyed.Index.Equals[i], spec.QuoteName(c.Name)))
+		}
+		keys := numberedStage(columns, true, isBulk(r.rows.Rows))
+		_, err = keys.load(ctx, conn, "", "", len(inPlace), func(dst []byte, i int) []byte {
+			dst = appendNumber(dst, r.owners[inPlace[i]])
+			for _, cell := range r.keyed.KeyCells {
+				dst = append(dst, r.rows.Rows.Cell(inPlace[i], cell)...)
+			}
+			return dst
+		})
+		if err != nil {
+			return false, fmt.Errorf("write to table %s: %w", r.Table.Name, err)
+		}
+		// With offset 0 it stays a look-up for each stored row. As a join, it could be planned to read the stage for each.
+		gone.condition += fmt.Sprintf(" and not exists (select from %s e where %s offset 0)", keys.name, strings.Join(terms, " and "))
+		release += ";" + keys.release
+	}
+	return true, f.remove(ctx, r.Table, gone.removeSQL(r.Children)+release)
+}
+
+// numberedStage has the number of a parent, and then columns of the given types, called c0, c1 and so on.
+func numberedStage(columns []*shape.Column, indexed, bulk bool) stage {
+	definitions, identity := []string{"parent integer"}, ""
+	var index []string
+	for i, c := range columns {
+		definitions, identity = append(definitions, fmt.Sprintf("c%d %s%s", i, c.BaseType, c.Collation)), fmt.Sprint(identity, c.TypeOID, " ")
+		if indexed {
+			index = append(index, fmt.Sprintf("c%d", i))
+		}
+	}
+	return newStage(definitions, strings.Join(index, ", "), identity, bulk)
+}
