@@ -145,7 +145,7 @@ func (b *bench) partitionLocks(ctx context.Context) error {
 		if err == nil && len(seen) == 0 {
 			err = errors.New("no transaction was seen while it wrote")
 		}
-		if err = errors.Join(err, b.checkRows(ctx, g.rows)); err != nil {
+		if err = errors.Join(err, b.checkRows(ctx, "orders", g.rows)); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "%s\t%s\t%.1f s\n", c.name, spread("%.0f", seen), seconds)
@@ -190,7 +190,7 @@ func (b *bench) oneInEachTable(ctx context.Context) error {
 						return err
 					}
 					took, err := climb(ctx, c, nil)
-					if err = errors.Join(err, b.checkRows(ctx, c.rows)); err != nil {
+					if err = errors.Join(err, b.checkRows(ctx, "orders", c.rows)); err != nil {
 						return err
 					}
 					seconds[i] = append(seconds[i], took)

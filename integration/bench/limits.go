@@ -90,7 +90,7 @@ func (b *bench) peak(ctx context.Context, c contender) (float64, error) {
 	}
 	err = orders.Await(ctx, c.records, l.loaded)
 	peak := peakMB(l.pid)
-	return peak, errors.Join(err, l.stop(), b.checkRows(ctx, c.rows))
+	return peak, errors.Join(err, l.stop(), b.checkRows(ctx, "orders", c.rows))
 }
 
 // bad measures how fast a topic of nothing but bad records moves.

@@ -40,6 +40,8 @@ type goal struct {
 	markers markers
 	// spread is the number of tables that the ids are dealt to, or 0 for the one.
 	spread int
+	// lines is how many rows each order has in the table lines. The figures are then for rows of both tables.
+	lines int64
 }
 
 // A load is a contender at work.
@@ -182,14 +184,18 @@ func (b *bench) measure(ctx context.Context, c contender) (r result, err error) 
 	if r.rate, r.micros, err = rate(samples, total); err != nil {
 		return r, err
 	}
-	return r, b.checkRows(ctx, c.rows)
+	r.rate, r.micros = r.rate*float64(1+c.lines), r.micros/float64(1+c.lines)
+	if c.lines > 0 {
+		err = b.checkRows(ctx, "lines", c.rows*c.lines)
+	}
+	return r, errors.Join(err, b.checkRows(ctx, "orders", c.rows))
 }
 
-func (b *bench) checkRows(ctx context.Context, want int64) error {
+func (b *bench) checkRows(ctx context.Context, table string, want int64) error {
 	var rows int64
-	err := b.Pool.QueryRow(ctx, "SELECT count(*) FROM orders").Scan(&rows)
+	err := b.Pool.QueryRow(ctx, "SELECT count(*) FROM "+table).Scan(&rows)
 	if err == nil && rows != want {
-		err = fmt.Errorf("it left %d rows, not %d", rows, want)
+		err = fmt.Errorf("it left %d rows in %s, not %d", rows, table, want)
 	}
 	return err
 }

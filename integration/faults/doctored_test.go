@@ -26,7 +26,7 @@ func wantRules(t *testing.T, found []violation, want ...rule) {
 
 func TestEachRuleFailsOnADoctoredTable(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, options{members: 1, partitions: 2, targets: staged})
+	w := newWorld(t, options{members: 1, partitions: 2, targets: withCarts})
 	w.finish()
 	sent := &w.producer.sent
 	var abortedID id
@@ -39,7 +39,8 @@ func TestEachRuleFailsOnADoctoredTable(t *testing.T) {
 		firstDead  = `(SELECT min(id) FROM lockstep.dead_letters)`
 		remove     = `DELETE FROM events WHERE seq = ` + first + `;`
 		copyAsDead = `INSERT INTO lockstep.dead_letters (consumer_group, topic, partition, record_offset, key, value, error)
-			SELECT consumer_group, topic, part, off, id::text::bytea, format('{"id":%s,"account":%s,"amount":%s}', id, account, amount)::bytea, ''
+			SELECT consumer_group, topic, part, off, id::text::bytea, format('{"id":%s,"account":%s,"amount":%s,"items":%s}',
+				id, account, amount, to_json(array(SELECT generate_series(1, id % 5))))::bytea, ''
 			FROM events JOIN lockstep.offsets ON part = partition WHERE seq = ` + first + `;`
 	)
 	copyRow := func(id string) string {
@@ -62,10 +63,13 @@ func TestEachRuleFailsOnADoctoredTable(t *testing.T) {
 		"an amount is changed":           {`UPDATE events SET amount = amount + 1 WHERE seq = ` + first, []rule{ruleValue}},
 		"a dead letter is cut":           {`UPDATE lockstep.dead_letters SET value = '{' WHERE id = ` + firstDead, []rule{ruleValue}},
 		"a sum is changed":               {`UPDATE sums SET total = total + 1 WHERE account = 7`, []rule{ruleSums}},
-		"an offset is behind its rows":   {`UPDATE lockstep.offsets SET next_offset = 0 WHERE partition = 1`, []rule{ruleAhead, ruleSums, ruleLatest, ruleHistory}},
+		"an offset is behind its rows":   {`UPDATE lockstep.offsets SET next_offset = 0 WHERE partition = 1`, []rule{ruleAhead, ruleSums, ruleLatest, ruleHistory, ruleChildren}},
 		"a total is changed":             {`UPDATE totals SET records = records + 1 WHERE account = 7`, []rule{ruleSums}},
 		"an upsert is older":             {`UPDATE latest SET id = id - 1 WHERE account = 7`, []rule{ruleLatest}},
 		"an upsert is missing":           {`DELETE FROM latest WHERE account = 7`, []rule{ruleLatest}},
+		"a child is missing":             {`DELETE FROM cart_items WHERE id = (SELECT min(id) FROM cart_items)`, []rule{ruleChildren}},
+		"a child is left over":           {`INSERT INTO cart_items SELECT part, account, 5, id FROM carts LIMIT 1`, []rule{ruleChildren}},
+		"a child is older":               {`UPDATE cart_items SET id = id - 1 WHERE item = 1`, []rule{ruleChildren}},
 		"an old version is open":         {`UPDATE versions SET valid_to = NULL WHERE id = (SELECT min(id) FROM versions WHERE valid_to IS NOT NULL)`, []rule{ruleHistory}},
 		"a version is missing":           {`DELETE FROM versions WHERE id = (SELECT min(id) FROM versions)`, []rule{ruleHistory}},
 		"a dead letter is repeated": {`INSERT INTO lockstep.dead_letters (consumer_group, topic, partition, record_offset, key, value, error)

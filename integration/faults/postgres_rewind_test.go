@@ -152,7 +152,7 @@ var _ = register(fault{
 		small := []string{"sums"}
 		for _, target := range w.targets {
 			if restore = target.rewind + restore; target.rewind == "" {
-				small = append(small, target.tables)
+				small = append(small, strings.Split(target.tables, ", ")...)
 			}
 		}
 		for _, table := range small {

@@ -25,10 +25,15 @@ func (i id) amount() int64 {
 	return int64(i%1000) + 1
 }
 
+// items is how many the record has, numbered from 1.
+func (i id) items() int { return int(uint64(i) % 5) }
+
+var itemLists = [...]string{"[]", "[1]", "[1,2]", "[1,2,3]", "[1,2,3,4]"}
+
 func (i id) key() []byte { return fmt.Append(nil, int64(i)) }
 
 func (i id) value() []byte {
-	value := fmt.Appendf(nil, `{"id":%d,"account":%d,"amount":%d}`, i, i.account(), i.amount())
+	value := fmt.Appendf(nil, `{"id":%d,"account":%d,"amount":%d,"items":%s}`, i, i.account(), i.amount(), itemLists[i.items()])
 	if i.unreadable() {
 		return value[:len(value)-1]
 	}

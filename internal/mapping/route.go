@@ -93,6 +93,9 @@ func NewRoutes(configs []spec.Route) ([]*Route, error) {
 			if r.split == nil && other.split != nil {
 				r.noteField(r.steering, other.split)
 			}
+			for i := 0; r.split == nil && i < len(other.Children); i++ {
+				r.noteField(r.steering, other.Children[i].split)
+			}
 		}
 	}
 	return routes, nil
