@@ -89,6 +89,35 @@ line 10
 	}
 }
 
+func TestPreviewShowsComputedValuesAndWhatWhereLeavesOut(t *testing.T) {
+	t.Parallel()
+	l := &load{t: t, url: stacktest.Database(t)}
+	l.pool = stacktest.Pool(t, l.url)
+	l.runScript(`create table orders(id int primary key, share numeric(5,2))`)
+	p := newSink(t, "preview", "--file", "-", "-c", writeConfig(t, fmt.Sprintf(`
+postgres: {url: %q}
+routes:
+  - {topic: o, table: orders, mode: upsert, inputs: {n: {type: int}}, where: n >= 0, columns: {share: {sql: 1.0 / n}}}
+  - {topic: o, table: big, create_table: true, inputs: {n: {type: int}}, where: n > 5, columns: {twice: {sql: n * 2, type: int}}}`, l.url)))
+	p.cmd.Stdin = strings.NewReader(`{"id":1,"n":0}` + "\n" + `{"id":2,"n":8}` + "\n" + `{"id":3,"n":-1}`)
+	p.start().expect(0, `^line 1
+  dead letter: table "orders": column "share": sql: .*division by zero.*
+line 2
+  create table big: "id" numeric, "twice" int
+  upsert orders
+    id     2
+    share  0.13
+  insert big
+    id     2
+    twice  16
+line 3
+  delete orders
+    id  3
+  orders: a row that does not meet where is a delete, which removes the row
+  big: a row that does not meet where is passed over
+`)
+}
+
 func TestPreviewOfATopicTakesTheNewestRecordsOrThoseAtAnOffset(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 2)

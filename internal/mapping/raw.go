@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep-sink/lockstep/internal/record/envelope"
 	"github.com/lockstep-sink/lockstep/internal/shape"
 )
 
 // This file fills the raw rows of a route with expressions.
-
-const readsPlaceholder = "%s: %s holds Debezium's placeholder for a value that did not change, which would be read as NULL: " +
-	"set REPLICA IDENTITY FULL on the source table"
 
 // appendRaw adds all the cells to the row set's rows.
 func (f *filler) appendRaw(to *RowSet) error {
@@ -57,13 +55,13 @@ func (s *RowSet) noteFlaw(row int, err error) {
 func (f *filler) checkRaw(to *RowSet) error {
 	p, c, row := f.plan, f.plan.computing, to.Rows.Len()-1
 	for i := 0; c.where != nil && i < len(c.where.cells); i++ {
-		switch column := c.where.Uses[i]; {
-		case f.values[c.where.cells[i]] != nil:
-		case f.wasHeld(c.where.origins[i]):
-			return fmt.Errorf(readsPlaceholder, c.where, column)
-		case p.route.Mode.Traits().Deletes:
-			return fmt.Errorf("where: the record lacks %s, so it cannot be told whether its row is to be written or deleted: send the field, if only as null", column)
+		if f.values[c.where.cells[i]] == nil && p.route.Mode.Traits().Deletes && f.misreads(c.where) == nil {
+			return fmt.Errorf("where: the record lacks %s, so it cannot be told whether its row is to be written or deleted: "+
+				"send the field, if only as null", c.where.Uses[i])
 		}
+	}
+	if err := f.misreads(c.where); err != nil {
+		return err
 	}
 	fills := p.needsNoCell()
 	for cell, e := range c.byCell[:p.ownCells] {
@@ -75,10 +73,8 @@ func (f *filler) checkRaw(to *RowSet) error {
 			continue
 		}
 		fills = true
-		if i := slices.IndexFunc(e.origins, f.wasHeld); i >= 0 {
-			if err := fmt.Errorf(readsPlaceholder, e, e.Uses[i]); identifies(p.Target, cell) || to.unlessLeftOut(err) != nil {
-				return err
-			}
+		if err := f.misreads(e); err != nil && (identifies(p.Target, cell) || to.unlessLeftOut(err) != nil) {
+			return err
 		}
 	}
 	if !fills && to.unlessLeftOut(errNoColumn) != nil {
@@ -100,9 +96,20 @@ func (e *formula) appliesTo(raw *shape.Rows, row int) bool {
 	return len(e.cells) == 0
 }
 
-// wasHeld reports whether a cell held a placeholder, and the Kafka key has not filled it since.
-func (f *filler) wasHeld(cell int) bool {
-	return len(f.held) > 0 && f.held[cell] == 1 && f.values[cell] == nil
+// misreads returns an error if the formula, which may be nil, would take NULL for a value that
+// the event leaves out because it did not change.
+func (f *filler) misreads(e *formula) error {
+	for i := 0; e != nil && i < len(e.origins); i++ {
+		switch cell := e.origins[i]; {
+		case f.values[cell] != nil:
+		case len(f.held) > 0 && f.held[cell] == 1:
+			return fmt.Errorf("%s: %s holds Debezium's placeholder for a value that did not change, which would be read as NULL: "+
+				"set REPLICA IDENTITY FULL on the source table", e, e.Uses[i])
+		case f.in.Partial:
+			return fmt.Errorf("%s: %s is absent: %w", e, e.Uses[i], envelope.ErrPartial)
+		}
+	}
+	return nil
 }
 
 // keepComputed turns kept, which marks the placeholders of the raw row, into the cells of the

@@ -125,7 +125,7 @@ func TestWhatAnExpressionNeedsOfTheDatabaseIsNoRecordsFault(t *testing.T) {
 	f.write(records(`{"n":1}`))
 	for damage, says := range map[string]string{
 		"drop table shops": "shops", "alter table shops drop id": "id", "drop table towns": "towns", "drop function town": "town",
-		"drop sequence s": `"s"`, "select setval('s', 2) + 0 * setval('s', 2)": "maximum",
+		"drop sequence s": `"s"`, "select setval('s', 2)": "maximum", "grant all on t to public; set local role pg_monitor": "permission denied",
 	} {
 		f.exec("alter sequence s restart")
 		tx := must(f.Pool.Begin(t.Context()))
@@ -192,7 +192,25 @@ func accountsCase(mode spec.Mode, onDelete spec.OnDelete) batchingCase {
 	}
 }
 
-func init() { batchingCases["expressions and where"] = accountsCase(spec.Upsert, "") }
+func init() {
+	batchingCases["expressions and where"] = accountsCase(spec.Upsert, "")
+
+	family := batchingCases["a parent and its child"]
+	family.routes = slices.Clone(family.routes)
+	family.routes[1].Where = "n % 3 > 0"
+	batchingCases["a parent that where deletes, and its child"] = family
+
+	batchingCases["routes that compute the key of one table"] = batchingCase{
+		sql: `create table t(id int primary key, n int)`, query: `select t::text from t order by 1`,
+		routes: []spec.Route{
+			{Table: "t", Mode: spec.Upsert, Match: ofType("a"), Columns: columns{"id": {SQL: "id % 5"}}},
+			{Table: "t", Mode: spec.Upsert, Match: ofType("b"), Columns: columns{"id": {SQL: "id / 5"}}},
+		},
+		draw: func(r *rand.Rand, n int) keyed {
+			return keyed{"", fmt.Sprintf(`{"type":%q,"id":%d,"n":%d}`, pick(r, "a", "b"), r.IntN(25), n)}
+		},
+	}
+}
 
 // applyAccounts is what accountsCase means, one record at a time.
 func applyAccounts(route spec.Route, accounts []account) (rows []string, bad []int64) {

@@ -69,7 +69,7 @@ func (v *Evaluation) Evaluate(ctx context.Context, e *shape.Expression, raw *sha
 
 // readResults adds the first value of each row, up to a number of bytes.
 func readResults(reply *pgconn.ResultReader, results *shape.Rows, limit int) error {
-	defer reply.Close() //nolint:errcheck // the batch returns the error
+	defer reply.Close() // the batch returns the error
 	var cell []byte
 	for reply.NextRow() {
 		if value := reply.Values()[0]; value == nil {

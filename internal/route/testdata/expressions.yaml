@@ -7,7 +7,7 @@
     columns:
       v: {sql: v1}
       d: {sql: d1}
-      p: {sql: "row(p1, 1)"}
+      p: {sql: "('(' || p1 || ',1)')::pair"}
       ds: {sql: "array[ds1]"}
       n: {sql: length(s) / 2.0}
       c: {sql: length(s) / 4.0}
@@ -140,6 +140,22 @@
   records: *toasted
   want: ['(1,4,tn,b,none)']
   bad: *held
+
+- name: a field that a MongoDB update leaves out has not changed, and is not NULL
+  sql: create table t(_id text primary key, name text, n int)
+  route: {envelope: debezium, inputs: {first: {}, last: {}}, columns: {name: {sql: "concat(first, last)"}}}
+  records:
+    - '{"id":"7"} => {"op":"u","updateDescription":{"updatedFields":"{\"first\":\"a\",\"last\":\"b\"}"},"source":{"connector":"mongodb"}}'
+    - '{"id":"7"} => {"op":"u","updateDescription":{"updatedFields":"{\"n\":2}"},"source":{"connector":"mongodb"}}'
+    - '{"id":"7"} => {"op":"u","updateDescription":{"updatedFields":"{\"first\":\"c\"}"},"source":{"connector":"mongodb"}}'
+  want: ['(7,ab,2)']
+  bad: {2: whole document}
+
+- name: a literal takes the type of its column
+  sql: create type mood as enum ('glad'); create table t(n int, m mood, day date, s text default 'x')
+  route: {where: true, columns: {n: {sql: "'5'"}, m: {sql: "'glad'"}, day: {sql: "'2025-01-02'"}, s: {sql: "null"}}}
+  records: ['{}']
+  want: ['(5,glad,2025-01-02,)']
 
 - name: an op that an expression stores makes a log of events
   sql: create table t(id int, kind text)
