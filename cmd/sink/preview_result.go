@@ -62,9 +62,17 @@ type previewRow struct {
 }
 
 type previewGrowth struct {
-	Table   string          `json:"table"`
-	Created bool            `json:"created"`
-	Columns []previewColumn `json:"columns"`
+	Table     string            `json:"table"`
+	Created   bool              `json:"created"`
+	Widened   bool              `json:"widened"`
+	Columns   []previewColumn   `json:"columns"`
+	Partition *previewPartition `json:"partition,omitempty"`
+}
+
+type previewPartition struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 type previewColumn struct {
@@ -97,7 +105,10 @@ func newPreviewResult(previewed *preview.Result, fromFile bool) previewResult {
 			result.PassedOver++
 		}
 		for _, g := range o.Growth {
-			growth := previewGrowth{Table: g.Table, Created: g.Created}
+			growth := previewGrowth{Table: g.Table, Created: g.Created, Widened: g.Widened, Columns: []previewColumn{}}
+			if p := g.Partition; p != nil {
+				growth.Partition = &previewPartition{p.Name, p.Lower, p.Upper}
+			}
 			for _, c := range g.Columns {
 				growth.Columns = append(growth.Columns, previewColumn(c))
 			}
@@ -160,8 +171,13 @@ func (r previewRecord) lines() (lines []string) {
 			columns = append(columns, strconv.Quote(c.Name)+" "+c.Type)
 		}
 		verb := "add to"
-		if g.Created {
+		switch p := g.Partition; {
+		case g.Created:
 			verb = "create"
+		case g.Widened:
+			verb = "widen in"
+		case p != nil:
+			verb, columns = "create partition "+strconv.Quote(p.Name)+" of", []string{"from " + p.From + " to " + p.To}
 		}
 		lines = append(lines, fmt.Sprintf("%s table %s: %s", verb, g.Table, strings.Join(columns, ", ")))
 	}

@@ -49,7 +49,7 @@ from used order by oid`
 // A partition matters by its bounds, and by what it has beyond its parent's. A guess at
 // the recursion's size must not start the compiler.
 const partitionsSQL = "set local jit = off;" + relationsSQL + ";" + treeSQL + `
-select (select sum(oid::int8) from tree),
+select (select sum(oid::int8) from tree), (select sum(i.xmin::text::int8) from pg_catalog.pg_inherits i join tree on inhrelid = tree.oid),
 	exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where not tgisinternal and tgenabled <> 'D'),
 	exists (select from pg_catalog.pg_constraint join tree on conrelid = tree.oid where contype in ('c', 'f', 'x'))`
 

@@ -13,6 +13,21 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
+// PredictWidened returns the shape that a table would have with wider columns.
+func PredictWidened(ctx context.Context, tx pgx.Tx, base *shape.Table, widened []shape.Widened) (*shape.Table, error) {
+	table := *base
+	table.Columns = slices.Clone(base.Columns)
+	for _, w := range widened {
+		typed, err := Predict(ctx, tx, base.Name, nil, []shape.NewColumn{{Name: w.Name, Type: w.Type}}, nil)
+		if err != nil {
+			return nil, err
+		}
+		c := table.Column(w.Name)
+		c.TypeName, c.BaseType, c.Type, c.TypeOID = w.Type, w.Type, typed.Columns[0].Type, 0
+	}
+	return &table, nil
+}
+
 // Predict returns the shape that a table would have with more columns, or if base is
 // nil, once it is created with them. It only reads,
 // and the shape is not for writing.

@@ -74,6 +74,7 @@ func readRoute(s *section) spec.Route {
 	readMode(s, &r)
 	r.Split = readSplit(s.get("split"), &r)
 	r.Match = readMatch(s.get("match"), &r)
+	readGrowth(s, &r)
 	r.Row = readRow(s.get("row"), &r)
 	r.DeleteWhen = readMatch(s.get("delete_when"), &r)
 	readCells(s, &r)

@@ -62,6 +62,7 @@ type slot struct {
 	// loose is the name of the field that filled the cell, if that only resembles the
 	// column's, as orderId does order_id. rival is a second such field: then the record is bad.
 	loose, rival []byte
+	width        width
 }
 
 func (f *filler) reset(p *Plan) {

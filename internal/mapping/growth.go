@@ -12,14 +12,16 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
-// Growth is the error by which a row asks for columns, or for its table. The record
-// is not bad: it is to be mapped again once the table has grown.
+// Growth is the error by which a row asks for columns, for wider ones, or for its table. The
+// record is not bad: it is to be mapped again once the table has grown.
 type Growth struct {
 	Route *Route
 	// Table is nil if it is to be created, with Key as its primary key.
 	Table   *shape.Table
 	Columns []shape.NewColumn
 	Key     []string
+	// Widened, if set, are columns that the table has, and it asks for no others.
+	Widened []shape.Widened
 
 	plan *Plan
 }

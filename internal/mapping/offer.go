@@ -98,7 +98,7 @@ func (m *Mapper) offerEvent() (needsPlan *Route, err error) {
 			return r, nil
 		}
 		deleted, err := m.takeDelete(&m.fillers[r.Place])
-		if err != nil && (r.ownsDelete(&m.fillers[r.Place].in) || record.Waits(err)) {
+		if _, grows := errors.AsType[*Growth](err); grows || err != nil && (r.ownsDelete(&m.fillers[r.Place].in) || record.Waits(err)) {
 			return nil, r.Blame(err)
 		}
 		o.taken, o.doubt = o.taken || deleted, cmp.Or(r.Blame(err), o.doubt)

@@ -143,6 +143,11 @@ func (f *filler) formFor(mode spec.Mode) (*form, error) {
 
 // appendRow adds the cells to the row set's rows.
 func (f *filler) appendRow(to *RowSet) (err error) {
+	if r := f.plan.route; r.Widen || r.Grows() {
+		if err := f.checkWidths(to); err != nil {
+			return err
+		}
+	}
 	values, converters := f.values, f.converters
 	if narrow := to.form; narrow != nil && f.plan.computing == nil {
 		narrow.values, narrow.converters = narrow.values[:0], narrow.converters[:0]

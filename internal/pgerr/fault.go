@@ -118,6 +118,14 @@ func MissingPartition(err error) (table string, missing bool) {
 	return "", false
 }
 
+// Misplaced is MissingPartition that also returns a partition whose bounds have refused a row.
+func Misplaced(err error) (table string, misplaced bool) {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "23514" && e.Routine == "ExecPartitionCheckEmitError" {
+		return e.TableName, true
+	}
+	return MissingPartition(err)
+}
+
 // partitionsDue is how near to now a time must be for its partition to be one that
 // the operator should have made. Further away, the record's time is more likely wrong.
 const partitionsDue = 7 * 24 * time.Hour

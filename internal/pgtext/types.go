@@ -139,5 +139,8 @@ func (t *Type) IsTimestamp() bool {
 	return t.family == familyTimestamp || t.family == familyTimestampTZ
 }
 
+// HasZone reports whether the type is a timestamp with a time zone.
+func (t *Type) HasZone() bool { return t.family == familyTimestampTZ }
+
 // HasDate reports whether the type is a date or a timestamp.
 func (t *Type) HasDate() bool { return t.family == familyDate || t.IsTimestamp() }

@@ -33,6 +33,8 @@ type attempt struct {
 	// missing are those of them that do not exist.
 	altering bool
 	missing  []spec.Name
+	// attaching are the tables that it has locked to give them partitions.
+	attaching []spec.Name
 	// spoiled says that a COPY on a broken connection may still be reading the mapper's rows.
 	spoiled bool
 }
@@ -41,13 +43,14 @@ type attempt struct {
 type tally struct {
 	rows, passedOver, unknownFields int64
 	grown                           []*mapping.Growth
+	attached                        []attached
 }
 
 // attempt writes records[from:], and has them counted if they commit.
 func (t *transaction) attempt(ctx context.Context, tx pgx.Tx, topic *Topic, records []sink.Record, from int) (err error) {
 	a := &attempt{transaction: t, tx: tx, topic: topic, mapper: mappers.Take()}
 	a.mapper.Reset(topic.Mapping, t.router.Schemas.Within(ctx))
-	if len(topic.growing) > 0 {
+	if topic.startsOver {
 		err = a.runGrowing(ctx, records, from)
 	} else {
 		err = a.run(ctx, records, from)
@@ -66,6 +69,9 @@ func (t *transaction) attempt(ctx context.Context, tx pgx.Tx, topic *Topic, reco
 		router.unknownFields.Add(done.unknownFields)
 		for _, g := range done.grown {
 			topic.Of(g.Route).logGrowth(g)
+		}
+		for _, made := range done.attached {
+			made.route.log.Info("created a partition", "name", made.partition.Name, "from", made.partition.Lower, "to", made.partition.Upper)
 		}
 	})
 	return nil
@@ -132,7 +138,7 @@ func (a *attempt) plan(ctx context.Context, r *Route) (*mapping.Plan, error) {
 	switch {
 	case r.CreateTable && slices.Contains(a.missing, r.Name):
 		return mapping.CreationPlan(r.Route), nil
-	case len(a.topic.growing) > 0: // it must be able to let go of all its locks, so none becomes groundwork
+	case a.topic.startsOver: // it must be able to let go of all its locks, so none becomes groundwork
 		return r.lock(ctx, a.tx)
 	}
 	return a.transaction.lock(ctx, a.tx, r)
@@ -142,7 +148,7 @@ func (a *attempt) plan(ctx context.Context, r *Route) (*mapping.Plan, error) {
 func (a *attempt) write(ctx context.Context) error {
 	a.mapper.Sort()
 	for _, set := range a.mapper.RowSets() {
-		result, err := a.topic.Routes[set.Route.Place].write(ctx, a.tx, set)
+		result, err := a.writeSet(ctx, a.topic.Routes[set.Route.Place], set)
 		if err != nil {
 			a.spoiled = a.tx.Conn().IsClosed()
 			return err

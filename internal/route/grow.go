@@ -13,7 +13,7 @@ import (
 // errStartOver says that the attempt must alter a table that it holds only for writing.
 var errStartOver = errors.New("start over")
 
-// runGrowing is [attempt.run] for routes that may create or alter their tables.
+// runGrowing is [attempt.run] for routes that may create or alter their tables, or give them partitions.
 //
 // Two writers that hold a table for writing and both wait to alter it would
 // deadlock. So an attempt that finds it must alter one first undoes all that it did,
@@ -77,7 +77,12 @@ func (a *attempt) runReserved(ctx context.Context, records []sink.Record, from i
 // reserve locks the tables that may grow, and forgets what the attempt knew of any table.
 func (a *attempt) reserve(ctx context.Context) (err error) {
 	a.mapper.ForgetPlans()
-	a.missing, err = write.Reserve(ctx, a.tx, a.topic.growing, a.altering)
+	if len(a.attaching) > 0 { // first, so that it waits with no other lock
+		err = write.HoldPartitions(ctx, a.tx, a.attaching)
+	}
+	if err == nil && len(a.topic.growing) > 0 {
+		a.missing, err = write.Reserve(ctx, a.tx, a.topic.growing, a.altering)
+	}
 	return err
 }
 
@@ -86,9 +91,12 @@ func (a *attempt) grow(ctx context.Context, g *mapping.Growth) (err error) {
 		a.altering = true // for all the tables, so that none of them appears meanwhile
 		return errStartOver
 	}
-	if g.Table == nil {
+	switch {
+	case g.Table == nil:
 		err = write.Create(ctx, a.tx, g.Route.Name, g.Columns, g.Key)
-	} else {
+	case g.Widened != nil:
+		err = write.Widen(ctx, a.tx, g.Table, g.Widened)
+	default:
 		err = write.AddColumns(ctx, a.tx, g.Table, g.Columns)
 	}
 	if err != nil {
@@ -103,9 +111,15 @@ func (r *Route) logGrowth(g *mapping.Growth) {
 	for _, c := range g.Columns {
 		columns = append(columns, c.Name+" "+c.Type)
 	}
-	if g.Table == nil {
+	for _, c := range g.Widened {
+		columns = append(columns, c.Name+" "+c.Type)
+	}
+	switch {
+	case g.Table == nil:
 		r.log.Info("created the table", "columns", columns)
-	} else {
+	case g.Widened != nil:
+		r.log.Info("widened columns of the table", "columns", columns)
+	default:
 		r.log.Info("added columns to the table", "columns", columns)
 	}
 }

@@ -23,6 +23,8 @@ type Topic struct {
 	all []*Route
 	// growing are the tables that they may create or alter.
 	growing []spec.Name
+	// startsOver says that an attempt may have to let go of its locks, to take stronger ones.
+	startsOver bool
 }
 
 // Route joins a route's mapping to its writer.
@@ -37,7 +39,8 @@ type Route struct {
 	joined      atomic.Pointer[joinedPlan]
 	childWriter *write.ChildWriter
 	// unfound belongs to [Router.WatchUnfound]. Its keys are a key of the config and a source.
-	unfound map[[2]string]unfoundPart
+	unfound  map[[2]string]unfoundPart
+	occupied occupiedRanges
 }
 
 // versionedPlan is the plan for one version of a table. One for a change that was rolled
@@ -73,9 +76,10 @@ func (t *Topic) newRoute(m *mapping.Route, log *slog.Logger) (_ *Route, err erro
 	if err != nil {
 		return nil, err
 	}
-	if t.all = append(t.all, r); m.Grows() {
+	if t.all = append(t.all, r); m.Grows() || m.Widen {
 		t.growing = append(t.growing, m.Name)
 	}
+	t.startsOver = t.startsOver || len(t.growing) > 0 || m.CreatePartitions != ""
 	for _, own := range m.Children {
 		child, err := t.newRoute(own, log)
 		if err != nil {
@@ -140,21 +144,28 @@ func (r *Route) describe(ctx context.Context, tx pgx.Tx) (*shape.Table, error) {
 	if err := write.CheckZone(ctx, tx, r.TimeZone); err != nil {
 		return nil, err
 	}
-	return r.Writer.Describe(ctx, tx)
+	table, err := r.Writer.Describe(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return r.WithTimeline(ctx, tx, table)
 }
 
-// write applies one of the route's row sets.
-func (r *Route) write(ctx context.Context, tx pgx.Tx, set *mapping.RowSet) (write.Result, error) {
-	final, err := r.Compute(ctx, tx, set)
+// writeSet applies one of the route's row sets.
+func (a *attempt) writeSet(ctx context.Context, r *Route, set *mapping.RowSet) (write.Result, error) {
+	final, err := r.Compute(ctx, a.tx, set)
+	if err == nil {
+		err = a.createPartitions(ctx, r, final.RowSet)
+	}
 	if err != nil {
 		return write.Result{}, err
 	}
-	result, err := r.apply(ctx, tx, final)
+	result, err := r.apply(ctx, a.tx, final)
 	result.Ignored += int64(final.LeftOut)
-	return result, err
+	return result, write.ExcuseMisplaced(err, set.Target.Table.Timeline)
 }
 
-// apply is write for final rows.
+// apply writes final rows.
 func (r *Route) apply(ctx context.Context, tx pgx.Tx, set mapping.Final) (write.Result, error) {
 	switch {
 	case len(r.children) > 0:

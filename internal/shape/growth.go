@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lockstep-sink/lockstep/internal/pgtext"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -31,4 +32,23 @@ func CheckColumnName(name string) error {
 		return errors.New("PostgreSQL has a system column of that name")
 	}
 	return nil
+}
+
+// Widened is a column with the wider type that it is to get.
+type Widened struct {
+	Name string
+	*pgtext.Widening
+}
+
+// WidenSQL returns the statement that widens columns.
+func WidenSQL(table spec.Name, columns ...Widened) string {
+	var clauses []string
+	for _, c := range columns {
+		clause := "ALTER COLUMN " + spec.QuoteName(c.Name) + " TYPE " + c.Type
+		if c.Using != "" {
+			clause += " USING " + fmt.Sprintf(c.Using, spec.QuoteName(c.Name))
+		}
+		clauses = append(clauses, clause)
+	}
+	return "ALTER TABLE " + table.String() + " " + strings.Join(clauses, ", ")
 }

@@ -28,6 +28,8 @@ type Table struct {
 	// PartitionBounds has each column that a partition key names, with the values at which
 	// its ranges begin or end, as SQL. They may be out of date, so only speed may depend on them.
 	PartitionBounds map[string][]string
+	// Timeline is set only for a route that creates partitions.
+	Timeline *Timeline
 	// MarksDefaults says that the server's COPY has the DEFAULT option.
 	MarksDefaults bool
 	Unique        []UniqueIndex

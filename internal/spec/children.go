@@ -7,7 +7,7 @@ package spec
 func (r *Route) Child(own Route) Route {
 	own.Topic, own.TopicPattern, own.Mode = r.Topic, r.TopicPattern, Insert
 	own.Format, own.KeyFormat, own.Envelope, own.Placeholder = r.Format, r.KeyFormat, r.Envelope, r.Placeholder
-	own.AddColumns, own.RejectUnknown = r.AddColumns, r.RejectUnknown
+	own.AddColumns, own.RejectUnknown, own.Widen = r.AddColumns, r.RejectUnknown, r.Widen
 	own.ReplaceInvalidText, own.TimeZone = r.ReplaceInvalidText, r.TimeZone
 	return own
 }

@@ -58,6 +58,10 @@ type Route struct {
 	// CreateTable makes a table that is missing, and AddColumns a column for a
 	// field that has none.
 	CreateTable, AddColumns bool
+	// Widen changes a column's type when a record's schema has outgrown it.
+	Widen bool
+	// CreatePartitions, if set, is the period of the partitions that are made as rows need them.
+	CreatePartitions PartitionPeriod
 	// Flatten has a nested field fill the column that is named by its path.
 	Flatten bool
 	// Columns holds, by column name, those that are not filled by name.
@@ -85,7 +89,7 @@ func (r *Route) WriteMode() Mode {
 // Deletes reports whether the route acts on deletes and tombstones.
 func (r *Route) Deletes() bool { return r.WriteMode().Traits().Deletes && r.OnDelete != IgnoreDelete }
 
-// Grows reports whether the route may create or alter its table.
+// Grows reports whether the route may create its table or add columns.
 func (r *Route) Grows() bool { return r.CreateTable || r.AddColumns }
 
 // Computes reports whether the route has an expression: a where, or a column's sql.

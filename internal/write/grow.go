@@ -3,6 +3,7 @@ package write
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/shape"
@@ -81,13 +83,27 @@ func AddColumns(ctx context.Context, tx pgx.Tx, table *shape.Table, columns []sh
 	for _, c := range columns {
 		clauses = append(clauses, "add column "+definition(c))
 	}
+	return alter(ctx, tx, table, "add columns to table "+table.Name.String(), "alter table "+table.Name.String()+" "+strings.Join(clauses, ", "))
+}
+
+// Widen changes the types of columns of a table that [Reserve] holds.
+func Widen(ctx context.Context, tx pgx.Tx, table *shape.Table, columns []shape.Widened) error {
+	sql := shape.WidenSQL(table.Name, columns...)
+	err := alter(ctx, tx, table, "widen columns by "+sql, sql)
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == pgerr.NotSupported && e.Detail != "" {
+		return fmt.Errorf("%w: %s", err, e.Detail) // which names the view or the like, and quotes no row
+	}
+	return err
+}
+
+func alter(ctx context.Context, tx pgx.Tx, table *shape.Table, doing, sql string) error {
 	// PostgreSQL alters no table whose earlier rows have checks still to come.
 	if table.Defers {
 		if _, err := tx.Exec(ctx, "set constraints all immediate; set constraints all deferred"); err != nil {
 			return fmt.Errorf("check the rows of table %s: %w", table.Name, err)
 		}
 	}
-	return notTheRecords("add columns to table "+table.Name.String(), define(ctx, tx, "alter table "+table.Name.String()+" "+strings.Join(clauses, ", ")))
+	return notTheRecords(doing, define(ctx, tx, sql))
 }
 
 func definition(c shape.NewColumn) string { return spec.QuoteName(c.Name) + " " + c.Type + "\n" } // a type may end in a comment

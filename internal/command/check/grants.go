@@ -78,9 +78,14 @@ func (g *grants) onTypes(role, schema, name string, exceptColumns []string) {
 		order by 1`, role, schema, name, exceptColumns)
 }
 
+// ownership covers the table's partitions, which a change to it reaches or reads.
 func (g *grants) ownership(role, schema, name string) {
-	g.ask(`select format('ALTER TABLE %I.%I OWNER TO %I;', nspname, relname, $1::text)
-		from `+relationSQL+` where not pg_has_role($1::text::name, relowner, 'USAGE')`, role, schema, name)
+	g.ask(`with recursive tree(oid) as (
+			select c.oid from `+relationSQL+` union all select inhrelid from pg_catalog.pg_inherits join tree on inhparent = tree.oid
+		)
+		select format('ALTER TABLE %I.%I OWNER TO %I;', nspname, relname, $1::text)
+		from tree join pg_catalog.pg_class c using (oid) join pg_catalog.pg_namespace n on n.oid = relnamespace
+		where not pg_has_role($1::text::name, relowner, 'USAGE')`, role, schema, name)
 }
 
 func (g *grants) onSchema(role, schema, privilege string) {

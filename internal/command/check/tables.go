@@ -154,8 +154,11 @@ func (c *checker) grantsOnTarget(g *grants, name spec.Name, cfg spec.Route, stag
 		return false, hidden
 	}
 	g.onTable(c.role, schema, bare, privilegesFor(cfg)...)
-	if cfg.AddColumns {
+	if cfg.AddColumns || cfg.Widen || cfg.CreatePartitions != "" {
 		g.ownership(c.role, schema, bare)
+	}
+	if cfg.CreatePartitions != "" {
+		g.onSchema(c.role, schema, "CREATE")
 	}
 	var filled, skipped []string
 	for column, rule := range cfg.Columns {

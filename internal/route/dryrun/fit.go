@@ -84,5 +84,9 @@ func inspect(ctx context.Context, tx pgx.Tx, r *route.Route) (*shape.Table, erro
 	if awaits, err := r.AwaitsTable(ctx, tx); err != nil || awaits {
 		return nil, err
 	}
-	return r.Writer.Inspect(ctx, tx)
+	table, err := r.Writer.Inspect(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return r.WithTimeline(ctx, tx, table)
 }

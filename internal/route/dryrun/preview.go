@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep-sink/lockstep/internal/catalog"
 	"github.com/lockstep-sink/lockstep/internal/mapping"
 	"github.com/lockstep-sink/lockstep/internal/record"
 	"github.com/lockstep-sink/lockstep/internal/route"
@@ -48,13 +47,6 @@ type PreviewRow struct {
 	OldKey []write.Cell
 }
 
-// PreviewGrowth is a table that would be created, or columns that would be added.
-type PreviewGrowth struct {
-	Table   string
-	Created bool
-	Columns []shape.NewColumn
-}
-
 // preview maps records as an attempt does, but by plans of its own, for which nothing
 // is locked and no table has to grow.
 type preview struct {
@@ -67,6 +59,8 @@ type preview struct {
 	shapes map[spec.Name]*shape.Table
 	// planned holds the shape that each route's plan is for.
 	planned map[*route.Route]*shape.Table
+	// partitions holds those that they would make.
+	partitions map[spec.Name][]shape.NewPartition
 }
 
 // Preview returns what each of the records would do, in a read-only transaction.
@@ -78,7 +72,7 @@ func Preview(ctx context.Context, router *route.Router, records []sink.Record) (
 		return nil, fmt.Errorf("cannot use PostgreSQL: %w", err)
 	}
 	defer tx.Rollback(ctx)
-	p := &preview{tx: tx, shapes: map[spec.Name]*shape.Table{}, planned: map[*route.Route]*shape.Table{}}
+	p := &preview{tx: tx, shapes: map[spec.Name]*shape.Table{}, planned: map[*route.Route]*shape.Table{}, partitions: map[spec.Name][]shape.NewPartition{}}
 	mappers := map[string]*mapping.Mapper{}
 	outcomes := make([]Outcome, len(records))
 	for i := range records {
@@ -91,7 +85,7 @@ func Preview(ctx context.Context, router *route.Router, records []sink.Record) (
 			p.mapper.Reset(p.topic.Mapping, router.Schemas.Within(ctx))
 			mappers[topic] = p.mapper
 		}
-		before := maps.Clone(p.shapes)
+		shapes, partitions := maps.Clone(p.shapes), maps.Clone(p.partitions)
 		if outcomes[i], err = p.take(ctx, &records[i]); shape.IsUnfit(err) {
 			return nil, route.Mismatch(topic, err)
 		} else if err != nil {
@@ -99,7 +93,7 @@ func Preview(ctx context.Context, router *route.Router, records []sink.Record) (
 		}
 		if outcomes[i].Err != nil { // a bad record makes no table grow
 			outcomes[i] = Outcome{Err: outcomes[i].Err, Stops: outcomes[i].Stops}
-			p.shapes = before
+			p.shapes, p.partitions = shapes, partitions
 		}
 	}
 	return outcomes, nil
@@ -129,10 +123,9 @@ func (p *preview) take(ctx context.Context, kafka *sink.Record) (o Outcome, err 
 			o.Stops = errors.Is(o.Err, mapping.ErrTruncate)
 			return o, nil
 		}
-		if p.shapes[g.Route.Name], err = catalog.Predict(ctx, p.tx, g.Route.Name, g.Table, g.Columns, g.Key); err != nil {
+		if err := p.grow(ctx, g, &o); err != nil {
 			return o, err
 		}
-		o.Growth = append(o.Growth, PreviewGrowth{g.Route.Table, g.Table == nil, g.Columns})
 	}
 }
 
@@ -218,6 +211,9 @@ func (p *preview) try(ctx context.Context, o *Outcome) error {
 				action = "move"
 			}
 			o.Rows = append(o.Rows, PreviewRow{r.Table, action, cells, oldKey})
+		}
+		if err := p.partition(ctx, p.topic.Of(r), set.RowSet, o); err != nil || o.Err != nil {
+			return err
 		}
 		if parent := p.topic.Of(r); len(r.Children) > 0 && set.Action != mapping.Sweep {
 			if err := p.tryFamily(ctx, o, parent, parent.Parents(p.tx, set)); err != nil || o.Err != nil {
