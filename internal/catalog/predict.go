@@ -38,6 +38,7 @@ func Predict(ctx context.Context, tx pgx.Tx, name spec.Name, base *shape.Table, 
 		table.Columns = slices.Clone(base.Columns)
 	} else if len(key) > 0 {
 		table.Unique = []shape.UniqueIndex{{Columns: key}}
+		table.Indexes = []shape.Index{{Columns: key, Equals: slices.Repeat([]string{"="}, len(key)), Refuses: true}}
 	}
 	refs := make([]pgtext.TypeRef, len(columns))
 	for i, c := range columns {

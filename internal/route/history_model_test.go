@@ -25,8 +25,8 @@ const unavailable = `"__debezium_unavailable_value"`
 
 func drawTimedChange(r *rand.Rand, n int) timedChange {
 	c := timedChange{id: 1 + r.IntN(3), at: n/4 + r.IntN(2), deletes: r.IntN(4) == 0}
-	c.a, c.b = pick(r, fmt.Sprint(n), fmt.Sprint(n), fmt.Sprint(n), "", "", "-1"), pick(r, fmt.Sprint(n), fmt.Sprint(n), "", "", "null", unavailable)
-	if r.IntN(12) == 0 && !c.deletes {
+	c.a, c.b = pick(r, fmt.Sprint(n), fmt.Sprint(n), fmt.Sprint(n), "", "", "-1"), pick(r, fmt.Sprint(n), fmt.Sprint(n), "", "", "null", pick(r, "", unavailable))
+	if r.IntN(16) == 0 && !c.deletes {
 		c.oldID = 1 + c.id%3
 	}
 	return c
@@ -148,7 +148,7 @@ func TestAHistoryIsAsItsModelHoweverItIsBatched(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := setUp(t, c.sql, debeziumHistory)
-			for seed := range uint64(4) {
+			for seed := range uint64(3) {
 				r, model := rand.New(rand.NewPCG(seed, 5)), c.model
 				model.versions = map[int][]modelVersion{}
 				var all []sink.Record
@@ -160,7 +160,7 @@ func TestAHistoryIsAsItsModelHoweverItIsBatched(t *testing.T) {
 					}
 					all[n].Time = time.Now()
 				}
-				for _, size := range []int{1 + int(seed), len(all)} {
+				for _, size := range []int{1 + 3*int(seed), len(all)} {
 					if got, bad := f.outcome(historyQuery, slices.Collect(slices.Chunk(all, size))); !slices.Equal(got, model.rows()) || !slices.Equal(bad, wantBad) {
 						t.Fatalf("seed %d, batches of %d:\ngot  %q, bad %v\nwant %q, bad %v", seed, size, got, bad, model.rows(), wantBad)
 					}

@@ -151,6 +151,30 @@ func TestTwoWritersOfANewKeyLeaveOneOpenVersion(t *testing.T) {
 	f.want("select a || (valid_to is null) from t order by valid_from", "xfalse", "xtrue")
 }
 
+func TestAHistoryIsReadOnlyWhereItsKeysAre(t *testing.T) {
+	t.Parallel()
+	// The statistics say that the table is empty, and each key has 50 versions.
+	f := setUp(t, versionsTable+` with (autovacuum_enabled = off); create index on t (valid_from); analyze t;
+		insert into t select id, 'x', to_timestamp(n), to_timestamp(nullif(n + 1, 51)) from generate_series(1, 100) id, generate_series(1, 50) n`, debeziumHistory)
+	var values []string
+	for id := range 30 {
+		values = append(values, event([]string{"u", "u", "d"}[id%3], 50+id%2, fmt.Sprintf(`{"id":%d}`, id+1)))
+	}
+	tx := must(f.Pool.Begin(t.Context()))
+	defer tx.Rollback(t.Context())
+	read := func() int {
+		const sql = "select (seq_tup_read + idx_tup_fetch)::int from pg_stat_xact_user_tables where relname = 't'"
+		return must(pgx.CollectOneRow(must(tx.Query(t.Context(), sql)), pgx.RowTo[int]))
+	}
+	before := read()
+	if err := f.Handle(t.Context(), tx, stamped(values...)); err != nil {
+		t.Fatal(err)
+	}
+	if n := read() - before; n > 5*len(values) {
+		t.Errorf("%d changes read %d rows", len(values), n)
+	}
+}
+
 func TestAHotKeysVersionsTakeFewStatements(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, versionsTable, debeziumHistory)

@@ -36,7 +36,7 @@ func (t *Target) fitHistory() error {
 		case c == nil:
 			return Unfit("table %s has no column %q, which mode history needs: run ALTER TABLE %[1]s ADD COLUMN %[3]s timestamptz, or set history_columns",
 				table, name, spec.QuoteName(name))
-		case c.Generated || !c.Type.IsTimestamp() || !strings.HasSuffix(c.BaseType, " with time zone"):
+		case c.Generated || !c.Type.HasZone():
 			return Unfit("table %s: %s must be a timestamptz that is not generated, for mode history", table, c)
 		}
 	}

@@ -19,3 +19,13 @@
     - '{"id":1,"plan":"c","at":"2025-01-01T11:00:00Z"}'
   query: *spans
   want: ['1 | a | NULL | 10:00:00 | 11:00:00', '1 | c | NULL | 11:00:00 | NULL']
+
+- name: history creates its table under other names, and goes by the source's time
+  sql: ''
+  route: {mode: history, envelope: maxwell, key_columns: [id], history_columns: [since, until], create_table: true}
+  records:
+    - '{"database":"d","table":"t","type":"insert","ts":1700000000,"data":{"id":1,"plan":"free"}}'
+    - '{"database":"d","table":"t","type":"update","ts":1700000010,"data":{"id":2},"old":{"id":1}}'
+    - '{"database":"d","table":"t","type":"delete","ts":1700000020,"data":{"id":2}}'
+  query: select id, plan, since::time, until::time from t order by 1
+  want: ['1 | free | 22:13:20 | 22:13:30', '2 | free | 22:13:30 | 22:13:40']

@@ -87,6 +87,10 @@ func Make(ctx context.Context, sample Sample) (*Suggestion, error) {
 	if given.Mode == spec.SQL {
 		return nil, command.BadInput(errors.New("a route of mode sql has no table to suggest: name its topic with --topic"))
 	}
+	if given.Mode.Traits().KeepsHistory {
+		return nil, command.BadInput(errors.New("no table is suggested for mode history: use mode upsert here, " +
+			"and then add valid_from and valid_to to the table, and valid_from to its key"))
+	}
 	if err := m.chooseReading(ctx); err != nil {
 		return nil, err
 	}
