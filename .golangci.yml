@@ -139,9 +139,9 @@ linters:
         path-except: ^internal/(board|mapping|pgtext)/
       - linters: [forbidigo]
         path: _test\.go$
-      # A route's writers share what these two files note for the log.
+      # A route's writers share what these files note: names for the log, and the latest delete events.
       - linters: [depguard]
-        path: ^internal/mapping/(unknown|unfound)\.go$
+        path: ^internal/mapping/(unknown|unfound|echoes)\.go$
         text: import 'sync
 
 formatters:

@@ -2,8 +2,8 @@ package config
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
@@ -13,9 +13,7 @@ func readHistory(s *section, r *spec.Route) {
 	var names []string
 	for _, item := range v.items() {
 		name := item.required().name()
-		if err := shape.CheckColumnName(name); err != nil && name != "" {
-			item.fail("cannot name a column, since %v", err)
-		}
+		refuse(item, len(name) > spec.MaxName || strings.Contains(name, "\x00"), "must be a column's name, of at most 63 bytes")
 		names = append(names, name)
 	}
 	if !r.Mode.Traits().KeepsHistory {

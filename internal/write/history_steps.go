@@ -111,7 +111,8 @@ func (t *timeline) endSQL(lines string) string {
 func (t *timeline) beginSQL(lines string) string {
 	names, values, stored, order := []string{t.to}, []string{"s." + t.to}, "", ""
 	for cell, c := range t.Columns {
-		name, value := spec.QuoteName(c.Name), ""
+		name := spec.QuoteName(c.Name)
+		var value string
 		switch carried := t.bit[cell] != always && slices.Contains(t.carried, cell); {
 		case carried:
 			stored = fmt.Sprintf(" left join %s t on %s and t.%s = s.%s", t.Table.Name, t.join(), t.from, t.storedColumn)

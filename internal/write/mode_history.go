@@ -91,8 +91,8 @@ func (h *historyWrite) writeAll(ctx context.Context, conn *pgconn.PgConn) (ignor
 		return 0, err
 	}
 	t := newTimeline(h, keys)
-	for first, end := 0, 0; first < len(keys); first = end {
-		end = h.passEnd(keys, first)
+	for first := 0; first < len(keys); first += len(t.steps) {
+		end := h.passEnd(keys, first)
 		if err := t.lookUp(ctx, conn, first, end); err != nil {
 			return 0, err
 		}
