@@ -78,6 +78,8 @@ func TestWhatChangesDoToAHistory(t *testing.T) {
 			also: "n, open, r = min(r) over ()", values: []string{`{"a":"x"}`, `{"id":1}`}, want: "1 x 1 f t 100 101, 1 x 2 t t 101"},
 		"keys are equal as their type says": {sql: strings.Replace(versionsTable, "id int", "id citext", 1),
 			values: []string{`{"id":"k","a":"x"}`, `{"id":"K"}`}, want: "k x 100 101, K x 101"},
+		"a nested field is carried over": {sql: strings.Replace(versionsTable, "a text", "a text, n_b text", 1), route: spec.Route{Flatten: true},
+			also: "n_b", values: []string{`{"n":{"b":"y"}}`, `{"a":"x"}`, `{"n":null}`}, want: "1 y 100 101, 1 x y 101 102, 1 x 102"},
 		"the table is created": {sql: "select", route: spec.Route{CreateTable: true, AddColumns: true},
 			values: []string{`{"id":1,"valid_to":3}`, `{"a":"x"}`, ""}, want: "1 100 101, 1 x 101 102"},
 		"a write that fails where ends the version": {route: spec.Route{Where: "a <> 'draft'"},
