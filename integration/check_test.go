@@ -129,6 +129,7 @@ func TestTheGrantsThatCheckPrintsAreEnough(t *testing.T) {
 		create schema kinds; create type kinds.mood as enum ('ok'); create domain shop.mood as kinds.mood;
 		create schema unused; create type unused.mood as enum ('ok');
 		create table shop.mirror(id int primary key, mood shop.mood, old unused.mood); create table shop.wide(id int);
+		create schema log; create table log.days(id int, at timestamptz) partition by range (at); create table log.rest partition of log.days default;
 		revoke temporary on database %s from public; revoke all on schema public from public;
 		revoke all on all functions in schema lockstep from public`, role, l.rows(`select current_database()`)[0]))
 	u := l.urlAs(role, "hunter2")
@@ -140,6 +141,7 @@ routes:
   - {topic_pattern: %[1]s, table: t}
   - {topic_pattern: %[1]s, table: shop.mirror, mode: upsert, columns: {old: skip}}
   - {topic_pattern: %[1]s, table: shop.wide, unknown_fields: add_column}
+  - {topic_pattern: %[1]s, table: log.days, create_partitions: day, columns: {at: timestamp}}
   - {topic_pattern: %[1]s, table: 'shop.{0}', create_table: true}`, l.topic, stacktest.Brokers(t), u))
 	p, remedies := wantFindings(t, config, 4, "GRANT INSERT ON public.t TO "+role, "GRANT SELECT, INSERT, UPDATE, DELETE ON shop.mirror")
 	wantNoPasswordOf(p, u)
@@ -149,7 +151,7 @@ routes:
 	}
 	l.runScript(grants)
 	startSink(t, "check", "-c", config).expect(0, `Ready to run\.`)
-	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "9 rows, 0 dead letters")
+	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "11 rows, 0 dead letters")
 }
 
 func TestCheckHoldsTheStoredOffsetsToTheLog(t *testing.T) {

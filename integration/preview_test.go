@@ -118,6 +118,30 @@ line 3
 `)
 }
 
+func TestPreviewShowsThePartitionsAndTheWiderColumnsToCome(t *testing.T) {
+	t.Parallel()
+	l := &load{t: t, url: stacktest.Database(t)}
+	l.pool = stacktest.Pool(t, l.url)
+	l.runScript(`create table events(n int, day date) partition by range (day)`)
+	p := newSink(t, "preview", "--file", "-", "-c", writeConfig(t, fmt.Sprintf(`
+postgres: {url: %q}
+routes: [{topic: events, create_partitions: month, widen: true}]`, l.url)))
+	p.cmd.Stdin = strings.NewReader(`{"day":"2025-01-05"}
+{"schema":{"type":"struct","fields":[{"field":"n","type":"int64"}]},"payload":{"n":5000000000,"day":"2025-01-06"}}
+{"day":"2999-01-01"}`)
+	p.start().expect(0, `^line 1
+  create partition "events_2025_01" of table events: from 2025-01-01 to 2025-02-01
+  insert events
+    day  2025-01-05
+line 2
+  widen in table events: "n" bigint
+  insert events
+    n    5000000000
+    day  2025-01-06
+line 3
+  dead letter: column "day" \(date\): it is over a year ahead`)
+}
+
 func TestPreviewOfATopicTakesTheNewestRecordsOrThoseAtAnOffset(t *testing.T) {
 	t.Parallel()
 	l := newLoad(t, 2)

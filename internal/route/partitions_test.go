@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
+	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 )
@@ -71,6 +72,9 @@ func TestPartitionsAreMadeAsRowsNeedThem(t *testing.T) {
 				`{"op":"d","before":{"id":1,"at":"2005-01-01"}}`, `{"op":"u","after":{"id":1,"at":"2006-01-01"}}`,
 				`{"op":"u","before":{"id":1,"at":"2000-01-01"},"after":{"id":1,"at":"2007-01-01"}}`,
 			}, []string{"old MINVALUE TO 2001-01-01 0", "t_2007 2007-01-01 TO 2008-01-01 1"}, nil},
+		"checks that are still to come": {byTime + `create table shops(id int primary key); insert into shops values (0), (1), (2); create table rest partition of t default;
+			alter table t add foreign key (id) references shops initially deferred`, spec.Route{CreatePartitions: spec.Year},
+			times("null", `"2021-01-01T00:00:00Z"`, `"2022-01-01T00:00:00Z"`), []string{"rest DEFAULT 1", "t_2021 2021-01-01 TO 2022-01-01 1", "t_2022 2022-01-01 TO 2023-01-01 1"}, nil},
 		"a history": {`create table t(id int, at date, valid_from timestamptz, valid_to timestamptz, primary key (id, valid_from)) partition by range (valid_from)`,
 			spec.Route{CreatePartitions: spec.Year, Mode: spec.History, KeyColumns: []string{"id"}, Columns: columns{"valid_from": {From: spec.MustSource("value.since")}}},
 			[]string{`{"id":1,"since":"2020-05-05T00:00:00Z"}`, `{"id":1,"since":"2021-05-05T00:00:00Z"}`},
@@ -169,5 +173,22 @@ func init() {
 			key := fmt.Sprintf(`{"id":%d,"at":{"day":%q}}`, r.IntN(2), pick(r, "2020-01-01", "2020-04-01", "2020-09-01", "2020-09-01", "2999-01-01"))
 			return keyed{key, pick(r, "", `{"a":null}`, `{"a":{"b":-1}}`, fmt.Sprintf(`{"a":{"b":%d}}`, n), fmt.Sprintf(`{"a_b":%d}`, n))}
 		},
+	}
+}
+
+func TestPartitionsHaveALimit(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, byTime, spec.Route{CreatePartitions: spec.Year})
+	tx := must(f.Pool.Begin(t.Context()))
+	defer tx.Rollback(t.Context())
+	r := must(f.Topic("in")).Routes[0]
+	timeline := must(r.describe(t.Context(), tx)).Timeline
+	timeline.Count = shape.MaxPartitions - 1
+	if last, err := r.MissingPartitions(t.Context(), tx, timeline, []shape.Moment{0, 1}, nil); len(last) != 1 {
+		t.Errorf("got %v, %v for the last partition", last, err)
+	}
+	_, err := r.MissingPartitions(t.Context(), tx, timeline, []shape.Moment{0, -1}, nil)
+	if wantError(t, err, "past 5000"); pgerr.FaultOf(err) != pgerr.OfRecord {
+		t.Errorf("%v is not the record's fault", err)
 	}
 }

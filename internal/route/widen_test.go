@@ -3,10 +3,12 @@ package route
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/sink"
 )
 
 // typed is a record whose one field, v, has a schema of Connect's.
@@ -42,6 +44,17 @@ func TestAColumnFollowsItsSchema(t *testing.T) {
 		f.want(definitionOfT, "v "+c.to)
 		f.want("select string_agg(v::text, ' ' order by v) from t", c.rows)
 	}
+}
+
+func TestAChildIsWidenedAndSoIsTheKeyOfADelete(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t(v int primary key); create table lines(parent bigint references t, n smallint)", spec.Route{
+		Mode: spec.Upsert, Widen: true, Children: []spec.Route{{Table: "lines", Split: spec.MustSource("value.lines")}},
+	})
+	f.write(records(`{"schema":{"type":"struct","fields":[{"field":"v","type":"int32"},{"field":"lines","type":"array",` +
+		`"items":{"type":"struct","fields":[{"field":"n","type":"int32"}]}}]},"payload":{"v":1,"lines":[{"n":70000}]}}`))
+	f.write([]sink.Record{keyed{key: typed(`"type":"int64"`, "5000000000")}.record(0)})
+	f.want("select pg_typeof(v)::text, n from t, lines", "bigint | 70000")
 }
 
 func TestWithoutWidenAValueIsNotRounded(t *testing.T) {
@@ -88,11 +101,13 @@ func TestMembersThatRaceToWidenNeverNarrow(t *testing.T) {
 
 func init() {
 	batchingCases["a column that is widened"] = batchingCase{
-		sql:    `create table t(v numeric(3,1) check (v > 0))`,
+		sql:    `create table t(v timestamp(0) check (v >= '1970-01-01'))`, // which is widened with no rewrite, and so quickly
 		query:  `select v::text from t union all select format_type(atttypid, atttypmod) from pg_attribute where attrelid = 't'::regclass and attnum = 1 order by 1`,
 		routes: []spec.Route{{Table: "t", Widen: true}},
 		draw: func(r *rand.Rand, _ int) keyed {
-			return keyed{"", pick(r, `{"v":1.23456}`, `{"v":2.5}`, typed(decimalOf(4, 2), "1.23"), typed(decimalOf(6, 3), "123.456"), typed(decimalOf(9, 5), "-1"))}
+			const plain = `{"v":"2020-01-01 00:00:00.123456"}`
+			milliTime := strings.Replace(microTime, "Micro", "", 1)
+			return keyed{"", pick(r, plain, plain, plain, plain, plain, typed(milliTime, "1001"), typed(microTime, "1000001"), typed(microTime, "-1"))}
 		},
 	}
 }
