@@ -87,6 +87,8 @@ func readRoute(s *section) spec.Route {
 func readCells(s *section, r *spec.Route) {
 	r.Flatten = s.get("flatten").boolean(false)
 	refuse(s.get("flatten"), r.Flatten && r.Format.Flat(), "needs a format that has fields")
+	r.FlattenDelimiter = s.get("flatten_delimiter").name()
+	refuse(s.get("flatten_delimiter"), !r.Flatten && r.FlattenDelimiter != "", "has no use without flatten: true")
 	r.Columns = readColumns(s.get("columns"), r)
 	readExpressions(s, r)
 }

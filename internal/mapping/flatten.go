@@ -2,16 +2,18 @@ package mapping
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 )
 
-// This file reads a row under flatten, where a nested field goes by its path, joined by _.
+// This file reads a row under flatten, where a nested field goes by its path, joined by a delimiter.
 
 const (
 	// No column's name has more parts than maxLevels, so an object that lies deeper stays whole.
@@ -26,7 +28,7 @@ var errImplied = errors.New("the schemas of its null objects have over 10,000 fi
 
 // flatField is a field at any depth. It is valid while it is visited.
 type flatField struct {
-	// name is the path joined by _, as a column has it, and path the same joined by dots.
+	// name is the path joined by the delimiter, as a column has it, and path the same joined by dots.
 	name, path []byte
 	value      *decode.Value
 	cell       int
@@ -70,7 +72,7 @@ func (w *flattener) walkObject(parent *flatField) error {
 		}
 		w.name, w.path = w.name[:len(parent.name)], w.path[:len(parent.path)]
 		if parent.level > 0 {
-			w.name, w.path = append(w.name, '_'), append(w.path, '.')
+			w.name, w.path = append(w.name, w.plan.names.delimiter...), append(w.path, '.')
 		}
 		start := len(w.name)
 		w.name, w.path = append(w.name, m.Name...), append(w.path, m.Name...)
@@ -191,10 +193,18 @@ func mayBeDocument(v *decode.Value) bool {
 	}
 }
 
-// cuts yields each way to read a column's name as an object's and a field's: at an
-// underscore, or as in shipCity.
-func cuts(column string) iter.Seq2[string, string] {
+// cuts yields each way to read a column's name as an object's and a field's: at the
+// delimiter or, if that is _, as in shipCity.
+func cuts(column, delimiter string) iter.Seq2[string, string] {
 	return func(yield func(object, field string) bool) {
+		if delimiter != "_" {
+			for i := 1; i < len(column); i++ {
+				if field, found := strings.CutPrefix(column[i:], delimiter); found && !yield(column[:i], field) {
+					return
+				}
+			}
+			return
+		}
 		previous := '_'
 		for i, r := range column {
 			switch {
@@ -209,25 +219,27 @@ func cuts(column string) iter.Seq2[string, string] {
 	}
 }
 
+func (r *Route) delimiter() string { return cmp.Or(r.FlattenDelimiter, "_") }
+
 // fieldFor returns the field that a column called name would take.
 func (r *Route) fieldFor(object *decode.Value, name string) decode.Value {
 	if !r.Flatten {
 		return fieldLike(object, name)
 	}
-	if v, found := findNested(object, name); found == 1 {
+	if v, found := findNested(object, name, r.delimiter()); found == 1 {
 		return v
 	}
 	return decode.Value{}
 }
 
 // findNested returns a field at any depth that a column would take, and how many there are.
-func findNested(object *decode.Value, column string) (v decode.Value, found int) {
+func findNested(object *decode.Value, column, delimiter string) (v decode.Value, found int) {
 	if v = fieldLike(object, column); v.Kind != decode.Absent {
 		found++
 	}
-	for outer, rest := range cuts(column) {
+	for outer, rest := range cuts(column, delimiter) {
 		if inner := fieldLike(object, outer); inner.Kind == decode.Object && mayBeDocument(&inner) {
-			if nested, n := findNested(&inner, rest); n > 0 {
+			if nested, n := findNested(&inner, rest, delimiter); n > 0 {
 				v, found = nested, found+n
 			}
 		}

@@ -79,7 +79,7 @@ func (f *filler) takeFlat(field *flatField) error {
 func (f *filler) checkNestedKey(object *decode.Value, cells ...ruledCell) error {
 	for i := 0; f.plan.route.Flatten && i < len(cells); i++ {
 		column := f.plan.columns[cells[i].cell]
-		if _, found := findNested(object, column.Name); found > 1 && cells[i].byName() {
+		if _, found := findNested(object, column.Name, f.plan.names.delimiter); found > 1 && cells[i].byName() {
 			return fmt.Errorf("%s: %d fields match it: say in columns which fills it", column, found)
 		}
 	}

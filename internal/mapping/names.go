@@ -19,7 +19,8 @@ type names struct {
 	// sourced has the folded names that are passed over if they lead to no cell.
 	sourced map[string]bool
 	// under has, by an object's folded name, the cells that its fields could fill under flatten.
-	under map[string][]int
+	under     map[string][]int
+	delimiter string
 }
 
 // match is where a name leads, and whether only by folding it.
@@ -28,8 +29,8 @@ type match struct {
 	loose bool
 }
 
-func newNames() names {
-	return names{map[string]int{}, map[string]int{}, map[string]bool{}, map[string][]int{}}
+func newNames(delimiter string) names {
+	return names{map[string]int{}, map[string]int{}, map[string]bool{}, map[string][]int{}, delimiter}
 }
 
 func (n names) add(column string, cell int) {
@@ -47,7 +48,7 @@ func (n names) add(column string, cell int) {
 
 // addNested notes the objects whose fields could fill the column under flatten.
 func (n names) addNested(column string, cell int) {
-	for object := range cuts(column) {
+	for object := range cuts(column, n.delimiter) {
 		if key := string(decode.FoldName(nil, []byte(object))); cell >= 0 {
 			n.under[key] = append(n.under[key], cell)
 		}

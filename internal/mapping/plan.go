@@ -59,7 +59,7 @@ type Plan struct {
 }
 
 func newPlan(r *Route) *Plan {
-	p := &Plan{route: r, names: newNames(), converters: make([][]*pgtext.Converter, 1)}
+	p := &Plan{route: r, names: newNames(r.delimiter()), converters: make([][]*pgtext.Converter, 1)}
 	if r.Envelope == spec.Debezium {
 		p.converters = make([][]*pgtext.Converter, spec.Connectors)
 	}

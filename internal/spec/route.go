@@ -64,6 +64,8 @@ type Route struct {
 	CreatePartitions PartitionPeriod
 	// Flatten has a nested field fill the column that is named by its path.
 	Flatten bool
+	// FlattenDelimiter joins the names of that path. Empty means _.
+	FlattenDelimiter string
 	// Columns holds, by column name, those that are not filled by name.
 	Columns map[string]Column
 	// Inputs are read as columns are, for expressions to name, and are not stored.
