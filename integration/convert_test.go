@@ -85,12 +85,12 @@ func TestAConvertedConnectorGoesOnWhereItStopped(t *testing.T) {
 		t.Errorf("the connector's group was changed to %v", after)
 	}
 
-	masked := startSink(t, "convert", "--json", writeConfig(t, strings.Replace(connector, "InsertField", "MaskField", 1)))
-	masked.expect(4, `^\{"config":"# .*NOT CONVERTED.*"unconverted":\[\{"key":"transforms.place","message":"MaskField`)
-	if !json.Valid([]byte(masked.Stdout())) || !strings.Contains(masked.Stderr(), "transforms.place: MaskField") {
+	partial := startSink(t, "convert", "--json", writeConfig(t, strings.Replace(connector, "InsertField", "HeaderFrom", 1)))
+	partial.expect(4, `^\{"config":"# .*NOT CONVERTED.*"unconverted":\[\{"key":"transforms.place","message":"\S+HeaderFrom`)
+	if !json.Valid([]byte(partial.Stdout())) || !strings.Contains(partial.Stderr(), "transforms.place: org.") {
 		t.Error("want one JSON object, and the transform named on standard error")
 	}
-	if strings.Contains(converted.Stdout()+converted.Stderr()+masked.Stdout()+masked.Stderr(), password) {
+	if strings.Contains(converted.Stdout()+converted.Stderr()+partial.Stdout()+partial.Stderr(), password) {
 		t.Error("the password is in the output")
 	}
 	startSink(t, "convert", writeConfig(t, "{")).expect(2, "^$")

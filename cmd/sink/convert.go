@@ -17,8 +17,9 @@ func newConvertCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert FILE",
 		Short: "Turn a Kafka Connect JDBC sink's config into Lockstep's",
-		Long: `Read the JSON or properties config of the Confluent, Aiven or Debezium JDBC sink, and print a
-config that fills the same tables and starts where that connector stopped. It connects to nothing.
+		Long: `Read the config of the Confluent, Aiven or Debezium JDBC sink, as JSON, as properties or as
+Strimzi's KafkaConnector, and print a config that fills the same tables and starts where that
+connector stopped. It connects to nothing.
 
 Comments at the top list what is not carried over. The exit status is 4 if any of that changes the rows.`,
 		Example: "  sink convert orders-sink.json --worker connect-distributed.properties > sink.yaml",
@@ -29,7 +30,8 @@ Comments at the top list what is not carried over. The exit status is 4 if any o
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&in.Worker, "worker", "", "the Connect worker's properties `file`, for brokers, converters and security")
+	cmd.Flags().StringVar(&in.Worker, "worker", "", "the Connect worker's properties `file`, or Strimzi's KafkaConnect, for brokers, converters and security")
+	cmd.Flags().StringVar(&in.Connector, "connector", "", "the `name` of the KafkaConnector, where the file holds several")
 	cmd.Flags().Var(&brokers, "brokers", "Kafka's brokers, as `host:port`, separated by commas")
 	out := newReporter[convertReport](a, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

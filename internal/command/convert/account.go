@@ -1,26 +1,25 @@
 package convert
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
 // irrelevant matches the keys that change no row: Connect's own running, tuning,
 // retries, and what only producers or other databases use. A * is any text.
-var irrelevant = regexp.MustCompile(`^(` + strings.NewReplacer(".", `\.`, "*", ".*").Replace(strings.Join(strings.Fields(`
+var irrelevant = keyPattern(`
 	tasks.max* config.action.reload config.providers* errors.log.* errors.retry.* errors.deadletterqueue.*
 	producer.* admin.* header.converter* *.plugin.version
-	batch.size batch.sizes max.retries retry.backoff.ms connection.attempts connection.backoff.ms dialect.name table.types
+	batch.size batch.sizes max.retries retry.backoff.ms connection.attempts connection.backoff.ms
 	mssql.* trim.sensitive.log connection.pool.* connection.provider connection.restart.on.errors flush.*
 	use.reduction.buffer keyed.message.batch.mode dialect.sqlserver.* dialect.starrocks.* dialect.postgres.*
 	internal.enable.sces hibernate.c3p0.* hibernate.agroal.* hibernate.dialect hibernate.show_sql
 	cloud.environment cloud.provider kafka.region max.poll.*
 	*.converter.schemas.enable *.converter.schemas.cache.* *.converter.decimal.format *.converter.auto.register.schemas
-	*.converter.enhanced.avro.schema.support *.converter.connect.meta.data *.subject.name.strategy *.credentials.source
 	consumer.*max.poll.* consumer.*fetch.* consumer.*timeout.ms consumer.*backoff*.ms consumer.*heartbeat.interval.ms
 	consumer.*partition.assignment.strategy consumer.*client.id consumer.*.buffer.bytes consumer.*metadata.max.age.ms
-	consumer.*ssl.*store.type consumer.*ssl.truststore.password`), "|")) + `)$`)
+	consumer.*ssl.*store.type consumer.*ssl.truststore.password
+	spec.state spec.pause spec.autoRestart spec.version spec.listOffsets spec.alterOffsets`)
 
 // account puts each key in one of the result's lists, unless a note names it.
 func (c *conversion) account(s *settings) {
@@ -28,13 +27,18 @@ func (c *conversion) account(s *settings) {
 	for _, key := range s.keys() {
 		shown := s.shown(key)
 		transform, ofTransform := c.transformOf(key)
+		unused := !s.read[key] && c.unusedByConnector(s, key)
+		var known, matters bool
+		if !unused && !ofTransform {
+			known, matters = c.judge(s, key)
+		}
 		switch {
-		case slices.ContainsFunc(notes, func(n Note) bool { return n.Key == shown }):
+		case matters, slices.ContainsFunc(notes, func(n Note) bool { return n.Key == shown }):
 		case ofTransform && slices.ContainsFunc(c.Unconverted, func(n Note) bool { return n.Key == transform }):
 			c.note(shown, "belongs to %s, which is not wholly converted", transform)
 		case s.read[key]:
 			c.Carried = append(c.Carried, shown)
-		case irrelevant.MatchString(key), c.unusedByConnector(s, key), ofTransform && !c.applied[transform]:
+		case known, unused, irrelevant.MatchString(key), ofTransform && !c.applied[transform]:
 			c.Irrelevant = append(c.Irrelevant, shown)
 		default:
 			c.note(shown, "is not carried over: the conversion does not know it, and the connector may have ignored it too")

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/lockstep-sink/lockstep/internal/command/yamltext"
 )
 
 // fillKey works out the key's columns, and where they come from.
@@ -104,20 +102,29 @@ func (r *route) fillValue() {
 	} else {
 		listKey = "transforms"
 	}
-	for name, f := range value.fields {
-		if _, ofKey := r.columns[name]; !ofKey {
-			r.columns[name] = f
+	for _, name := range value.names() {
+		f := value.fields[name]
+		switch _, ofKey := r.columns[name]; {
+		case ofKey:
+		case value.opened[name] && !f.changed(): // stored whole, it would show a field that was masked or dropped
+			r.unconverted(value.by, "the object %s was renamed before it was flattened: give each of its fields a column with a source", name)
+		case r.keyMode == "record_key" && slices.Contains(r.keyNames, name):
+			// What a transform made of the value's field must not take the key's place.
+			r.columns[name] = field{from: "key" + pathSegment(name), others: []string{"key"}}
+		default:
+			if r.columns[name] = f; r.keyMode == "record_key" && r.keyNames == nil && f.sql != "" {
+				r.note("transforms", "%s comes from the value; if it is a field of the key too, name the key's fields and convert again", name)
+			}
 		}
 	}
 	r.fillTimestamps()
 
 	readsWhole := slices.ContainsFunc(value.names(), func(name string) bool { return value.fields[name].from == "value" })
 	switch {
+	case value.rest == "value" && value.delimiter != "":
+		r.flattens = true
 	case value.rest != "" && value.by != "":
 		r.unconverted(value.by, "nested fields fill no column by name: give each column its source, as in a_b: value.a.b")
-		r.creates, r.adds = false, false
-	case value.delimiter != "" && value.delimiter != ".":
-		r.unconverted(value.by, "each %s in a name was taken for a level of nesting: check the sources in columns", value.delimiter)
 		r.creates, r.adds = false, false
 	case readsWhole:
 		r.adds = false
@@ -140,7 +147,9 @@ func (r *route) fillTimestamps() {
 		if !ok {
 			f, ok = r.value.find(name)
 		}
-		if ok && f.unit+f.layout == "" && f.from != "timestamp" {
+		if ok && f.sql != "" && !f.isTime() {
+			r.unconverted("timestamp.fields.list", "names %s, which a transform has changed: make a time of it in that column's sql", name)
+		} else if ok && !f.isTime() && f.from != "timestamp" {
 			f.unit, f.typeName = unit, "timestamp"
 			r.columns[name] = f
 		}
@@ -160,61 +169,4 @@ func (r *route) ofTopic(key string) (names []string) {
 		}
 	}
 	return names
-}
-
-func (r *route) spellColumns() (m yamltext.Map) {
-	grows := r.creates || r.adds
-	taken := map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(r.columns)) {
-		f, column := r.columns[name], r.stored(name)
-		if taken[column] || column == "" {
-			r.unconverted("transforms", "the field %q has no column of its own", name)
-			continue
-		}
-		taken[column] = true
-		var how yamltext.Map
-		switch {
-		case f.from == "":
-			how.Add("const", yamltext.Scalar(yamltext.Literal(f.constant)))
-		case f.from != "value"+pathSegment(name) || len(name) > maxName:
-			how.Set("from", yamltext.Literal(f.from))
-		}
-		how.Set("unit", f.unit)
-		how.Set("layout", yamltext.Literal(f.layout))
-		if grows {
-			how.Set("type", f.typeName)
-		}
-		if len(how) == 1 && how[0].Key() == "from" {
-			m.Add(column, how[0].Value())
-		} else {
-			m.Nest(column, how)
-		}
-	}
-
-	skip := func(name string) bool {
-		column := r.stored(name)
-		if taken[column] || slices.Contains(r.keyNames, name) {
-			return false
-		}
-		taken[column] = true
-		m.Set(column, "skip")
-		return true
-	}
-	droppedBy := "transforms"
-	if r.dialect == debezium && r.connector.has("field.exclude.list") {
-		droppedBy = "field.exclude.list"
-	}
-	for _, name := range r.value.dropped {
-		if skip(name) && !grows {
-			r.note(droppedBy, "%s is skipped; if the table has no such column, remove that entry from columns", name)
-		}
-	}
-	for _, name := range r.value.moved {
-		if grows {
-			skip(name)
-		} else if !taken[r.stored(name)] {
-			r.note("transforms", "%s was renamed; if the table also has a column of that name, skip it in columns", name)
-		}
-	}
-	return m
 }

@@ -21,6 +21,8 @@ type Input struct {
 	File, Worker string
 	// Brokers replaces those of the files, unless it is empty.
 	Brokers string
+	// Connector names the connector, where File holds several.
+	Connector string
 }
 
 // Result is a config, and the fate of every key that it was made from.
@@ -81,17 +83,14 @@ func Convert(in Input) (*Result, error) {
 		Variables: []Variable{}, Unconverted: []Note{}, Notes: []Note{}, Carried: []string{}, Irrelevant: []string{},
 	}}
 	var err error
-	if c.connector, err = readSettings(in.File, ""); err != nil {
-		return nil, err
-	}
-	if c.worker, err = readSettings(in.Worker, "worker: "); err != nil {
+	if c.connector, c.worker, err = in.read(); err != nil {
 		return nil, err
 	}
 	if c.connector.get("connector.class") == "" {
 		if c.connector.get("error_code") != "" {
 			return nil, errors.New(in.File + ": holds an error of Connect's REST API, and no config: check the connector's name and the credentials")
 		}
-		return nil, errors.New(in.File + ": has no connector.class: give one connector's config, as properties or as the JSON of GET /connectors/NAME")
+		return nil, errors.New(in.File + ": has no connector.class: give one connector's config, as properties, as the JSON of GET /connectors/NAME or as Strimzi's KafkaConnector")
 	}
 	var known bool
 	if c.dialect, known = dialects[c.connector.get("connector.class")]; !known {
@@ -136,6 +135,8 @@ func (c *conversion) get(keys ...string) (text string) {
 	for _, key := range keys {
 		if value := c.connector.get(key); reference.MatchString(value) {
 			c.unconverted(key, "comes from a config provider: put its value in the file, and convert again")
+		} else if strings.ContainsRune(value, 0) {
+			c.unconverted(key, "holds a NUL, which PostgreSQL cannot take")
 		} else {
 			text = cmp.Or(text, value)
 		}

@@ -48,15 +48,16 @@ func write(t *testing.T, text string) string {
 	return path
 }
 
-// A case is NAME.json or NAME.properties, perhaps NAME.worker, and the config
+// A case is NAME.json, NAME.properties or NAME.yml, perhaps NAME.worker, and the config
 // NAME.yaml. The cases are model-written.
 func TestConnectorsBecomeConfigsThatLoad(t *testing.T) {
 	asJSON, _ := filepath.Glob("testdata/*.json")
 	asProperties, _ := filepath.Glob("testdata/*.properties")
-	if asJSON == nil || asProperties == nil {
+	asStrimzi, _ := filepath.Glob("testdata/*.yml")
+	if asJSON == nil || asProperties == nil || asStrimzi == nil {
 		t.Fatal("no cases found")
 	}
-	for _, path := range slices.Concat(asJSON, asProperties) {
+	for _, path := range slices.Concat(asJSON, asProperties, asStrimzi) {
 		stem := strings.TrimSuffix(path, filepath.Ext(path))
 		t.Run(filepath.Base(stem), func(t *testing.T) {
 			in := Input{File: path}
@@ -90,7 +91,7 @@ func TestConnectorsBecomeConfigsThatLoad(t *testing.T) {
 			for _, note := range slices.Concat(r.Notes, r.Unconverted) {
 				listed = append(listed, note.Key)
 			}
-			connector, _ := readSettings(path, "")
+			connector, _, _ := in.read()
 			for _, key := range connector.keys() {
 				if !slices.Contains(listed, key) && !strings.Contains(strings.ToLower(key), secret) {
 					t.Errorf("%s was dropped in silence", key)

@@ -67,6 +67,8 @@ func (v converter) option(names ...string) (text string) {
 	return text
 }
 
+const nullsStay = "a null field is stored as NULL, where the connector may have stored its schema's default"
+
 func (c *conversion) formats() formats {
 	value, key := c.converter("value", "input.data.format"), c.converter("key", "input.key.format")
 	f := formats{value: value.format, key: key.format, registry: c.registry(value, key)}
@@ -89,7 +91,7 @@ func (c *conversion) formats() formats {
 	keptByConverter := strings.EqualFold(value.option("replace.null.with.default"), "false")
 	keptByConverter = strings.EqualFold(value.option("ignore.default.for.nullables"), "true") || keptByConverter
 	if !isFlat(f.value) && (!kept || !keptByConverter) {
-		c.note("replace.null.with.default", "a null field is stored as NULL, where the connector may have stored its schema's default")
+		c.note("replace.null.with.default", nullsStay)
 	}
 	return f
 }
@@ -103,7 +105,7 @@ func (c *conversion) registry(value, key converter) (section yamltext.Map) {
 	user := option("basic.auth.user.info", "schema.registry.basic.auth.user.info")
 	token := option("bearer.auth.token")
 	needs := func(v converter) bool { return v.format == "avro" || v.format == "protobuf" }
-	if address == "" && !needs(value) && !needs(key) {
+	if address == "" && !needs(value) && !needs(key) && !c.connector.has(contextKey) {
 		return nil
 	}
 	if other := key.option("schema.registry.url"); other != "" && other != address {
@@ -111,22 +113,39 @@ func (c *conversion) registry(value, key converter) (section yamltext.Map) {
 	}
 	known := ""
 	if parts := registryURL.FindStringSubmatch(address); parts != nil {
-		known = parts[1] + parts[2]
+		known = parts[1] + strings.TrimRight(parts[2], "/")
 	}
 	if known != "" && strings.Contains(address, ",") {
 		c.note(value.prefix+"schema.registry.url", "Lockstep takes one address, where the converter takes several")
 	}
-	section.Set("url", c.textOr(known, "SCHEMA_REGISTRY_URL", "the schema registry's address"))
+	section.Set("url", c.textOr(known, "SCHEMA_REGISTRY_URL", "the schema registry's address")+c.registryContext(option, known))
 	inherits := strings.EqualFold(option("basic.auth.credentials.source"), "SASL_INHERIT")
 	switch {
 	case user != "" || inherits || strings.Contains(address, "@") || c.dialect == cloud:
 		section.Set("username", c.variable("SCHEMA_REGISTRY_USERNAME", "the registry's user or API key"))
 		section.Set("password", c.variable("SCHEMA_REGISTRY_PASSWORD", "its password or secret"))
-	case token != "":
+	case token != "" || option("bearer.auth.credentials.source") != "":
 		section.Set("token", c.variable("SCHEMA_REGISTRY_TOKEN", "the registry's bearer token"))
 	}
 	if !strings.HasPrefix(known, "http://") && option("schema.registry.ssl.truststore.location") != "" {
 		section.Set("ca_file", c.variable("SCHEMA_REGISTRY_CA_FILE", "a PEM file of the registry truststore's certificates"))
 	}
 	return section
+}
+
+const contextKey = "schema.context.name"
+
+var contextName = regexp.MustCompile(`^:?\.?([\w.-]*):?$`)
+
+// registryContext returns the end of the registry's URL that picks its context.
+func (c *conversion) registryContext(option func(...string) string, address string) string {
+	parts := contextName.FindStringSubmatch(cmp.Or(c.get(contextKey), option(contextKey)))
+	switch {
+	case parts != nil && (parts[1] == "" || parts[1] == "default"):
+		return ""
+	case parts == nil || strings.Contains(address, "/contexts/"):
+		c.unconverted(contextKey, "is not a context's name, or the URL names one too: end schema_registry.url in /contexts/.NAME")
+		return ""
+	}
+	return "/contexts/." + parts[1]
 }

@@ -54,6 +54,10 @@ func (c *conversion) kafka(brokers string) (group string, section yamltext.Map) 
 	var start yamltext.Map
 	start.Add("group", yamltext.Scalar(c.textOr(from, "CONNECT_GROUP", meaning)))
 	section.Nest("start_from", start)
+	if mechanism, key := c.consumer("sasl.mechanism"); mechanism == "OAUTHBEARER" && c.dialect != cloud {
+		section.Add("token_command", yamltext.List{c.variable("KAFKA_TOKEN_COMMAND", "a program that prints an OAUTHBEARER token")})
+		c.note(key, "is OAUTHBEARER, whose token Java's login handler fetched: kafka.token_command must now print it")
+	}
 	section.Nest("properties", c.security())
 
 	if reset, key := c.consumer("auto.offset.reset"); reset != "" && !strings.EqualFold(reset, "earliest") {
@@ -96,8 +100,13 @@ func (c *conversion) security() (properties yamltext.Map) {
 		properties.Set("sasl.mechanism", mechanism)
 		properties.Set("sasl.username", c.textOr(jaasUser(jaas), "KAFKA_USERNAME", "the user in sasl.jaas.config"))
 		properties.Set("sasl.password", c.variable("KAFKA_PASSWORD", "the password in sasl.jaas.config"))
+	case mechanism == "OAUTHBEARER":
+		properties.Set("sasl.mechanism", mechanism)
+		if jaas != "" {
+			c.note(jaasKey, "is not carried over: its client and secret are for kafka.token_command, and its extensions for sasl.oauthbearer.extensions")
+		}
 	case mechanism+jaas != "" || strings.HasPrefix(protocol, "SASL"):
-		c.note(key, "is not set to PLAIN or SCRAM: set the login under kafka.properties; OAUTHBEARER takes kafka.token_command")
+		c.note(key, "is not set to PLAIN, SCRAM or OAUTHBEARER: set the login under kafka.properties")
 		if jaas != "" {
 			c.note(jaasKey, "is carried over only with a sasl.mechanism of PLAIN or SCRAM")
 		}

@@ -77,7 +77,7 @@ func TestSettingsKeepTheirMeaning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := converted(t, sinkWith(c.settings))
-			if !strings.Contains(strings.Join(strings.Fields(r.Config), " "), c.want) || (len(r.Unconverted) > 0) != c.unconverted {
+			if !strings.Contains(words(r.Config), c.want) || (len(r.Unconverted) > 0) != c.unconverted {
 				t.Errorf("want %q in\n%s", c.want, r.Config)
 			}
 			load(t, r)

@@ -21,6 +21,11 @@ type record struct {
 	tombstones bool
 	// without are the headers for which a record is dropped.
 	without []string
+	filters []filter
+	// addedHeaders says that a transform has added headers, which no route sees.
+	addedHeaders bool
+	// masked are the columns that masked fields would fill by name.
+	masked []string
 }
 
 // part is a key or a value.
@@ -39,14 +44,10 @@ type part struct {
 	delimiter string
 	// nested is the part as it was before it was flattened.
 	nested *part
+	// opened are the renamed fields that a flattened name has shown to be objects.
+	opened map[string]bool
 	// by is the transform that last took rest away from the top level.
 	by string
-}
-
-// field is how a column is filled: from a source, or else with a constant.
-type field struct {
-	from, constant         string
-	unit, layout, typeName string
 }
 
 func newPart(root, format string) part {
@@ -71,19 +72,65 @@ func (p *part) find(name string) (field, bool) {
 	if p.flat || p.rest == "" || slices.Contains(p.dropped, name) || slices.Contains(p.moved, name) {
 		return field{}, false
 	}
-	if p.delimiter == "" || !strings.Contains(name, p.delimiter) {
-		return field{from: p.rest + pathSegment(name)}, true
+	var f field
+	if p.rest == "value" {
+		f.byName = name
 	}
-	// The outer field may have been renamed or dropped before it was flattened.
-	path := strings.Split(name, p.delimiter)
-	f, _ := p.nested.find(path[0])
-	if f.from == "" {
+	if p.delimiter == "" || !strings.Contains(name, p.delimiter) {
+		f.from = p.rest + pathSegment(name)
+		return f, true
+	}
+	var sources []string
+	for _, path := range pathsOf(name, p.delimiter) {
+		// The outer field may have been renamed or dropped before it was flattened.
+		outer, _ := p.nested.find(path[0])
+		if outer.from == "" || outer.changed() {
+			continue
+		}
+		if outer.byName != path[0] {
+			f.byName = ""
+		}
+		if _, renamed := p.nested.fields[path[0]]; renamed && len(path) > 1 {
+			p.opened[path[0]] = true
+		}
+		for _, inner := range path[1:] {
+			outer.from += pathSegment(inner)
+		}
+		sources = append(sources, outer.from)
+	}
+	if sources == nil {
 		return field{}, false
 	}
-	for _, name := range path[1:] {
-		f = field{from: f.from + pathSegment(name)}
+	if f.from = sources[0]; len(sources) > 1 {
+		f.others = sources[1:]
 	}
 	return f, true
+}
+
+// maxSources is the most sources that a column is given to try.
+const maxSources = 16
+
+// pathsOf returns the paths that a flattened name may stand for, or just over maxSources of them.
+// A field's own name may hold the delimiter, unless that is a dot, which Avro and Protobuf forbid.
+func pathsOf(name, delimiter string) [][]string {
+	words := strings.Split(name, delimiter)
+	if delimiter == "." {
+		return [][]string{words}
+	}
+	var paths [][]string
+	// Each bit of cuts says whether one delimiter is a level of nesting.
+	for cuts := 0; cuts <= maxSources && cuts>>(len(words)-1) == 0; cuts++ {
+		path := []string{words[0]}
+		for i, word := range words[1:] {
+			if cuts>>i&1 == 1 {
+				path = append(path, word)
+			} else {
+				path[len(path)-1] += delimiter + word
+			}
+		}
+		paths = append(paths, path)
+	}
+	return paths
 }
 
 // flatten finds nothing to do in a part that it has flattened before.
@@ -93,15 +140,16 @@ func (p *part) flatten(delimiter, by string) {
 	}
 	nested := *p
 	nested.fields, nested.dropped, nested.moved = maps.Clone(p.fields), slices.Clone(p.dropped), slices.Clone(p.moved)
-	p.nested, p.delimiter, p.by = &nested, delimiter, by
+	p.nested, p.delimiter, p.by, p.opened = &nested, delimiter, by, map[string]bool{}
 }
 
 func (p *part) names() []string { return slices.Sorted(maps.Keys(p.fields)) }
 
 func (p *part) drop(names []string) {
 	for _, name := range names {
+		p.find(name) // for what that tells of opened
 		// A field that a transform made is in no record, so no column needs to skip it.
-		if f, named := p.fields[name]; !named || f.from == "value"+pathSegment(name) {
+		if f, named := p.fields[name]; !named || f.byName == name {
 			p.dropped = append(p.dropped, name)
 		}
 		delete(p.fields, name)
@@ -130,7 +178,7 @@ func (p *part) rename(pairs [][2]string) {
 		}
 	}
 	for _, pair := range pairs {
-		if f, ok := p.find(pair[0]); ok && f.from == "value"+pathSegment(pair[0]) {
+		if f, ok := p.find(pair[0]); ok && f.byName == pair[0] {
 			p.moved = append(p.moved, pair[0])
 		}
 		delete(p.fields, pair[0])

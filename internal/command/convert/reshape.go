@@ -2,15 +2,17 @@ package convert
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
 // reshape follows a stock transform of a key's or a value's fields. It reports
 // whether it knows the kind.
 func (t transform) reshape(kind string, p *part) bool {
-	t.option("replace.null.with.default")
+	t.replacesNulls()
 	if strings.EqualFold(t.option("field.syntax.version"), "V2") {
+		if kind == "MaskField" { // what can be hidden still is
+			t.mask(p)
+		}
 		return false
 	}
 	switch kind {
@@ -30,7 +32,8 @@ func (t transform) reshape(kind string, p *part) bool {
 		if !ok {
 			return false
 		}
-		*p = part{rest: f.from, whole: f, fields: map[string]field{}, by: t.key}
+		// A field that a transform has changed, or that was flattened, has none of its own.
+		*p = part{rest: f.from, whole: f, flat: f.changed() || p.delimiter != "", fields: map[string]field{}, by: t.key}
 	case "HoistField":
 		name := t.option("field")
 		if p.rest == "" || len(p.fields)+len(p.dropped) > 0 {
@@ -38,14 +41,9 @@ func (t transform) reshape(kind string, p *part) bool {
 		}
 		*p = closedPart(map[string]field{name: p.whole})
 	case "Flatten":
-		if p.rest == "" {
-			return false
-		}
-		p.flatten(cmp.Or(t.option("delimiter"), "."), t.key)
+		return t.flatten(p)
 	case "MaskField":
-		names := splitList(t.option("fields"))
-		p.drop(names)
-		t.fail("MaskField has no counterpart, so these fields are skipped: %s; const gives a column a fixed value", strings.Join(names, ", "))
+		t.mask(p)
 	case "Cast":
 		t.cast(p)
 	case "TimestampConverter":
@@ -78,73 +76,24 @@ func (t transform) insert(p *part) {
 	}
 }
 
-var castTypes = map[string]string{
-	"int8": "smallint", "int16": "smallint", "int32": "integer", "int64": "bigint",
-	"float32": "real", "float64": "double precision", "boolean": "boolean", "string": "text",
-}
-
-func (t transform) cast(p *part) {
-	for _, pair := range splitPairs(t.option("spec")) {
-		f, ok := p.find(pair[0])
-		if f.typeName = castTypes[strings.ToLower(pair[1])]; f.typeName == "" || f.unit+f.layout != "" {
-			t.fail("casts a whole key or value, or a converted time, which a route cannot do")
-		} else if ok {
-			p.fields[pair[0]] = f
+// flatten follows Flatten, and reports whether it can.
+func (t transform) flatten(p *part) bool {
+	delimiter := cmp.Or(t.option("delimiter"), ".")
+	if p.rest == "" || t.connector.has(t.key+".delimiter") && t.option("delimiter") == "" {
+		return false
+	}
+	for _, name := range p.names() {
+		if f := p.fields[name]; p.nested == nil && f.byName != "" && f.byName != name && !f.changed() {
+			t.note(t.key, "%s was renamed before it was flattened; if it is an object, give each of its fields a column with a source", name)
 		}
 	}
-	t.note(t.key, "a column's type does the cast; a value that does not fit, such as a fraction for an integer, is bad and is not cut")
+	p.flatten(delimiter, t.key)
+	return true
 }
 
-var (
-	timeTypes = map[string]string{"Timestamp": "timestamp", "Date": "date"}
-	timeUnits = map[string]string{"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
-	// isoFormat needs no layout. Without one, an epoch number is still read, as the transform does.
-	isoFormat = regexp.MustCompile(`^yyyy-MM-dd(('T'| )HH:mm(:ss(\.S+)?)?('Z'|Z|X+)?)?$`)
-	javaToken = regexp.MustCompile(`'[^']*'|y+|M+|d+|H+|h+|m+|s+|S+|E+|X+|Z+|.`)
-	strftime  = map[string]string{
-		"yyyy": "%Y", "yy": "%y", "MM": "%m", "MMM": "%b", "MMMM": "%B", "dd": "%d", "EEE": "%a", "EEEE": "%A",
-		"HH": "%H", "hh": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z",
-		"z": "%Z", "''": "'", "%": "%%",
+// replacesNulls says what a transform that copies a record's fields did to the null ones.
+func (t transform) replacesNulls() {
+	if !strings.EqualFold(t.option("replace.null.with.default"), "false") {
+		t.note("replace.null.with.default", nullsStay)
 	}
-)
-
-func (t transform) convertTime(p *part) {
-	name, format := t.option("field"), t.option("format")
-	f, ok := p.find(name)
-	f.typeName = timeTypes[t.option("target.type")]
-	if name == "" || f.typeName == "" {
-		t.fail("only a field's conversion to Timestamp or Date has a counterpart")
-		return
-	}
-	unit := timeUnits[t.choice(t.key+".unix.precision", "milliseconds", "seconds", "microseconds", "nanoseconds")]
-	if format == "" || isoFormat.MatchString(format) {
-		f.unit = unit
-	} else if f.layout = layoutOf(format); f.layout == "" {
-		t.fail("its format has no strftime counterpart: give the column a layout")
-	}
-	if strings.Contains(format, "SSSS") {
-		t.note(t.key, "the digits after the seconds are read as a fraction, where Java counts them all as milliseconds")
-	}
-	hasZone := strings.ContainsAny(strings.ReplaceAll(format, "'Z'", ""), "XZz")
-	if t.timeZone() != "" && (f.typeName == "date" || format != "" && !hasZone) {
-		t.fail("worked in UTC, and the route reads dates, and times that name no zone, in time_zone")
-	}
-	if ok {
-		p.fields[name] = f
-	}
-}
-
-// layoutOf translates a pattern of Java's SimpleDateFormat, or returns nothing.
-func layoutOf(format string) (layout string) {
-	for _, token := range javaToken.FindAllString(format, -1) {
-		switch directive, letter := strftime[token], token[0]|0x20; {
-		case directive != "":
-			layout += directive
-		case 'a' <= letter && letter <= 'z':
-			return ""
-		default:
-			layout += strings.ReplaceAll(strings.Trim(token, "'"), "%", "%%")
-		}
-	}
-	return layout
 }

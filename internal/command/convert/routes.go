@@ -22,6 +22,9 @@ type route struct {
 	columns  map[string]field
 	// readsKey says that a column is filled from the Kafka key.
 	readsKey bool
+	// flattens says that nested fields fill columns by name.
+	flattens bool
+	inputs   yamltext.Map
 }
 
 func (c *conversion) routes(f formats) (routes yamltext.Sequence, err error) {
@@ -91,7 +94,7 @@ func (r *route) spell(f formats) (m yamltext.Map) {
 		m.Set("format", f.value)
 	}
 	r.noteValues(f.value)
-	if r.readsKey {
+	if r.readsKey || slices.ContainsFunc(r.filters, func(f filter) bool { return strings.HasPrefix(f.from, "key") }) {
 		m.Set("key_format", f.key)
 	}
 	if r.events {
@@ -113,20 +116,18 @@ func (r *route) spell(f formats) (m yamltext.Map) {
 		}
 		m.Add("key_columns", yamltext.Literals(names))
 	}
-	m = append(m, r.deletes()...)
-
-	var match yamltext.Map
-	for _, header := range slices.Compact(slices.Sorted(slices.Values(r.without))) {
-		match.Add("header"+pathSegment(header), yamltext.Verbatim("null"))
-	}
-	for _, column := range r.columns {
-		if column.from == "op" && r.mode == "insert" { // else a delete would be a row
-			match.Add("op", yamltext.Literals([]string{"r", "c", "u"}))
-			break
+	onDelete, deletes := r.deletes()
+	m = append(m, onDelete...)
+	m = append(m, r.spellFilters(deletes)...)
+	if r.flattens {
+		m.Add("flatten", yamltext.Verbatim("true"))
+		if r.value.delimiter != "_" {
+			m.Set("flatten_delimiter", yamltext.Literal(r.value.delimiter))
 		}
 	}
-	m.Nest("match", match)
-	m.Nest("columns", r.spellColumns())
+	columns := r.spellColumns()
+	m.Nest("inputs", r.inputs)
+	m.Nest("columns", columns)
 	if r.creates {
 		m.Add("create_table", yamltext.Verbatim("true"))
 	}
@@ -170,14 +171,16 @@ func (r *route) unknownFields() string {
 	return ""
 }
 
-// deletes returns the keys that say what a delete does.
-func (r *route) deletes() (m yamltext.Map) {
+// deletes returns the keys that say what a delete does, and whether it does anything.
+func (r *route) deletes() (m yamltext.Map, applied bool) {
 	deletes := r.enabled("delete.enabled") && (r.tombstones || r.events && !r.unwrapped)
 	flag := ""
 	for name, column := range r.columns {
 		if column.from == deletedFlag {
 			flag = name
-			r.columns[name] = field{constant: "false"}
+			if r.columns[name] = (field{constant: "false"}); column.masked {
+				r.unconverted("transforms", "%s is masked, and was taken as it is", name)
+			}
 		}
 	}
 	switch {
@@ -194,7 +197,7 @@ func (r *route) deletes() (m yamltext.Map) {
 	default:
 		m.Set("on_delete", "ignore")
 	}
-	return m
+	return m, r.mode != "insert" && (deletes || flag != "")
 }
 
 // timeZone is empty for UTC.

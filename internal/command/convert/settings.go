@@ -28,6 +28,8 @@ type settings struct {
 	label string
 	// lines is the text of a properties file.
 	lines string
+	// manifest holds the file's Kubernetes resources, of which one is yet to give the values.
+	manifest []resource
 }
 
 // readSettings quotes nothing of the file in an error, since any part may be a
@@ -57,7 +59,9 @@ func readSettings(path, label string) (*settings, error) {
 	if data, err = decoder.Bytes(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+	if start := bytes.TrimSpace(data); manifestLine.Match(data) {
+		s.manifest, err = parseManifest(data)
+	} else if bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		err = s.parseJSON(data)
 	} else {
 		err = s.parseProperties(data)

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ type transform struct {
 	// key is transforms.NAME.
 	key    string
 	record *record
+	// header is the predicate, if that tests a header.
+	header *headerTest
 }
 
 func (t transform) option(names ...string) string {
@@ -32,134 +33,74 @@ var className = regexp.MustCompile(`^[\w.$]+$`)
 // applyTransforms runs the chain in its order. It reports whether any records are left.
 func (c *conversion) applyTransforms(r *record) bool {
 	for _, name := range splitList(c.get("transforms")) {
-		t := transform{c, "transforms." + name, r}
-		class := t.option("type")
-		kind, side, _ := strings.Cut(strings.TrimPrefix(class, stockPackage), "$")
-		applies, tombstones, header := t.predicate()
-		if !applies {
-			continue
-		}
-		c.applied[t.key] = true
-		switch {
-		case kind == "Filter" && tombstones == onlyTombstones, class == "io.confluent.connect.transforms.TombstoneHandler":
-			t.option("behavior")
-			r.tombstones = false
-		case kind == "Filter" && header != "":
-			r.without = append(r.without, header)
-		case kind == "Filter" && tombstones == allRecords:
+		if t := (transform{conversion: c, key: "transforms." + name, record: r}); !t.apply() {
 			return false
-		case header != "", tombstones == onlyTombstones, tombstones == noTombstones && side != "Value" && kind != "ValueToKey":
-			t.fail("applies to some of a topic's records only, which a route cannot do; it was left out")
-		case kind == "RegexRouter":
-			t.route()
-		case class == "io.debezium.transforms.ExtractNewRecordState", class == "io.debezium.transforms.UnwrapFromEnvelope":
-			t.unwrap()
-		case kind == "ValueToKey":
-			r.key, r.reshaped = r.value.pick(splitList(t.option("fields"))), true
-		case kind == "ExtractField" && side == "Value" && t.option("field") == "after" && !r.unwrapped && !r.reshaped:
-			r.unwrapped, r.tombstones = true, true // a delete's after is null
-		case side == "Key" && t.reshape(kind, &r.key):
-		case side == "Value" && t.reshape(kind, &r.value):
-			r.reshaped = true
-		default:
-			if !className.MatchString(class) {
-				class = "its type"
-			}
-			t.fail("%s has no counterpart, and was left out", class)
 		}
 	}
 	return true
 }
 
-// recordKind says which of a topic's records a transform applies to.
-type recordKind int
-
-const (
-	allRecords recordKind = iota
-	onlyTombstones
-	noTombstones
-)
-
-// predicate reports whether the transform applies to the topic, and to which of
-// its records: header is one that they must have.
-func (t transform) predicate() (applies bool, _ recordKind, header string) {
-	name := t.option("predicate")
-	negate := t.enabled(t.key + ".negate")
-	if name == "" {
-		return true, allRecords, ""
+// apply follows the transform for the records that its predicate picks, and reports whether any are left.
+func (t transform) apply() bool {
+	r, class := t.record, t.option("type")
+	kind, side, _ := strings.Cut(strings.TrimPrefix(class, stockPackage), "$")
+	picked := t.predicate()
+	if picked == noRecords {
+		return true
 	}
-	t.get("predicates")
-	prefix := "predicates." + name + "."
-	switch strings.TrimPrefix(t.get(prefix+"type"), stockPackage+"predicates.") {
-	case "RecordIsTombstone":
-		if negate {
-			return true, noTombstones, ""
-		}
-		return true, onlyTombstones, ""
-	case "HasHeaderKey":
-		if header := t.get(prefix + "name"); header != "" && !negate {
-			return true, allRecords, header
-		}
-	case "TopicNameMatches":
-		pattern, r := t.get(prefix+"pattern"), t.record
-		if whole, err := compileWhole(pattern); err == nil && !hasMark(r.name) {
-			return whole.MatchString(r.name) != negate, allRecords, ""
-		} else if pattern == r.regex && r.name == r.sample {
-			return !negate, allRecords, ""
-		}
-	}
-	t.fail("has a predicate that a route cannot follow, and was left out; under topics.regex, list the topics and convert again")
-	return false, allRecords, ""
-}
-
-// unwrap follows Debezium's ExtractNewRecordState.
-func (t transform) unwrap() {
-	r := t.record
-	if r.reshaped || r.unwrapped {
-		t.fail("follows a transform of Debezium's whole event, whose fields a route cannot reach: check columns")
-	}
-	r.unwrapped, r.value = true, newPart("value", "")
-
-	const modeKey = ".delete.tombstone.handling.mode"
-	old := t.choice(t.key+".delete.handling.mode", "drop", "rewrite", "none")
-	keepsTombstones := t.choice(t.key+".drop.tombstones", "true", "false") == "false"
-	mode := t.choice(t.key+modeKey, "tombstone", "drop", "rewrite", "rewrite-with-tombstone", "delete-to-tombstone")
+	t.applied[t.key] = true
+	// A tombstone has no value to change, and the rest of it matters only where it deletes.
+	sparesTombstones := side == "Value" && kind != confluentFilter || kind == "ValueToKey" || slices.Contains(unwrappers, class) ||
+		!t.enabled("delete.enabled") || !r.tombstones
 	switch {
-	case t.connector.has(t.key + modeKey):
-		r.tombstones = mode != "drop" && mode != "rewrite" && (r.tombstones || mode != "rewrite-with-tombstone")
-	case t.connector.has(t.key+".delete.handling.mode") || t.connector.has(t.key+".drop.tombstones"):
-		mode, r.tombstones = old, old == "none" || r.tombstones && keepsTombstones
+	case kind == "Filter" && picked == allRecords:
+		return false
+	case kind == "Filter" && picked == onlyTombstones, class == "io.confluent.connect.transforms.TombstoneHandler" && (picked == allRecords || picked == onlyTombstones):
+		t.option("behavior")
+		r.tombstones = false
+	case kind == "Filter" && picked == byHeader:
+		t.filterByHeader()
+	case picked == onlyTombstones && sparesTombstones:
+		delete(t.applied, t.key)
+	case picked == allRecords, picked == noTombstones && sparesTombstones && kind != "Filter", picked == byHeader && kind == "MaskField":
+		t.follow(class, kind, side)
+	case kind == "MaskField":
+		t.fail("has a predicate that a route cannot follow, so every record is masked")
+		t.follow(class, kind, side)
+	case picked == unknownRecords:
+		t.fail("has a predicate that a route cannot follow, and was left out; under topics.regex, list the topics and convert again")
 	default:
-		r.tombstones = true
-		if t.enabled("delete.enabled") {
-			t.note(t.key+modeKey, "is not set, and deletes are applied; older versions of Debezium drop them, as on_delete: ignore does")
-		}
+		t.fail("applies to some of a topic's records only, which a route cannot do; it was left out")
 	}
-	if strings.HasPrefix(mode, "rewrite") {
-		r.value.fields["__deleted"] = field{from: deletedFlag}
-	}
-
-	prefix := "__"
-	if t.connector.has(t.key + ".add.fields.prefix") {
-		prefix = t.option("add.fields.prefix")
-	}
-	for _, pair := range splitPairs(t.option("add.fields")) {
-		name, from := prefix+cmp.Or(pair[1], strings.ReplaceAll(pair[0], ".", "_")), pair[0]
-		switch inSource, qualified := strings.CutPrefix(from, "source."); {
-		case from == "op":
-			r.value.fields[name] = field{from: "op"}
-		case !qualified && (strings.Contains(from, ".") ||
-			slices.Contains([]string{"ts_ms", "ts_us", "ts_ns", "id", "total_order", "data_collection_order"}, from)):
-			t.fail("a route reads only op and source.* of an event, so nothing fills %s", name)
-		default:
-			r.value.fields[name] = field{from: "source" + pathSegment(inSource)}
-		}
-	}
-	t.option("add.headers", "add.headers.prefix", "replace.null.with.default")
-	if t.option("route.by.field", "drop.fields.header.name") != "" {
-		t.fail("route.by.field and drop.fields have no counterpart; a route with match can pick a table")
-	}
+	return true
 }
 
-// deletedFlag stands in a field for the source of __deleted, which no record has.
-const deletedFlag = "deleted"
+const confluentFilter = "io.confluent.connect.transforms.Filter"
+
+var unwrappers = []string{"io.debezium.transforms.ExtractNewRecordState", "io.debezium.transforms.UnwrapFromEnvelope"}
+
+func (t transform) follow(class, kind, side string) {
+	r := t.record
+	p := map[string]*part{"Key": &r.key, "Value": &r.value}[side]
+	switch {
+	case kind == "RegexRouter":
+		t.route()
+	case slices.Contains(unwrappers, class):
+		t.unwrap()
+	case class == "io.debezium.transforms.Filter":
+		t.filterByScript()
+	case kind == confluentFilter && p != nil:
+		t.filterByPath(p)
+	case kind == "ValueToKey":
+		t.replacesNulls()
+		r.key, r.reshaped = r.value.pick(splitList(t.option("fields"))), true
+	case kind == "ExtractField" && side == "Value" && t.option("field") == "after" && !r.unwrapped && !r.reshaped:
+		r.unwrapped, r.tombstones = true, true // a delete's after is null
+	case p != nil && t.reshape(kind, p):
+		r.reshaped = r.reshaped || side == "Value"
+	case className.MatchString(class):
+		t.fail("%s has no counterpart, and was left out", class)
+	default:
+		t.fail("its type has no counterpart, and was left out")
+	}
+}

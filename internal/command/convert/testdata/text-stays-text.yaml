@@ -9,6 +9,8 @@
 #     --worker
 #   - consumer.override.isolation.level: the connector also stored the records of aborted transactions, and
 #     Lockstep does not
+#   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
+#     schema's default
 #   - value.converter: for a json or jsonb column set format: json, or it holds a JSON string where the
 #     connector parsed the text
 

@@ -5,7 +5,6 @@
 #   - transforms.route: what it makes of the topics of topics.regex cannot be told: set table, or list the
 #     topics and convert again
 #   - insert.mode: comes from a config provider: put its value in the file, and convert again
-#   - transforms.flat: nested fields fill no column by name: give each column its source, as in a_b: value.a.b
 #   - delete.enabled: mode insert deletes nothing: use upsert, which also takes a key that is already there
 #
 # Set in the environment:
@@ -25,8 +24,6 @@
 #     had: give each such topic a route of its own
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
 #     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
-#   - transforms.flat.delimiter: belongs to transforms.flat, which is not wholly converted
-#   - transforms.flat.type: belongs to transforms.flat, which is not wholly converted
 #   - transforms.route.regex: belongs to transforms.route, which is not wholly converted
 #   - transforms.route.replacement: belongs to transforms.route, which is not wholly converted
 #   - transforms.route.type: belongs to transforms.route, which is not wholly converted
@@ -43,4 +40,5 @@ routes:
   - topic_pattern: 'shop\.(.*)'
     table: 'shop.{1}'
     mode: insert
+    flatten: true
     unknown_fields: reject

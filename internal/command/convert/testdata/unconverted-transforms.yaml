@@ -1,8 +1,7 @@
 # Converted from a Kafka Connect JDBC sink. Stop the connector before this first runs.
 #
 # NOT CONVERTED. Until these are mended, this config writes other rows than the connector did:
-#   - transforms.mask: MaskField has no counterpart, so these fields are skipped: ssn; const gives a column a
-#     fixed value
+#   - transforms.mask.replacement: comes from a config provider: put its value in the file, and convert again
 #   - transforms.own: com.example.Encrypt$Value has no counterpart, and was left out
 #   - transforms.daily: org.apache.kafka.connect.transforms.TimestampRouter has no counterpart, and was left
 #     out
@@ -17,15 +16,12 @@
 #     Lockstep does not
 #   - replace.null.with.default: a null field is stored as NULL, where the connector may have stored its
 #     schema's default
+#   - transforms.mask: a dead letter keeps its whole record, with these fields unmasked
 #   - fields.whitelist: a field fills any column of its name, so skip in columns each column of the table but
-#     id
+#     id, ssn
 #   - value.converter: a json or jsonb column holds a string field as a JSON string, where the connector
 #     parsed its text: give such a column encoding: text, and type: jsonb if the sink creates it
-#   - transforms: ssn is skipped; if the table has no such column, remove that entry from columns
 #   - transforms.daily.type: belongs to transforms.daily, which is not wholly converted
-#   - transforms.mask.fields: belongs to transforms.mask, which is not wholly converted
-#   - transforms.mask.replacement: belongs to transforms.mask, which is not wholly converted
-#   - transforms.mask.type: belongs to transforms.mask, which is not wholly converted
 #   - transforms.own.secret: belongs to transforms.own, which is not wholly converted
 #   - transforms.own.type: belongs to transforms.own, which is not wholly converted
 
@@ -41,5 +37,10 @@ routes:
   - topic: people
     table: people
     mode: insert
+    inputs:
+      as_sent_ssn:
+        from: value.ssn
+        type: jsonb
     columns:
-      ssn: skip
+      ssn:
+        sql: 'case when "ssn" is null then "ssn" else (select (boxed).f1 from (select row("ssn") as boxed where false union all select jsonb_populate_record(row("ssn"), jsonb_build_object(''f1'', case jsonb_typeof(as_sent_ssn) when ''number'' then ''0'' when ''boolean'' then ''false'' else case (select typcategory from pg_catalog.pg_type, (select pg_typeof("ssn") as own) t where oid = own) when ''N'' then ''0'' when ''B'' then ''false'' when ''A'' then ''{}'' when ''D'' then to_timestamp(0)::text else '''' end end))) typed) end'
