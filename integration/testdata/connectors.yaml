@@ -461,3 +461,31 @@
     - {key: '{"id":2}'}
     - {key: '{"id":3}', value: '{"before":null,"after":{"id":3,"email":"3@x.example","paid":1},"source":{"connector":"postgresql","table":"t","lsn":5},"op":"c","ts_ms":1}'}
   rows: 2
+
+- name: ExtractNewRecordState and an empty mask, into a table that is there
+  config:
+    auto.create: true
+    auto.evolve: true
+    insert.mode: upsert
+    pk.mode: record_key
+    pk.fields: id
+    delete.enabled: true
+    transforms: u,m
+    transforms.u.type: io.debezium.transforms.ExtractNewRecordState
+    transforms.m.type: org.apache.kafka.connect.transforms.MaskField$Value
+    transforms.m.fields: email,paid
+    transforms.m.predicate: dead
+    transforms.m.negate: true
+    predicates: dead
+    predicates.dead.type: org.apache.kafka.connect.transforms.predicates.RecordIsTombstone
+  table: 'id int primary key, email varchar(3), paid int'
+  key: '{id int32}'
+  value: 'shop.Envelope {before shop.Value {id int32, email string, paid int32}, after shop.Value {id int32, email string, paid int32}, source io.debezium.connector.postgresql.Source {connector string, table string, lsn int64}, op string, ts_ms int64}'
+  records:
+    - {key: '{"id":1}', value: '{"before":null,"after":{"id":1,"email":"1@x.example","paid":1},"source":{"connector":"postgresql","table":"t","lsn":1},"op":"r","ts_ms":1}'}
+    - {key: '{"id":2}', value: '{"before":null,"after":{"id":2,"email":"2@x.example","paid":1},"source":{"connector":"postgresql","table":"t","lsn":2},"op":"c","ts_ms":1}'}
+    - {key: '{"id":1}', value: '{"before":null,"after":{"id":1,"email":"1@x.example","paid":0},"source":{"connector":"postgresql","table":"t","lsn":3},"op":"u","ts_ms":1}'}
+    - {key: '{"id":2}', value: '{"before":{"id":2,"email":"2@x.example","paid":1},"after":null,"source":{"connector":"postgresql","table":"t","lsn":4},"op":"d","ts_ms":1}'}
+    - {key: '{"id":2}'}
+    - {key: '{"id":3}', value: '{"before":null,"after":{"id":3,"email":"3@x.example","paid":1},"source":{"connector":"postgresql","table":"t","lsn":5},"op":"c","ts_ms":1}'}
+  rows: 2

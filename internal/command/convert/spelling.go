@@ -32,7 +32,7 @@ func (r *route) spellColumns() (m yamltext.Map) {
 		if r.creates || r.adds {
 			if f.sql != "" && f.typeName == "" {
 				f.typeName = "text"
-				r.note(r.growthKey(), "the masked column %s is text if the sink creates it: in columns, give it its field's type", column)
+				r.note(r.growthKey(), "the masked column %s is text if the sink creates it, and a time in it is '': in columns, give it its field's type", column)
 			}
 			how.Set("type", f.typeName)
 		}
