@@ -128,6 +128,23 @@ func newRoute(cfg spec.Route, parent *Route) (_ *Route, err error) {
 	return r, r.addChildren()
 }
 
+// Number returns the route's place among its topic's, from 1, if its table does not tell it from
+// the others. Otherwise it returns 0.
+func (r *Route) Number() int {
+	if r.sharesTable {
+		return r.Place + 1
+	}
+	return 0
+}
+
+// Numbered adds to err the route's [Route.Number], if it has one.
+func (r *Route) Numbered(err error) error {
+	if err == nil || r.Number() == 0 {
+		return err
+	}
+	return fmt.Errorf("route %d of the topic: %w", r.Number(), err)
+}
+
 // Blame adds to err which of a topic's several routes refuses a record.
 func (r *Route) Blame(err error) error {
 	switch {
@@ -136,5 +153,5 @@ func (r *Route) Blame(err error) error {
 	case !r.hasTable:
 		return fmt.Errorf("route %d of the topic: %w", r.Place+1, err)
 	}
-	return fmt.Errorf("table %s: %w", r.Name, err)
+	return r.Numbered(fmt.Errorf("table %s: %w", r.Name, err))
 }

@@ -118,12 +118,13 @@ func MissingPartition(err error) (table string, missing bool) {
 	return "", false
 }
 
-// Misplaced is MissingPartition that also returns a partition whose bounds have refused a row.
-func Misplaced(err error) (table string, misplaced bool) {
+// OutOfBounds returns the name, without its schema, of the partition whose bounds have
+// refused a row, if that is what err says.
+func OutOfBounds(err error) (partition string, refused bool) {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "23514" && e.Routine == "ExecPartitionCheckEmitError" {
 		return e.TableName, true
 	}
-	return MissingPartition(err)
+	return "", false
 }
 
 // partitionsDue is how near to now a time must be for its partition to be one that

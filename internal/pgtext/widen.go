@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -116,10 +118,10 @@ func WideningFor(name string, schema *decode.Schema) *Widening {
 	to.whole, to.places = max(has.whole, needs.whole), max(has.places, needs.places)
 	switch {
 	case has.kind == "integer" && needs.kind == "numeric" && needs.places <= 0:
-		if needs.whole < has.whole {
-			return nil
-		} else if needs.whole < kinds["bigint"].whole {
-			to.whole = kinds["bigint"].whole
+		// An integer holds all numbers that have fewer digits than its largest.
+		widths := slices.Sorted(maps.Keys(integerNames))
+		if i := slices.IndexFunc(widths, func(digits int) bool { return digits > needs.whole }); i >= 0 {
+			to.whole = max(has.whole, widths[i])
 		} else {
 			to.kind = "numeric"
 		}

@@ -26,7 +26,7 @@ func (r *Router) Start(ctx context.Context) error {
 	for _, route := range r.Known {
 		switch err := r.checkRoute(ctx, route); {
 		case shape.IsUnfit(err):
-			mismatches = append(mismatches, Mismatch(route.Topic, err))
+			mismatches = append(mismatches, Mismatch(route.Topic, route.Numbered(err)))
 		case err != nil:
 			return fmt.Errorf("check the route of topic %q: %w", route.Topic, err)
 		}

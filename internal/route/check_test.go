@@ -2,6 +2,7 @@ package route
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -48,4 +49,18 @@ func TestTheFirstBatchUsesThePlanOfTheStartUnlessTheTableHasChanged(t *testing.T
 			t.Errorf("after %q, the plan is kept: got %v, want %v", change, got, kept)
 		}
 	}
+}
+
+func TestRoutesThatNoTableTellsApartAreNumbered(t *testing.T) {
+	t.Parallel()
+	script := func(sql string) spec.Route {
+		return spec.Route{Mode: spec.SQL, SQL: sql, Columns: columns{"n": {Type: "int"}}}
+	}
+	f := setUpRoutes(t, "create table t(n int)", script("insert into t select n from batch"), script("insert into t select 1 / n from batch"))
+	wantError(t, f.handle(records(`{"n":0,"more":1}`)), "route 2 of the topic", "division by zero")
+	if log := f.log.String(); !strings.Contains(log, "route=1 field=more") || !strings.Contains(log, "route=2 field=more") {
+		t.Errorf("the log does not tell the routes apart:\n%s", log)
+	}
+	f.exec("drop table t")
+	wantError(t, f.Start(t.Context()), "route 1 of the topic", "route 2 of the topic")
 }

@@ -75,6 +75,9 @@ func TestPartitionsAreMadeAsRowsNeedThem(t *testing.T) {
 		"checks that are still to come": {byTime + `create table shops(id int primary key); insert into shops values (0), (1), (2); create table rest partition of t default;
 			alter table t add foreign key (id) references shops initially deferred`, spec.Route{CreatePartitions: spec.Year},
 			times("null", `"2021-01-01T00:00:00Z"`, `"2022-01-01T00:00:00Z"`), []string{"rest DEFAULT 1", "t_2021 2021-01-01 TO 2022-01-01 1", "t_2022 2022-01-01 TO 2023-01-01 1"}, nil},
+		"a table that is itself a partition": {`create table whole(id int, at date) partition by list (id);
+			create table t partition of whole for values in (0) partition by range (at)`, spec.Route{CreatePartitions: spec.Year},
+			times(`"2020-01-01"`, `"2021-01-01"`), []string{"t_2020 2020-01-01 TO 2021-01-01 1"}, []int64{1}},
 		"a history": {`create table t(id int, at date, valid_from timestamptz, valid_to timestamptz, primary key (id, valid_from)) partition by range (valid_from)`,
 			spec.Route{CreatePartitions: spec.Year, Mode: spec.History, KeyColumns: []string{"id"}, Columns: columns{"valid_from": {From: spec.MustSource("value.since")}}},
 			[]string{`{"id":1,"since":"2020-05-05T00:00:00Z"}`, `{"id":1,"since":"2021-05-05T00:00:00Z"}`},
@@ -173,6 +176,16 @@ func init() {
 			key := fmt.Sprintf(`{"id":%d,"at":{"day":%q}}`, r.IntN(2), pick(r, "2020-01-01", "2020-04-01", "2020-09-01", "2020-09-01", "2999-01-01"))
 			return keyed{key, pick(r, "", `{"a":null}`, `{"a":{"b":-1}}`, fmt.Sprintf(`{"a":{"b":%d}}`, n), fmt.Sprintf(`{"a_b":%d}`, n))}
 		},
+	}
+}
+
+func TestADefaultThatMovesOnIsNoRecordsFault(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `create sequence days; create table t(id int, at date default date '2020-01-01' + nextval('days')::int) partition by range (at)`,
+		spec.Route{CreatePartitions: spec.Day})
+	err := f.handle(records(`{"id":1}`))
+	if wantError(t, err, "no partition"); pgerr.FaultOf(err) != pgerr.AtRecord {
+		t.Errorf("%v has fault %d", err, pgerr.FaultOf(err))
 	}
 }
 

@@ -72,6 +72,9 @@ func (t *Topic) newRoute(m *mapping.Route, log *slog.Logger) (_ *Route, err erro
 	if m.Table != "" {
 		r.log = r.log.With("table", m.Table)
 	}
+	if m.Number() > 0 {
+		r.log = r.log.With("route", m.Number())
+	}
 	r.Writer, err = write.New(write.Options{Mode: m.Mode, Zone: m.TimeZone, Table: m.Name, Period: m.Period, SQL: m.SQL, Columns: m.Declared})
 	if err != nil {
 		return nil, err
@@ -162,7 +165,7 @@ func (a *attempt) writeSet(ctx context.Context, r *Route, set *mapping.RowSet) (
 	}
 	result, err := r.apply(ctx, a.tx, final)
 	result.Ignored += int64(final.LeftOut)
-	return result, write.ExcuseMisplaced(err, set.Target.Table.Timeline)
+	return result, r.Numbered(write.ExcuseMisplaced(err, set.Target.Table.Timeline))
 }
 
 // apply writes final rows.

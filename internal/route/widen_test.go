@@ -28,6 +28,8 @@ func TestAColumnFollowsItsSchema(t *testing.T) {
 	for _, c := range []struct{ from, stored, schema, value, to, rows string }{
 		{"smallint", "1", `"type":"int64"`, "2", "bigint", "1 2"},
 		{"bigint", "1", `"type":"int16"`, "2", "bigint", "1 2"},
+		{"smallint", "1", decimalOf(5, 0), "99999", "integer", "1 99999"},
+		{"bigint", "1", decimalOf(20, 0), "2", "numeric(20,0)", "1 2"},
 		{"int[]", "{1}", `"type":"array","items":{"type":"int64"}`, "[5000000000]", "bigint[]", "{1} {5000000000}"},
 		{"real", "0.1", `"type":"double"`, "0.123456789012", "double precision", "0.1 0.123456789012"},
 		{"numeric(8,2)", "1", decimalOf(5, 4), "1.2345", "numeric(10,4)", "1.0000 1.2345"},

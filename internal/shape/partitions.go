@@ -84,10 +84,9 @@ func (t *Timeline) Find(at Moment) (found Range, lacking *Level) {
 	return found, nil
 }
 
-// Has reports whether one of the levels, or its DEFAULT partition, has the name.
-func (l *Level) Has(name string) bool {
-	return l != nil && (l.Name == name || l.Default != nil && l.Default.Name == name ||
-		slices.ContainsFunc(l.Ranges, func(r Range) bool { return r.Below.Has(name) }))
+// Any reports whether l, which may be nil, or a level below it passes the test.
+func (l *Level) Any(test func(*Level) bool) bool {
+	return l != nil && (test(l) || slices.ContainsFunc(l.Ranges, func(r Range) bool { return r.Below.Any(test) }))
 }
 
 // NewPartition is a partition to be made.

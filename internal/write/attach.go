@@ -94,7 +94,14 @@ func CreatePartition(ctx context.Context, tx pgx.Tx, p *shape.NewPartition) erro
 // that had been seen to. A default such as clock_timestamp() has moved on, or another
 // session has changed the partitions, and the next try will see that.
 func ExcuseMisplaced(err error, t *shape.Timeline) error {
-	if relation, misplaced := pgerr.Misplaced(err); misplaced && t != nil && t.Root.Has(relation) {
+	if err == nil || t == nil {
+		return err
+	}
+	table, missing := pgerr.MissingPartition(err)
+	partition, refused := pgerr.OutOfBounds(err)
+	if t.Root.Any(func(l *shape.Level) bool {
+		return missing && l.Name == table || refused && l.Default != nil && l.Default.Name == partition
+	}) {
 		return pgerr.Blame(pgerr.AtRecord, err)
 	}
 	return err

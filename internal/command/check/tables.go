@@ -58,10 +58,17 @@ func nameRoute(topic, table string) string {
 	return fmt.Sprintf("topic %q into %s", topic, cmp.Or(table, "its statements"))
 }
 
+func nameFit(fit dryrun.Fit) string {
+	if fit.Number == 0 {
+		return nameRoute(fit.Topic, fit.Table)
+	}
+	return fmt.Sprintf("route %d of %s", fit.Number, nameRoute(fit.Topic, fit.Table))
+}
+
 // checkDeletes goes by the routes and the tables' keys, since a sample seldom has a delete.
 func (c *checker) checkDeletes(_ context.Context, r *report) {
 	for _, fit := range c.fits {
-		switch subject := nameRoute(fit.Topic, fit.Table); {
+		switch subject := nameFit(fit); {
 		case fit.Err != nil: // the check of tables has reported it
 		case !fit.LosesDeletes:
 			r.ok("%s: %s", subject, fit.Delete.Text)
@@ -74,7 +81,7 @@ func (c *checker) checkDeletes(_ context.Context, r *report) {
 }
 
 func (c *checker) checkRoute(ctx context.Context, r *report, fit dryrun.Fit) {
-	subject := nameRoute(fit.Topic, fit.Table)
+	subject := nameFit(fit)
 	g := &grants{ctx: ctx, pool: c.pool}
 	if fit.Staged || pgerr.Code(fit.Err) == pgerr.Denied && strings.Contains(fit.Err.Error(), "temporary") {
 		g.temporary(c.role)

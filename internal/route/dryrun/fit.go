@@ -16,6 +16,8 @@ import (
 type Fit struct {
 	// Route has a Topic, which is a pattern's text if no topic matches that.
 	spec.Route
+	// Number is as [mapping.Route.Number] returns it.
+	Number int
 	// Err is why the route cannot write. It is Unfit if only a change to the
 	// config or to the table mends that.
 	Err   error
@@ -44,7 +46,7 @@ func Fits(ctx context.Context, router *route.Router, matched []string) (fits []F
 		return p.TopicPattern != "" && slices.ContainsFunc(routes, func(t *route.Route) bool { return t.Table == p.Table && t.Mode == p.Mode && t.SQL == p.SQL })
 	})
 	for _, r := range append(known, routes...) {
-		fit := Fit{Route: r.Route.Route, Staged: r.Mode != spec.Insert}
+		fit := Fit{Route: r.Route.Route, Number: r.Number(), Staged: r.Mode != spec.Insert}
 		fit.Err = fit.check(ctx, router, r)
 		fit.Unfit = shape.IsUnfit(fit.Err)
 		fits = append(fits, fit)
