@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
+	"github.com/lockstep-sink/lockstep/sink"
 )
 
 const (
@@ -162,6 +164,39 @@ func TestAMissingPartitionNearNowIsTheOperators(t *testing.T) {
 			if err := f.handle(records(times(time.Now().AddDate(0, 0, days).Format(`"` + time.RFC3339 + `"`))...)); pgerr.FaultOf(err) != want {
 				t.Errorf("%s, %d days from now: %v has fault %d", mode, days, err, pgerr.FaultOf(err))
 			}
+		}
+	}
+}
+
+func TestNestedRowsInNewPartitionsFollowAPlainModel(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "create table t(id int, at_day date, a_b int check (a_b >= 0), primary key (id, at_day)) partition by range (at_day)",
+		spec.Route{Mode: spec.Upsert, Flatten: true, CreatePartitions: spec.Year})
+	r := rand.New(rand.NewPCG(1, 2))
+	var all []sink.Record
+	var wantBad []int64
+	lines := map[string]string{} // a row by its key, or a partition by its name
+	for n := range 40 {
+		id, year := r.IntN(2), pick(r, 2020, 2021, 2022, 2999)
+		k, row := keyed{key: fmt.Sprintf(`{"id":%d,"at":{"day":"%d-01-01"}}`, id, year)}, fmt.Sprintf("(%d,%d-01-01,", id, year)
+		b := pick(r, "", "null", "-1", fmt.Sprint(n))
+		if b != "" {
+			k.value = pick(r, `{"a":{"b":`+b+`}}`, `{"a_b":`+b+`}`, strings.Replace(`{"a":{"b":`+b+`}}`, `{"b":null}`, "null", 1))
+		}
+		switch all = append(all, k.record(n)); {
+		case b == "":
+			delete(lines, row)
+		case b == "-1", year == 2999:
+			wantBad = append(wantBad, int64(n))
+		default:
+			lines[row], lines[fmt.Sprint("t_", year)] = row+strings.TrimPrefix(b, "null")+")", fmt.Sprint("t_", year)
+		}
+	}
+	const query = `select t::text collate "C" from t union all select relname from pg_class where relpartbound is not null order by 1`
+	for _, size := range []int{1, 7, len(all)} {
+		got, bad := f.outcome(query, slices.Collect(slices.Chunk(all, size)))
+		if want := slices.Sorted(maps.Values(lines)); !slices.Equal(got, want) || !slices.Equal(bad, wantBad) {
+			t.Errorf("batches of %d:\ngot  %q, bad %v\nwant %q, bad %v", size, got, bad, want, wantBad)
 		}
 	}
 }
