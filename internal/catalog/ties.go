@@ -20,7 +20,11 @@ var foreignKeysSQL = `select distinct parent, ` + fmt.Sprintf(namesSQL, "conreli
 
 // ReadTies returns the table's. They change only with its [Version].
 func ReadTies(ctx context.Context, tx pgx.Tx, name spec.Name) (t shape.Ties, err error) {
-	err = tx.QueryRow(ctx, "select coalesce(pg_partition_root(to_regclass($1)), to_regclass($1))::oid", name.String()).Scan(&t.OID)
+	err = tx.QueryRow(ctx, `select coalesce(pg_partition_root(to_regclass($1)), to_regclass($1))::oid,
+		exists (select from pg_catalog.pg_constraint where conrelid = to_regclass($1) and contype = 'c')
+			or exists (select from pg_catalog.pg_class where oid = to_regclass($1) and relispartition)
+			or exists (select from pg_catalog.pg_index where indrelid = to_regclass($1) and (indexprs is not null or indpred is not null))`,
+		name.String()).Scan(&t.OID, &t.Checked)
 	if err == nil {
 		rows, _ := tx.Query(ctx, foreignKeysSQL, name.String()) // CollectRows returns its error
 		t.ForeignKeys, err = pgx.CollectRows(rows, pgx.RowToStructByPos[shape.ForeignKey])

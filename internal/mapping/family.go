@@ -82,6 +82,7 @@ func (f *family) join(r *Route, own *shape.Child) (_ *Plan, children []*shape.Ch
 			f.weighIndexes(child, m)
 		}
 		f.weighEffects(child, m.Plan, own != nil)
+		child.Plain = child.Plain && isPlain(child, m)
 		var plan *Plan
 		if plan, child.Children, err = f.join(route, child); err != nil {
 			return nil, nil, err
@@ -135,6 +136,19 @@ func (f *family) weighEffects(child *shape.Child, p *Plan, nested bool) {
 	// record removes that. It would then lose its references, and the columns that are not written.
 	skips := slices.ContainsFunc(table.Columns, func(c shape.Column) bool { return p.route.rules[c.Name].skip })
 	f.need(shape.OneByOne, nested && child.Roams && (table.Referenced || skips || len(p.route.Children) > 0))
+}
+
+// isPlain finds out [shape.Child.Plain], foreign keys aside.
+func isPlain(child *shape.Child, m Member) bool {
+	t, r := child.Table, m.Plan.route
+	refuses := func(index shape.Index) bool { return index.Refuses && !slices.Equal(index.Columns, child.Key) }
+	// A skipped column keeps its value only if the row stays, and a constant default may give two rows one key.
+	special := func(c shape.Column) bool {
+		return c.Domain || c.Generated || r.rules[c.Name].skip || slices.Contains(child.Key, c.Name) && c.Default != "" && c.Default != "gen_random_uuid()"
+	}
+	return len(r.Children) == 0 && !m.Ties.Checked && !t.Triggered && !t.RowSecurity && !t.HasRules && !t.Referenced && !t.Partitioned &&
+		!slices.ContainsFunc(m.Ties.Indexes, refuses) && !slices.ContainsFunc(t.Columns, special) &&
+		!slices.ContainsFunc(t.Unique, func(index shape.UniqueIndex) bool { return index.Exclusion != "" })
 }
 
 func quoteAll(names []string) string {

@@ -31,6 +31,7 @@ func (f *family) link(child *shape.Child, m, parent Member, above *shape.Child) 
 	if enforced {
 		f.links++
 	}
+	child.Plain = len(m.Ties.ForeignKeys) == 0 || enforced && len(m.Ties.ForeignKeys) == 1
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
 		l := shape.LinkColumn{Column: table.Column(name), Parent: parentTable.Column(pairs[name]), Equals: parentTable.Equals(pairs[name])}
 		_, ruled := m.Plan.route.Columns[name]

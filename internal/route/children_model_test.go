@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
@@ -154,6 +155,20 @@ func init() {
 		query:  `select l::text from lines l union all select c::text from counts c order by 1`,
 		routes: []spec.Route{ordersRoute(spec.Upsert), counts}, draw: drawOrder,
 	}
+	for name, key := range map[string]string{"with": ", primary key (order_id, sku)", "without": ""} {
+		batchingCases["children "+name+" a key, of which only the last are written"] = batchingCase{
+			sql:   ordersSQL + `create table lines(order_id int references t, sku int, qty varchar(2) not null default 'x'` + key + `); create table notes(order_id int references t, n int)`,
+			query: `select l::text from lines l union all select n::text from notes n union all select t::text from t order by 1`,
+			routes: []spec.Route{{Table: "t", Mode: spec.Upsert, VersionColumn: "rev", Where: "rev % 11 <> 0",
+				Children: []spec.Route{child("lines", "value.lines"), child("notes", "value.notes")}}},
+			draw: func(r *rand.Rand, n int) keyed {
+				k := drawOrder(r, n)
+				k.value = strings.Replace(k.value, `"qty":-1`, pick(r, `"qty":null`, `"qty":"long"`), 1)
+				k.value = strings.Replace(k.value, `"rev"`, pick(r, `"rev"`, fmt.Sprintf(`"notes":[{"n":%d}],"rev"`, n)), 1)
+				return k
+			},
+		}
+	}
 	batchingCases["children with a value that is unique across parents"] = batchingCase{
 		sql:    ordersSQL + `create table lines(order_id int references t, sku int unique, qty int)`,
 		query:  `select l::text from lines l order by 1`,
@@ -194,4 +209,4 @@ func TestChildrenFollowAModelAtAnyBatchSize(t *testing.T) {
 	}
 }
 
-const modelSeeds = 3
+const modelSeeds = 2

@@ -12,6 +12,8 @@ type Ties struct {
 	OID         uint32
 	ForeignKeys []ForeignKey
 	Indexes     []Index
+	// Checked says that a row must pass some expression: a CHECK's, an index's or a partition's bounds.
+	Checked bool
 }
 
 // ForeignKey leads from Columns to the ParentColumns of the table whose OID is Parent.
@@ -48,7 +50,9 @@ type Child struct {
 	// Roams says that Key does not include the link, so a row may go to another parent.
 	Roams bool
 	// Indexed says that an index finds a parent's rows here, and in all tables below.
-	Indexed  bool
+	Indexed bool
+	// Plain says that nothing sees a row come and go, and only its types, NOT NULL and Key can refuse one.
+	Plain    bool
 	Children []*Child
 }
 
@@ -80,6 +84,12 @@ func (r *Rows) AppendFrom(cell func(column int) []byte) {
 	r.count++
 }
 
+// GrowFor makes room for some rows that are about as long as those of like.
+func (r *Rows) GrowFor(like *Rows, rows int) {
+	size := len(like.text) / max(1, like.count) * rows
+	r.text, r.bounds, r.deletes = slices.Grow(r.text, size+size/2), slices.Grow(r.bounds, rows*len(r.columns)), slices.Grow(r.deletes, rows)
+}
+
 // Pick returns some of the rows, which are listed in rising order. If that is all, it returns r.
 func (r *Rows) Pick(rows []int) *Rows {
 	if len(rows) == r.count {
@@ -87,6 +97,7 @@ func (r *Rows) Pick(rows []int) *Rows {
 	}
 	picked := new(Rows)
 	picked.Reset(r.columns)
+	picked.GrowFor(r, len(rows))
 	for _, row := range rows {
 		picked.AppendFrom(func(column int) []byte { return r.Cell(row, column) })
 		if r.deletes[row] {

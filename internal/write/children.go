@@ -24,21 +24,18 @@ type replacement struct {
 	foresees bool
 }
 
-// writeChildren makes the children of parents, which have been written, what their elements say.
-func (f *Family) writeChildren(ctx context.Context, parents *Parents) error {
-	for i := range parents.Children {
-		r := &replacement{Elements: &parents.Children[i]}
-		if err := r.gather(ctx, parents); err != nil {
-			return err
-		}
-		if r.links.Len() == 0 {
-			continue
-		}
-		if err := f.replace(ctx, r); err != nil {
-			return err
-		}
+// writeChild makes a child's rows what the elements of parents say, which have been written.
+func (f *Family) writeChild(ctx context.Context, e *Elements, parents *Parents) error {
+	r := &replacement{Elements: e}
+	if err := r.gather(ctx, parents); err != nil || r.links.Len() == 0 {
+		return err
 	}
-	return nil
+	return f.replace(ctx, r)
+}
+
+// inPlace lists the rows that have a key to be updated by.
+func (r *replacement) inPlace() []int {
+	return where(r.rows.Rows, func(row int) bool { return r.keyed != nil && hasKey(r.keyed, r.rows.Rows, row) })
 }
 
 // Foresee returns the child's rows for parents that are not written, and whether any parent has
@@ -77,10 +74,13 @@ func (r *replacement) gather(ctx context.Context, parents *Parents) error {
 	linked.Reset(r.Rows.Columns())
 	r.links = new(shape.Rows)
 	r.links.Reset(columns)
-	var origins []int
+	count := r.share(parents)
+	linked.GrowFor(r.Rows, count)
+	origins := make([]int, 0, count)
+	r.owners = make([]int, 0, count)
 	for parent := range parents.Rows.Len() {
 		origin := parents.origin(parent)
-		if origin >= len(r.Spans) || !r.Spans[origin].Given || parents.Rows.IsDelete(parent) {
+		if !r.given(origin) || parents.Rows.IsDelete(parent) {
 			continue
 		}
 		span, owner := r.Spans[origin], r.links.Len()
@@ -123,32 +123,39 @@ func (r *replacement) gather(ctx context.Context, parents *Parents) error {
 	return err
 }
 
+// share returns how many of the child's rows belong to the parents.
+func (e *Elements) share(parents *Parents) (rows int) {
+	for parent := range parents.Rows.Len() {
+		if origin := parents.origin(parent); origin < len(e.Spans) {
+			rows += e.Spans[origin].To - e.Spans[origin].From
+		}
+	}
+	return rows
+}
+
 // replace removes the stored rows that are no longer among the elements, and writes those.
 func (f *Family) replace(ctx context.Context, r *replacement) error {
 	if f.appends {
 		return f.write(ctx, r.rows, shape.InOrder)
 	}
-	rows := r.rows.Rows
-	inPlace := where(rows, func(row int) bool { return r.keyed != nil && hasKey(r.keyed, rows, row) })
+	inPlace := r.inPlace()
 	if err := f.checkDistinct(ctx, r, inPlace); err != nil {
 		return err
 	}
-	had, err := f.removeGone(ctx, r, inPlace)
+	mayBeStored, err := f.removeGone(ctx, r, inPlace)
 	if err != nil {
 		return err
 	}
-	if len(inPlace) == 0 {
-		return f.write(ctx, r.rows, shape.InOrder)
-	}
-	keyed := r.rows.pick(inPlace)
+	keyed := *r.rows
 	keyed.Writer, keyed.Target = &r.Writer.merge, r.keyed
-	if !had && !r.Roams && keyed.knowsLinks() { // all are new, and COPY costs far less than MERGE
-		return f.write(ctx, r.rows, shape.InOrder)
+	// Rows that are sure to be new go in by COPY, which costs far less than MERGE, unless that could show.
+	if len(inPlace) > 0 && keyed.knowsLinks() && (f.Order == shape.AnyOrder || len(mayBeStored) == 0) {
+		inPlace = mayBeStored
 	}
-	if err := f.write(ctx, keyed, shape.InOrder); err != nil {
+	if err := f.write(ctx, keyed.pick(inPlace), shape.InOrder); err != nil {
 		return err
 	}
-	return f.write(ctx, r.rows.pick(where(rows, func(row int) bool { return !hasKey(r.keyed, rows, row) })), shape.InOrder)
+	return f.write(ctx, r.rows.without(inPlace), shape.InOrder)
 }
 
 // checkDistinct refuses two elements of one array that have one key, since one of them would be lost.

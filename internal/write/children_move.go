@@ -17,10 +17,10 @@ func (f *Family) Move(ctx context.Context, p *Parents) error {
 		return err
 	}
 	_, stored, err := f.findStored(ctx, p.pick([]int{newRow}))
-	if err != nil {
-		return err
+	for i := 0; err == nil && i < len(p.Children); i++ {
+		err = f.writeChild(ctx, &p.Children[i], stored)
 	}
-	return f.writeChildren(ctx, stored)
+	return err
 }
 
 // relinkSQL is a WITH clause for the statement that moves a row. It gives the children the new

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -111,21 +112,23 @@ func (f *Family) Truncate(ctx context.Context, target *shape.Target) error {
 }
 
 // removeGone removes the parents' stored rows in the child, but for those that a row of inPlace
-// is about to update. It reports whether the parents had any.
-func (f *Family) removeGone(ctx context.Context, r *replacement, inPlace []int) (had bool, err error) {
+// is about to update. It returns the rows of inPlace that may have a stored one.
+func (f *Family) removeGone(ctx context.Context, r *replacement, inPlace []int) (mayBeStored []int, err error) {
 	conn, links := f.Tx.Conn().PgConn(), numberedStage(r.links.Columns(), false, isBulk(r.links))
 	var terms []string
 	for i, l := range r.Link {
 		terms = append(terms, fmt.Sprintf("t.%s %s s.c%d", spec.QuoteName(l.Column.Name), l.Equals, i))
 	}
 	gone := selection{r.Table.Name, "t", links.name + " s", strings.Join(terms, " and ")}
-	tag, err := links.load(ctx, conn, settingsSQL(f.Zone)+plansSQL(r.Child),
-		fmt.Sprintf("select from %s, %s t where %s limit 1", gone.from, gone.table, gone.condition), r.links.Len(),
-		func(dst []byte, row int) []byte { return r.links.AppendCells(appendNumber(dst, row), row) })
+	had, err := f.findRowsOf(ctx, r, links, gone)
 	if err != nil {
-		return false, fmt.Errorf("find the rows of table %s: %w", r.Table.Name, err)
-	} else if tag.RowsAffected() == 0 {
-		return false, nil
+		return nil, fmt.Errorf("find the rows of table %s: %w", r.Table.Name, err)
+	}
+	if !r.Roams {
+		inPlace = slices.DeleteFunc(slices.Clone(inPlace), func(row int) bool { return !had[r.owners[row]] })
+	}
+	if !slices.Contains(had, true) {
+		return inPlace, nil
 	}
 	release := links.release
 	if len(inPlace) > 0 {
@@ -145,13 +148,32 @@ func (f *Family) removeGone(ctx context.Context, r *replacement, inPlace []int) 
 			return dst
 		})
 		if err != nil {
-			return false, fmt.Errorf("write to table %s: %w", r.Table.Name, err)
+			return nil, fmt.Errorf("write to table %s: %w", r.Table.Name, err)
 		}
 		// With offset 0 it stays a look-up for each stored row. As a join, it could be planned to read the stage for each.
 		gone.condition += fmt.Sprintf(" and not exists (select from %s e where %s offset 0)", keys.name, strings.Join(terms, " and "))
 		release += ";" + keys.release
 	}
-	return true, f.remove(ctx, r.Table, gone.removeSQL(r.Children)+release)
+	return inPlace, f.remove(ctx, r.Table, gone.removeSQL(r.Children)+release)
+}
+
+// findRowsOf loads the stage of links, and reports for each whether the child has rows with it.
+func (f *Family) findRowsOf(ctx context.Context, r *replacement, links stage, rows selection) ([]bool, error) {
+	conn := f.Tx.Conn().PgConn()
+	_, err := links.load(ctx, conn, settingsSQL(f.Zone)+plansSQL(r.Child), "", r.links.Len(), func(dst []byte, row int) []byte {
+		return r.links.AppendCells(appendNumber(dst, row), row)
+	})
+	if err != nil {
+		return nil, err
+	}
+	had := make([]bool, r.links.Len())
+	result := conn.ExecParams(ctx, fmt.Sprintf("select s.parent from %s where exists (select from %s t where %s)", rows.from, rows.table, rows.condition), nil, nil, nil, nil)
+	for result.NextRow() {
+		parent, _ := strconv.Atoi(string(result.Values()[0])) // the server's own integers
+		had[parent] = true
+	}
+	_, err = result.Close()
+	return had, err
 }
 
 // numberedStage has the number of a parent, and then columns of the given types, called c0, c1 and so on.

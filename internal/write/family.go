@@ -28,6 +28,9 @@ type Elements struct {
 	Nested []Elements
 }
 
+// given reports whether a parent's row has the array.
+func (e *Elements) given(origin int) bool { return origin < len(e.Spans) && e.Spans[origin].Given }
+
 // ChildWriter writes the rows of one child. It is safe for concurrent use.
 type ChildWriter struct {
 	insert insert
@@ -59,6 +62,9 @@ func (p *Parents) origin(row int) int {
 
 // pick returns some of the rows, which are listed in rising order.
 func (p *Parents) pick(rows []int) *Parents {
+	if len(rows) == p.Rows.Len() {
+		return p
+	}
 	part := *p
 	part.Rows, part.Origins = p.Rows.Pick(rows), make([]int, len(rows))
 	for i, row := range rows {
@@ -67,8 +73,20 @@ func (p *Parents) pick(rows []int) *Parents {
 	return &part
 }
 
+// without returns all rows but some, which are listed in rising order.
+func (p *Parents) without(rows []int) *Parents {
+	return p.pick(where(p.Rows, func(row int) bool {
+		if len(rows) == 0 || rows[0] != row {
+			return true
+		}
+		rows = rows[1:]
+		return false
+	}))
+}
+
 // where lists the rows that pass a test.
-func where(rows *shape.Rows, test func(row int) bool) (list []int) {
+func where(rows *shape.Rows, test func(row int) bool) []int {
+	list := make([]int, 0, rows.Len())
 	for row := range rows.Len() {
 		if test(row) {
 			list = append(list, row)
@@ -107,35 +125,40 @@ func (f *Family) write(ctx context.Context, p *Parents, order shape.Order) error
 		_, err := f.apply(ctx, p)
 		return err
 	}
-	rounds, err := f.rounds(ctx, p, order)
+	keys, err := f.rankKeys(ctx, p.Target, p.Rows)
 	if err != nil {
 		return err
 	}
+	rounds := roundsOf(p.Rows, keys, order)
+	if len(rounds) > 1 && f.folds(p) {
+		return f.writeFolded(ctx, p, keys, rounds)
+	}
 	for _, rows := range rounds {
-		if err := f.writeRound(ctx, p.pick(rows)); err != nil {
+		written, err := f.writeRound(ctx, p.pick(rows))
+		for i := 0; err == nil && i < len(p.Children); i++ {
+			err = f.writeChild(ctx, &p.Children[i], written)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// writeRound applies the deletes, and then the writes.
-func (f *Family) writeRound(ctx context.Context, p *Parents) error {
+// writeRound applies the deletes, and then the writes. It returns as [Family.writeParents] does.
+func (f *Family) writeRound(ctx context.Context, p *Parents) (*Parents, error) {
 	if p.Rows.HasDeletes() {
-		deletes := p.pick(where(p.Rows, p.Rows.IsDelete))
+		rows := where(p.Rows, p.Rows.IsDelete)
+		deletes := p.pick(rows)
 		if err := f.orphan(ctx, p.Target, deletes.Rows); err != nil {
-			return err
+			return nil, err
 		}
-		if _, err := f.apply(ctx, deletes); err != nil || deletes.Rows == p.Rows {
-			return err
+		_, err := f.apply(ctx, deletes)
+		if p = p.without(rows); err != nil || p.Rows.Len() == 0 {
+			return p, err
 		}
-		p = p.pick(where(p.Rows, func(row int) bool { return !p.Rows.IsDelete(row) }))
 	}
-	written, err := f.writeParents(ctx, p)
-	if err != nil {
-		return err
-	}
-	return f.writeChildren(ctx, written)
+	return f.writeParents(ctx, p)
 }
 
 // apply has the rows' own writer write them, and returns how many had an effect.
@@ -149,12 +172,8 @@ func (f *Family) count(r Result) {
 	f.Result.Written, f.Result.Ignored = f.Result.Written+r.Written, f.Result.Ignored+r.Ignored
 }
 
-// rounds returns the rows of each round.
-func (f *Family) rounds(ctx context.Context, p *Parents, order shape.Order) (rounds [][]int, err error) {
-	keys, err := f.rankKeys(ctx, p.Target, p.Rows)
-	if err != nil {
-		return nil, err
-	}
+// roundsOf returns the rows of each round, given the ranks of their keys.
+func roundsOf(rows *shape.Rows, keys []int, order shape.Order) (rounds [][]int) {
 	next := make([]int, len(keys)) // by key, the first round that does not have it
 	for row, key := range keys {
 		number := next[key]
@@ -162,7 +181,7 @@ func (f *Family) rounds(ctx context.Context, p *Parents, order shape.Order) (rou
 		case order == shape.OneByOne:
 			number = row
 		// A round's deletes go first, and must not overtake a write.
-		case order == shape.InOrder && row > 0 && p.Rows.IsDelete(row) && !p.Rows.IsDelete(row-1):
+		case order == shape.InOrder && row > 0 && rows.IsDelete(row) && !rows.IsDelete(row-1):
 			number = len(rounds)
 		case order == shape.InOrder:
 			number = max(number, len(rounds)-1)
@@ -172,7 +191,7 @@ func (f *Family) rounds(ctx context.Context, p *Parents, order shape.Order) (rou
 		}
 		rounds[number], next[key] = append(rounds[number], row), number+1
 	}
-	return rounds, nil
+	return rounds
 }
 
 // rankKeys is [staging.rank] for rows that may lack their key. Each of those has a number of its own.

@@ -171,7 +171,7 @@ func (f *Family) insertNewParents(ctx context.Context, p *Parents) (_ *Parents, 
 	if err != nil {
 		return nil, err
 	}
-	fresh := p.pick(where(p.Rows, func(row int) bool { _, stored := slices.BinarySearch(old, row); return !stored }))
+	fresh := p.without(old)
 	if written == fresh.Rows.Len() && p.knowsLinks() {
 		return fresh, nil
 	}
