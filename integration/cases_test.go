@@ -85,6 +85,11 @@ func readCases(t *testing.T, file string) []sinkCase {
 	if err := decoder.Decode(&cases); err != nil {
 		t.Fatalf("%s: %v", file, err)
 	}
+	for i := range cases {
+		if route := &cases[i].Route; route.Kind == yaml.AliasNode { // its anchor is in another case, and so not in this one's config
+			*route = *route.Alias
+		}
+	}
 	return cases
 }
 

@@ -48,3 +48,27 @@ line 4
   lines: the record's 0 rows here will be all that its parent has
 `)
 }
+
+func TestChildrenRunOnTheGrantsThatCheckPrints(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	stacktest.Produce(t, l.topic, keyedMessages(`1=>{"id":1,"lines":[{"sku":"A"}]}`, `2=>{"id":2,"lines":[{"sku":"B"}]}`, `1=>`)...)
+	role := "parent_" + l.topic
+	startSink(t, "migrate", "--postgres", l.url).expect(0, "up to date")
+	l.runScript(fmt.Sprintf(`create role %s login password 'hunter2';
+		create table orders(id int primary key); create table lines(line serial primary key, order_id int references orders, sku text, unique (sku, order_id));
+		create table log(n serial primary key, id int); create table logged(n int references log, sku text)`, role))
+	config := writeConfig(t, fmt.Sprintf(`
+group: %[1]s
+kafka: {brokers: %[2]q}
+postgres: {url: %[3]q}
+routes:
+  - {topic: %[1]s, table: orders, mode: upsert, children: [{table: lines, split: value.lines}]}
+  - {topic: %[1]s, table: log, children: [{table: logged, split: value.lines}]}`, l.topic, stacktest.Brokers(t), l.urlAs(role, "hunter2")))
+	_, remedies := wantFindings(t, config, 4, "GRANT SELECT, INSERT, UPDATE, DELETE ON public.lines", "GRANT INSERT ON public.logged")
+	l.runScript(strings.Join(remedies, "\n"))
+	wantFindings(t, config, 0, `has no index on its link, so each batch reads all of it -> run CREATE INDEX ON "lines" ("order_id")`, "DEFERRABLE")
+	startSink(t, "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").expect(0, "0 dead letters")
+	l.want(`select order_id, sku from lines union all (select id, sku from log join logged using (n) order by n)`, "2 | B", "1 | A", "2 | B")
+	l.want(`select distinct target from lockstep.feeds order by 1`, "public.lines", "public.log", "public.logged", "public.orders")
+}
