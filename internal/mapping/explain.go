@@ -139,6 +139,8 @@ func (f *filler) deleteFate() Fate {
 		return Fate{}
 	case !r.Deletes():
 		return passed(r.whyNoDeletes())
+	case in.Tombstone && r.passesTombstones():
+		return passed("only the delete event before it has the time of the delete")
 	case p.Table == nil:
 		return passed("the table is yet to be created")
 	case f.deletesEachItem():

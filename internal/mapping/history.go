@@ -17,7 +17,18 @@ import (
 
 // This file gives each change its time, for a mode that keeps history.
 
-var errNoChangeTime = errors.New("mode history needs the time of the change, and neither the event nor the record has one")
+var (
+	errNoChangeTime    = errors.New("mode history needs the time of the change, and neither the event nor the record has one")
+	errUnmarkedHistory = errors.New("mode history passes Debezium's tombstones over, and this flattened topic deletes by tombstones alone: " +
+		"set the transform's delete.tombstone.handling.mode to rewrite, or remove envelope to go by the records' timestamps")
+)
+
+// passesTombstones reports whether the route takes its deletes from events alone.
+//
+// The tombstone that follows Debezium's delete event has only the time at which it was sent. So
+// where the connector repeats a delete, it would end the version that the key has got since. Nothing
+// in a tombstone tells whether an event came before it, so a topic that has none is refused at its writes.
+func (r *Route) passesTombstones() bool { return r.Period.From != "" && r.Envelope == spec.Debezium }
 
 // preparePeriod gives the columns of a version's period their rules.
 func (r *Route) preparePeriod() {

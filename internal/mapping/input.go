@@ -96,6 +96,9 @@ func (r *Route) operationFor(in *input) (envelope.Operation, error) {
 	if ok, err := holdAll(r.onEvent, in); !ok {
 		return envelope.None, err
 	}
+	if in.Unmarked && r.passesTombstones() && r.Deletes() {
+		return envelope.None, errUnmarkedHistory
+	}
 	if in.Partial && r.needsWhole() {
 		return envelope.None, envelope.ErrPartial
 	}

@@ -46,7 +46,6 @@ type Route struct {
 
 	// Period is empty unless the mode keeps history.
 	Period spec.Period
-	echoes echoes
 
 	rules  map[string]rule // by column
 	inputs map[string]rule

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockstep-sink/lockstep/internal/record/decode"
 	"github.com/lockstep-sink/lockstep/internal/record/envelope"
-	"github.com/lockstep-sink/lockstep/internal/spec"
 )
 
 // takeRow puts the row that the filler's input is at in a row set.
@@ -86,7 +85,7 @@ func (m *Mapper) takeDelete(f *filler) (deleted bool, err error) {
 	switch r := p.route; {
 	case in.Operation == envelope.Truncate && p.Table != nil:
 		return true, r.timeTruncate(in, m.addAlone(f, Truncate, nil))
-	case r.Period.From != "" && r.Envelope == spec.Debezium && r.echoes.isEcho(in):
+	case in.Tombstone && r.passesTombstones():
 		return false, nil
 	case p.Table == nil && in.Tombstone && in.Record.Key == nil && !r.traits.Changes:
 		return false, errors.New("a tombstone needs a key, and the record has none")
