@@ -155,6 +155,17 @@ func TestRowsThatFailWhereAreCountedAndScreeningNamesTheRightRecord(t *testing.T
 	}
 }
 
+func TestADeleteByWhereWaitsForTheRowsThatReferToItsRow(t *testing.T) {
+	t.Parallel()
+	c := batchingCases["a parent that where deletes, and its child"]
+	f := setUpRoutes(t, c.sql, c.routes[1], c.routes[0]) // the parent's rows would be written first
+	got, bad := f.outcome(c.query, [][]sink.Record{records(
+		`{"type":"shelf","shelf":1,"n":1}`, `{"type":"jar","jar":1,"stands":1}`, `{"type":"shelf","shelf":1,"n":3}`, `{"type":"shelf","shelf":1,"n":2}`)})
+	if !slices.Equal(got, []string{"(1,2)"}) || bad != nil {
+		t.Errorf("got %q, bad %v; want the new shelf, and the jar gone with the old one", got, bad)
+	}
+}
+
 // account is a record for accountsCase. A field that is 0 or empty is absent, and with no rev it is a tombstone.
 type account struct {
 	email, status string

@@ -227,3 +227,62 @@
 - {name: a computed input, sql: *plain, route: {inputs: {x: {sql: n}}, where: x > 1}, refused: takes no sql}
 - {name: a null for sql, sql: *plain, route: {columns: {n: {sql: null}}}, refused: has no value}
 - {name: sql beside const, sql: *plain, route: {columns: {n: {sql: n, const: 1}}}, refused: only one of}
+
+- name: an expression reads each type as its column would hold it
+  sql: >-
+    create type mood as enum ('sad', 'ok'); create type pair as (a text, b int); create domain rank as int not null default 1 check (value > 0);
+    create table t(m mood, ms mood[], p pair, r rank, c char(4), grid int[], j json, bits bit(3), raws bytea[], s text)
+  route:
+    columns:
+      s: {sql: "concat_ws('|', m > 'sad', ms[2], (p).b, r + 1, length(c), c = 'a', grid[2][1], j, bits, length(raws[1]))"}
+      ms: {sql: ms || m}
+      p: {sql: p}
+      c: {sql: c}
+      grid: {sql: grid}
+      j: {sql: j}
+      bits: {sql: ~bits}
+      raws: {sql: raws}
+  records:
+    - '{"m":"ok","ms":["ok","sad"],"p":{"a":"x,\"y","b":2},"r":3,"c":"a  ","grid":[[1,2],[3,null]],"j":{"k":"''); --"},"bits":"101","raws":["AFw="]}'
+    - '{"m":null,"j":null}'
+    - '{"m":"cross"}'
+    - '{"r":0}'
+    - '{"c":"abcde"}'
+  query: select concat_ws(' ', s, ms, (p).a, r, octet_length(c), grid, j is null, bits, encode(raws[1], 'hex')) from t order by r desc
+  want: ['t|sad|2|4|1|t|3|{"k":"''); --"}|101|2 {ok,sad,ok} x,"y 3 4 {{1,2},{3,NULL}} f 010 005c', ' {NULL} 1 t']
+  bad: {2: cross, 3: rank, 4: too long}
+
+- name: null is computed and absence is not, and JSON's null is no string
+  sql: create table t(id int primary key, a text, b text default 'none', doc jsonb, kind text)
+  route: {mode: upsert, columns: {b: {sql: "coalesce(a, 'null')"}, doc: {sql: "doc->'k'"}, kind: {sql: "jsonb_typeof(doc->'k')"}}}
+  records: ['{"id":1,"a":"","doc":{"k":null}}', '{"id":1}', '{"id":2,"a":"x"}', '{"id":2,"a":null,"doc":{"k":"\\N"}}', '{"id":3}', '{"id":4,"a":"NULL","doc":{}}']
+  query: select concat_ws('|', id, b, doc, kind) from t order by id
+  want: ['1||null|null', '2|null|"\\N"|string', '3|none', '4|NULL']
+
+- name: a move between two spellings of one computed key keeps the row
+  sql: create table t(email text primary key, n int, kept int)
+  route: {envelope: debezium, columns: {email: {sql: lower(email)}}}
+  records:
+    - '{"op":"c","after":{"email":"A","n":1,"kept":7},"source":{"connector":"postgresql"}}'
+    - '{"op":"u","before":{"email":"A"},"after":{"email":"a","n":2},"source":{"connector":"postgresql"}}'
+  want: ['(a,2,7)']
+
+- name: a history's key moves out of the filter, and between two spellings
+  sql: create table t(email text, n int, valid_from timestamptz, valid_to timestamptz, primary key (email, valid_from))
+  route: {envelope: debezium, mode: history, key_columns: [email], where: n > 0, columns: {email: {sql: lower(email)}}}
+  records:
+    - '{"op":"c","after":{"email":"A","n":1},"source":{"connector":"postgresql","ts_ms":1000}}'
+    - '{"op":"u","before":{"email":"A"},"after":{"email":"a","n":2},"source":{"connector":"postgresql","ts_ms":2000}}'
+    - '{"op":"u","before":{"email":"a"},"after":{"email":"B","n":0},"source":{"connector":"postgresql","ts_ms":3000}}'
+    - '{"op":"u","before":{"email":"B"},"after":{"email":"C","n":4},"source":{"connector":"postgresql","ts_ms":4000}}'
+    - '{"op":"d","before":{"email":"C"},"source":{"connector":"postgresql","ts_ms":5000}}'
+  query: select concat_ws(' ', email, n, extract(epoch from valid_from)::int, extract(epoch from valid_to)::int) from t order by valid_from
+  want: [a 1 1 2, a 2 2 3, c 4 4 5]
+
+- name: a subquery's column comes before an input of its name
+  sql: create table shops(id int, town text); insert into shops values (7, 'Oban'), (8, 'Ayr'); create table t(a text, b text)
+  route:
+    inputs: {id: {type: int}, shop: {from: value.id, type: int}}
+    columns: {a: {sql: "id || (select min(town) from shops s where s.id = id)"}, b: {sql: (select town from shops where id = shop)}}
+  records: ['{"id":7}']
+  want: ['(7Ayr,Oban)']
