@@ -82,13 +82,16 @@ func (p *planner) readCasts(ctx context.Context, columns []*shape.Column) error 
 	return result.Err
 }
 
+// rowAlias is what PostgreSQL's messages call the row that an expression reads.
+const rowAlias = "the record"
+
 // from returns a FROM clause with a name for each of columns, whose text is what text gives.
 func (p *planner) from(columns []*shape.Column, text func(i int) string, rest string) string {
 	var names []string
 	for i, c := range columns {
 		names = append(names, fmt.Sprintf("%s::%s%s as %s", text(i), p.casts[c].read, c.Collation, spec.QuoteName(c.Name)))
 	}
-	return fmt.Sprintf(` from (select %s %s) "the record"`, strings.Join(names, ", "), rest)
+	return fmt.Sprintf(` from (select %s %s) %s`, strings.Join(names, ", "), rest, spec.QuoteName(rowAlias))
 }
 
 // fromNulls is a FROM clause whose values the planner cannot see, and so cannot simplify with.
@@ -97,6 +100,9 @@ func (p *planner) fromNulls(columns []*shape.Column) string {
 }
 
 func (p *planner) plan(ctx context.Context, e *shape.Expression) (err error) {
+	if sqlscan.Mentions(e.SQL, rowAlias) { // it has only the columns that are named, so as a whole it would be empty
+		return shape.Unfit("%s: it cannot name %q: name columns, or an input whose source is value", e, rowAlias)
+	}
 	value := "(" + e.SQL + "\n)" // it may end in a comment
 	result, condition := value+" is true", value
 	if e.Column != nil {

@@ -286,3 +286,19 @@
     columns: {a: {sql: "id || (select min(town) from shops s where s.id = id)"}, b: {sql: (select town from shops where id = shop)}}
   records: ['{"id":7}']
   want: ['(7Ayr,Oban)']
+
+- name: the row as a whole is no name
+  sql: create table t(id int, doc jsonb)
+  route: {columns: {doc: {sql: 'to_jsonb("the record")'}}}
+  refused: name columns, or an input
+
+- name: a placeholder in an input keeps what is computed from it
+  sql: create table t(id int primary key, full_bio text, a text, b text, c int)
+  route:
+    envelope: debezium
+    inputs: {bio: value.full_bio, fullBio: {}, tags: {type: "text[]"}}
+    columns: {a: {sql: upper(bio)}, b: {sql: 'upper("fullBio")'}, c: {sql: cardinality(tags)}}
+  records:
+    - '{"op":"c","after":{"id":1,"full_bio":"k","tags":["a","b"]},"source":{"connector":"postgresql"}}'
+    - '{"op":"u","after":{"id":1,"full_bio":"__debezium_unavailable_value","tags":["__debezium_unavailable_value"]},"source":{"connector":"postgresql"}}'
+  want: ['(1,k,K,K,2)']
