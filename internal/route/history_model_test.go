@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep-sink/lockstep/internal/spec"
+	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
 )
 
@@ -141,13 +142,19 @@ func TestAHistoryIsAsItsModelHoweverItIsBatched(t *testing.T) {
 		"constrained": {`create extension btree_gist; create table t(serial serial primary key, ` + historyColumns + `, check (a >= 0), check (valid_to > valid_from),
 				exclude using gist (id with =, tstzrange(valid_from, valid_to) with &&));
 			create unique index on t (id) where valid_to is null`, historyModel{checked: true, refusesEmpty: true}},
+		"without overlaps": {`create extension btree_gist; create table t(` + historyColumns + `,
+			during tstzrange generated always as (tstzrange(valid_from, valid_to)) stored, primary key (id, during without overlaps))`, historyModel{refusesEmpty: true}},
 		"with only a partial index": {sql: `create table t(` + historyColumns + `); create unique index on t (id) where valid_to is null`},
 		"partitioned": {sql: `create table t(` + historyColumns + `, primary key (id, valid_from)) partition by range (valid_from);
 			create table early partition of t for values from (minvalue) to ('1970-01-01 00:00:05Z'); create table late partition of t default`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := setUp(t, c.sql, debeziumHistory)
+			f := setUp(t, "select", debeziumHistory)
+			if strings.Contains(c.sql, "without overlaps") && len(stacktest.Rows(t, f.Pool, `select 1 where current_setting('server_version_num')::int >= 180000`)) == 0 {
+				t.Skip("it needs PostgreSQL 18")
+			}
+			f.exec(c.sql)
 			for seed := range uint64(3) {
 				r, model := rand.New(rand.NewPCG(seed, 5)), c.model
 				model.versions = map[int][]modelVersion{}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep-sink/lockstep/internal/pgerr"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 	"github.com/lockstep-sink/lockstep/internal/testing/stack/stacktest"
 	"github.com/lockstep-sink/lockstep/sink"
@@ -148,6 +149,13 @@ func TestTwoWritersOfANewKeyLeaveOneOpenVersion(t *testing.T) {
 	defer first.Rollback(t.Context())
 	if err := f.Handle(t.Context(), first, stamped(event("c", 1, `{"id":1,"a":"x"}`))); err != nil {
 		t.Fatal(err)
+	}
+	impatient := pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error {
+		must(tx.Exec(t.Context(), "set local lock_timeout = 1"))
+		return f.Handle(t.Context(), tx, stamped(event("u", 2, `{"id":1}`)))
+	})
+	if wantError(t, impatient, "lock timeout"); pgerr.FaultOf(impatient) == pgerr.OfRecord {
+		t.Errorf("the record is blamed for the wait: %v", impatient)
 	}
 	second := make(chan error, 1)
 	go func() { second <- f.handle(stamped(event("u", 2, `{"id":1}`))) }()
