@@ -24,3 +24,14 @@ line 2
 .*?valid_from  1970-01-01 00:00:02\+00
 .*ends the open version`)
 }
+
+func TestPreviewSaysWhyAHistoryPassesADebeziumTombstoneOver(t *testing.T) {
+	t.Parallel()
+	config := writeConfig(t, fmt.Sprintf(`
+postgres: {url: %q}
+routes: [{topic: plans, envelope: debezium, mode: history, key_columns: id, create_table: true}]`, stacktest.Database(t)))
+	p := newSink(t, "preview", "-c", config, "--file", "-", "--key-separator", "|")
+	p.cmd.Stdin = strings.NewReader(`{"id":1}|{"op":"c","after":{"id":1},"source":{"connector":"postgresql","ts_ms":1}}
+{"id":1}|`)
+	p.start().expect(0, `the tombstone is passed over, since only the delete event before it has the time`)
+}
