@@ -184,7 +184,7 @@ func TestChildrenFollowAModelAtAnyBatchSize(t *testing.T) {
 		t.Run(fmt.Sprintf("%s, key %q", m.mode, m.lineKey), func(t *testing.T) {
 			t.Parallel()
 			f := setUp(t, ordersSQL+lineTables[m.lineKey]+"; insert into t values (0, 0), (1, 0)", ordersRoute(m.mode))
-			for seed := range uint64(modelSeeds) {
+			for seed := range uint64(3) {
 				r := rand.New(rand.NewPCG(seed, 5))
 				m.orders = map[int]orderRow{0: {}, 1: {ID: 1}}
 				var all, good []sink.Record
@@ -208,5 +208,3 @@ func TestChildrenFollowAModelAtAnyBatchSize(t *testing.T) {
 		})
 	}
 }
-
-const modelSeeds = 2

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,12 +29,23 @@ func (s *staging) stored(lines string) selection {
 func (s selection) children(child *shape.Child) selection {
 	own := selection{child.Table.Name, s.alias + "c", fmt.Sprintf("%s, %s %s", s.from, s.table, s.alias), s.condition}
 	for _, l := range child.Link {
-		own.condition += fmt.Sprintf(" and %s.%s %s %s.%s", own.alias, spec.QuoteName(l.Column.Name), l.Equals, s.alias, spec.QuoteName(l.Parent.Name))
-		if l.Column.Collation != l.Parent.Collation {
-			own.condition += l.Parent.Collation
-		}
+		own.condition += " and " + linkSQL(child, l, own.alias, s.alias+"."+spec.QuoteName(l.Parent.Name))
 	}
 	return own
+}
+
+// linkSQL compares a link column of the child, which is called alias, with its parent's value.
+//
+// Where there is an index, it is spelled so that the rows can only be looked up from the parent's.
+// The planner would start with a child that it takes for empty, and read it all.
+func linkSQL(child *shape.Child, l shape.LinkColumn, alias, value string) string {
+	if l.Column.Collation != l.Parent.Collation {
+		value += cmp.Or(l.Column.Collation, l.Parent.Collation)
+	}
+	if child.Indexed && !l.Column.Type.IsArray() {
+		value = "any (array[" + value + "])"
+	}
+	return fmt.Sprintf("%s.%s %s %s", alias, spec.QuoteName(l.Column.Name), l.Equals, value)
 }
 
 // removeSQL deletes the selected rows, after those of their children.
@@ -117,7 +129,7 @@ func (f *Family) removeGone(ctx context.Context, r *replacement, inPlace []int) 
 	conn, links := f.Tx.Conn().PgConn(), numberedStage(r.links.Columns(), false, isBulk(r.links))
 	var terms []string
 	for i, l := range r.Link {
-		terms = append(terms, fmt.Sprintf("t.%s %s s.c%d", spec.QuoteName(l.Column.Name), l.Equals, i))
+		terms = append(terms, linkSQL(r.Child, l, "t", fmt.Sprint("s.c", i)))
 	}
 	gone := selection{r.Table.Name, "t", links.name + " s", strings.Join(terms, " and ")}
 	had, err := f.findRowsOf(ctx, r, links, gone)
@@ -165,6 +177,9 @@ func (f *Family) findRowsOf(ctx context.Context, r *replacement, links stage, ro
 	})
 	if err != nil {
 		return nil, err
+	}
+	if r.Indexed { // a look-up for each parent, and no join
+		rows.condition += " offset 0"
 	}
 	had := make([]bool, r.links.Len())
 	result := conn.ExecParams(ctx, fmt.Sprintf("select s.parent from %s where exists (select from %s t where %s)", rows.from, rows.table, rows.condition), nil, nil, nil, nil)

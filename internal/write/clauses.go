@@ -44,7 +44,7 @@ func (s *staging) insertSQL(number int) string {
 func (s *staging) join() string { return s.joinTo("s") }
 
 // joinTo is join for the stage under another name.
-func (s *staging) joinTo(stage string) string { return s.matchKey(stage, s.showsOrder()) }
+func (s *staging) joinTo(stage string) string { return s.matchKey(stage, s.showsOrder() || s.leads) }
 
 func (s *staging) matchKey(stage string, ordered bool) string {
 	terms := make([]string, len(s.KeyCells))

@@ -40,6 +40,7 @@ func moveWith(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *shape.
 	s.schedule = newSchedule(target, rows)
 	s.schedule.roundPerRow()
 	s.chooseStage()
+	s.leads = len(children) > 0
 	changed, err := s.move(ctx, tx.Conn().PgConn(), children)
 	switch {
 	case err != nil:

@@ -138,6 +138,7 @@ func (f *Family) stageKeys(ctx context.Context, target *shape.Target, rows *shap
 	s.schedule = newSchedule(&narrow, keys)
 	s.schedule.oneRound()
 	s.chooseStage()
+	s.leads = len(target.Index.Columns) > 0 && !target.Index.Unusable
 	if err := s.load(ctx, f.Tx.Conn().PgConn()); err != nil {
 		return nil, fmt.Errorf("find the rows of table %s: %w", s.Table.Name, err)
 	}

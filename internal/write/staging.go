@@ -33,6 +33,8 @@ type staging struct {
 	spent string
 	// pruning is the condition that confines a statement to the rows' partitions.
 	pruning string
+	// leads says that the stage must lead each join, which may go on to the tables of children.
+	leads bool
 
 	lineColumn, roundColumn, deletesColumn, hasColumn string
 	// bit holds for each cell its place in hasColumn, or always or never.
