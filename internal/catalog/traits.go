@@ -26,14 +26,14 @@ select exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid
 		or exists (select from pg_catalog.pg_index join tree on indrelid = tree.oid group by indrelid
 			having count(*) filter (where indisunique) > 1 or bool_or(indisexclusion or indexprs is not null or indpred is not null)),
 	exists (select from pg_catalog.pg_rewrite where ev_class = c.oid),
-	has_any_column_privilege(c.oid, 'insert'),
+	has_any_column_privilege(c.oid, 'insert'), has_table_privilege(c.oid, 'insert'),
 	exists (select from pg_catalog.pg_trigger join tree on tgrelid = tree.oid where tgdeferrable)
 from pg_catalog.pg_class c where c.oid = to_regclass(%[1]s)`
 
 func readTraits(ctx context.Context, tx pgx.Tx, table *shape.Table) error {
 	t := &table.Traits
 	err := tx.QueryRow(ctx, fmt.Sprintf(traitsSQL, "$1"), table.Name.String()).
-		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.Constrained, &t.HasRules, &t.MayInsert, &t.Defers)
+		Scan(&t.Triggered, &t.Referenced, &t.References, &t.RowSecurity, &t.Constrained, &t.HasRules, &t.MayInsert, &t.MayInsertAll, &t.Defers)
 	if err != nil {
 		return fmt.Errorf("read the triggers and constraints of table %s: %w", table.Name, err)
 	}

@@ -15,8 +15,8 @@ type Traits struct {
 	// one unique index.
 	Constrained bool
 	HasRules    bool
-	// MayInsert is set if this role has the INSERT privilege.
-	MayInsert bool
+	// MayInsert is set if this role has the INSERT privilege on some column, and MayInsertAll if on the table.
+	MayInsert, MayInsertAll bool
 	// Defers is set if a check or a trigger may be put off until the commit.
 	Defers bool
 	// WatchesItself is set if a trigger reads or changes the table's other rows.

@@ -56,14 +56,14 @@ func (s *staging) mergeSQL(number int, r round) []string {
 	if r.writes > 0 {
 		sql += " when matched" + writes + s.notOlder() + " then " + s.matchedAction()
 	}
-	// A clause for inserts makes PostgreSQL put the stage on the outside of the join, and
-	// so apply the rows in order. A trigger can tell that order, so a table with one gets
-	// the clause even where nothing is to be inserted.
+	// A clause for inserts makes PostgreSQL put the stage on the outside of the join. It then
+	// applies the rows in order, which a trigger can tell, and looks each up even in a table
+	// that it believes empty. So the clause is there even where nothing is to be inserted.
 	inserts := s.Mode.Traits().Inserts
 	if !inserts {
 		writes = " and false"
 	}
-	if inserts && r.writes > 0 || s.Table.Triggered && s.Table.MayInsert {
+	if inserts && r.writes > 0 || s.Table.MayInsertAll || s.Table.MayInsert && (inserts || s.Table.Triggered) {
 		names, values := s.inserted()
 		sql += fmt.Sprintf(" when not matched%s then insert (%s) overriding system value values (%s)", writes, names, values)
 	}

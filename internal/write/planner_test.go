@@ -118,3 +118,23 @@ func TestASweepFindsItsRowsAmongManyPartitions(t *testing.T) {
 		g.wantRows("select count(*), count(*) filter (where k in ('03', '17')) from t", "36 | 0")
 	}
 }
+
+func TestAWriteThatInsertsNothingDoesNotReadATableThatSeemsEmpty(t *testing.T) {
+	t.Parallel()
+	const readSQL = "select seq_tup_read + idx_tup_fetch from pg_stat_xact_user_tables where relname = 't'"
+	for _, mode := range []spec.Mode{spec.Upsert, spec.Update} {
+		for _, format := range []string{`-{"id":%d}`, `{"id":%d,"n":1}`} {
+			for _, rows := range []int{1, 100} {
+				// The statistics have pages and no rows, so the planner expects none however the table grows.
+				g := newTarget(t, `create table t (id int primary key, n int) with (autovacuum_enabled = off);
+					insert into t select generate_series(0, 999); delete from t`, shape.Rules{Mode: mode})
+				g.run("analyze t")
+				g.run("insert into t select generate_series(0, 999)")
+				g.run("select pg_stat_force_next_flush()")
+				if got := g.countAfter(readSQL, objects(format, 500, rows)...); got > 3*rows {
+					t.Errorf("%s: %d of %s read %d rows", mode, rows, format, got)
+				}
+			}
+		}
+	}
+}
