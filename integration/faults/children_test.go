@@ -10,9 +10,6 @@ import (
 
 const ruleChildren rule = "a parent and its children are not its key's latest record"
 
-// withCarts is for the torture run. Children take several statements for each batch, which would slow every fault's own test.
-var withCarts = append(slices.Clone(staged), carts)
-
 // carts are as latest, with a child that has a row for each of the record's items.
 var carts = target{
 	schema: `CREATE TABLE carts (part integer, account integer, id bigint NOT NULL, PRIMARY KEY (part, account)) WITH (fillfactor = 10);

@@ -26,7 +26,7 @@ func wantRules(t *testing.T, found []violation, want ...rule) {
 
 func TestEachRuleFailsOnADoctoredTable(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, options{members: 1, partitions: 2, targets: withCarts})
+	w := newWorld(t, options{members: 1, partitions: 2, targets: shaped})
 	w.finish()
 	sent := &w.producer.sent
 	var abortedID id

@@ -63,7 +63,7 @@ func TestTorture(t *testing.T) {
 
 func tortureOptions(t *testing.T, seed uint64) options {
 	o := options{
-		seed: seed, targets: withCarts, tapped: true, members: 3, partitions: 6, minRecords: *tortureRecords,
+		seed: seed, targets: shaped, tapped: true, members: 3, partitions: 6, minRecords: *tortureRecords,
 		yaml: "batch: {timeout: 8s}", properties: map[string]string{"group.protocol": *tortureProtocol},
 		// For each fetch the broker goes through all aborted transactions of the segment.
 		topicConfig: map[string]string{"segment.ms": "15000"},

@@ -23,7 +23,7 @@ select exists (select from pg_catalog.pg_attribute where attrelid = c.oid and at
 	array(select row(attnum, attname, atttypid, a.xmin, a.ctid, (select t.xmin from pg_catalog.pg_type t where t.oid = atttypid))
 		from pg_catalog.pg_attribute a where attrelid = c.oid and attnum > 0 order by attnum),
 	current_setting('lc_monetary'), current_setting('search_path'), current_setting('standard_conforming_strings'),
-	relhasrules, row_security_active(c.oid),
+	relhasrules, row_security_active(c.oid), has_table_privilege(c.oid, 'insert'),
 	array(select row(indexrelid, indisvalid, indisprimary) from pg_catalog.pg_index where indrelid = c.oid order by indexrelid),
 	array(select row(g.oid, g.xmin, (select p.xmin from pg_catalog.pg_proc p where p.oid = tgfoid))
 		from pg_catalog.pg_trigger g where tgrelid = c.oid order by g.oid),
