@@ -38,6 +38,8 @@ type flatField struct {
 	under []int
 	// implied says that it is a null which only the schema of a null object tells of.
 	implied bool
+	// unchanged says that it is Debezium's placeholder for a map, and so stands for all of that map's fields.
+	unchanged bool
 	// used says that the route has a use for it even with no column, and settled that it is to get none.
 	used, settled bool
 	level         int
@@ -109,8 +111,11 @@ func (w *flattener) walkField(f *flatField) error {
 		f.under = p.names.under[string(decode.FoldName(folded[:0], f.name))]
 		f.opens = f.value.Kind == decode.Object || f.value.Schema != nil && f.value.Schema.Fields != nil
 	}
+	if f.opens && p.unchanged != nil && p.unchanged.Is(f.value) {
+		f.opens, f.unchanged = false, true
+	}
 	if !f.opens {
-		f.settled = f.settled || r.pathFields[string(f.path)]
+		f.settled = f.settled || f.unchanged || r.pathFields[string(f.path)]
 		return w.visit(f)
 	}
 	whole := string(f.path) + wholeSuffix

@@ -18,10 +18,10 @@ type flatFill struct {
 type flatCell struct {
 	// path is that of the field that filled it.
 	path []byte
-	// claim is the length of the longest name that it lies under, and cleared says that this is
-	// a null's. So ship: null leaves ship_to_name to an object called ship_to.
+	// claim is the length of the longest name that it lies under. If that is a null's or a placeholder's,
+	// instead is what the cell gets for lack of a field. So ship: null leaves ship_to_name to an object called ship_to.
 	claim   int
-	cleared bool
+	instead *decode.Value
 }
 
 // fillFlat is fillByName under flatten.
@@ -38,8 +38,8 @@ func (f *filler) fillFlat(row *decode.Value) error {
 		return err
 	}
 	for cell := range cells {
-		if cells[cell].cleared && f.values[cell] == nil && !f.plan.isKey(cell) {
-			f.values[cell] = &null
+		if f.values[cell] == nil && !f.plan.isKey(cell) {
+			f.values[cell] = cells[cell].instead
 		}
 	}
 	return nil
@@ -47,15 +47,20 @@ func (f *filler) fillFlat(row *decode.Value) error {
 
 func (f *filler) takeFlat(field *flatField) error {
 	r, cells := f.plan.route, f.flat.cells
-	clears := f.flat.endsAt(field)
+	var instead *decode.Value
+	if field.unchanged {
+		instead = new(*field.value) // which outlives the visit
+	} else if f.flat.endsAt(field) {
+		instead = &null
+	}
 	for _, cell := range field.under {
-		if c := &cells[cell]; len(field.name) > c.claim || len(field.name) == c.claim && !clears {
-			c.claim, c.cleared = len(field.name), clears
+		if c := &cells[cell]; len(field.name) > c.claim || len(field.name) == c.claim && instead == nil {
+			c.claim, c.instead = len(field.name), instead
 		}
 	}
 	switch cell := field.cell; {
 	case cell >= 0 && field.implied:
-		cells[cell].claim, cells[cell].cleared = maxFieldName+1, true
+		cells[cell].claim, cells[cell].instead = maxFieldName+1, &null
 	case cell >= 0 && f.values[cell] != nil:
 		return fmt.Errorf("%s: fields %q and %q both match it: say in columns which fills it", f.plan.columns[cell], shown(cells[cell].path), shown(field.path))
 	case cell >= 0:

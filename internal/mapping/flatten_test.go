@@ -51,6 +51,8 @@ func TestFlatten(t *testing.T) {
 		"an event moves and deletes by a nested key": {events, "order_id int key",
 			list(`- {"op":"u","source":{},"before":{"order":{"id":1}},"after":{"order":{"id":2}}}`, `- {"op":"d","source":{},"before":{"order":{"id":2}},"after":null}`),
 			list(`t move -(order_id=1) (order_id=2)`, `t upsert -(order_id=2)`)},
+		"the placeholder for a map keeps the columns under it": {spec.Route{Flatten: true, Envelope: spec.Debezium, Mode: spec.Replace, AddColumns: true}, "id int key, tags_size text",
+			list(`- {"op":"u","source":{},"after":{"id":1,"tags":{"__debezium_unavailable_value":"__debezium_unavailable_value"}}}`), list(`t upsert ?(id=1)`)},
 		"a nested part of the source's key that the table lacks": {events, "order_id int key",
 			list(`{"order":{"id":1,"shop":2}} {"op":"c","source":{},"before":null,"after":{"order":{"id":1,"shop":2}}}`), list(`error also has "order_shop"`)},
 		"nested fields get columns": {grows, "",
