@@ -72,3 +72,26 @@ routes:
 	l.want(`select order_id, sku from lines union all (select id, sku from log join logged using (n) order by n)`, "2 | B", "1 | A", "2 | B")
 	l.want(`select distinct target from lockstep.feeds order by 1`, "public.lines", "public.log", "public.logged", "public.orders")
 }
+
+func TestChildrenPartitionsAndWideningThroughPgBouncerAndInReplay(t *testing.T) {
+	t.Parallel()
+	l := newLoad(t, 1)
+	l.runScript(`create table orders(id int, at date, primary key (id, at)) partition by range (at);
+		create table lines(id bigint, at date, qty smallint constraint few check (qty < 100), foreign key (id, at) references orders)`)
+	order := func(integer string, id int64, at string, qty int) stacktest.Message {
+		return stacktest.Message{Value: fmt.Appendf(nil, `{"schema":{"type":"struct","fields":[{"field":"id","type":%[1]q},{"field":"at","type":"string"},
+			{"field":"lines","type":"array","items":{"type":"struct","fields":[{"field":"qty","type":%[1]q}]}}]},
+			"payload":{"id":%d,"at":%q,"lines":[{"qty":%d}]}}`, integer, id, at, qty)}
+	}
+	stacktest.Produce(t, l.topic, order("int16", 1, "2020-01-05", 1), order("int32", 1, "2020-01-05", 2), order("int32", 2, "2020-02-05", 3),
+		order("int64", 5_000_000_000, "2020-03-05", 100))
+	config := verifyConfig(t, stacktest.PgBouncer(t, l.url, 2), fmt.Sprintf(
+		`{topic: %s, table: orders, mode: upsert, widen: true, create_partitions: month, children: [{table: lines, split: value.lines}]}`, l.topic))
+	const stored = `select orders.tableoid::regclass::text, id, qty, pg_typeof(qty)::text from orders join lines using (id, at) order by 1`
+
+	startSink(t, "run", "-c", config, "--until-caught-up").expect(4, "1 dead letter")
+	l.want(stored, "orders_2020_01 | 1 | 2 | integer", "orders_2020_02 | 2 | 3 | integer")
+	l.runScript(`alter table lines drop constraint few`)
+	startSink(t, "dead-letters", "-c", config, "replay", "--all", "--allow-overwrite").expect(0, "Replayed 1 dead letter")
+	l.want(stored, "orders_2020_01 | 1 | 2 | bigint", "orders_2020_02 | 2 | 3 | bigint", "orders_2020_03 | 5000000000 | 100 | bigint")
+}
