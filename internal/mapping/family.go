@@ -146,7 +146,8 @@ func isPlain(child *shape.Child, m Member) bool {
 	special := func(c shape.Column) bool {
 		return c.Domain || c.Generated || r.rules[c.Name].skip || slices.Contains(child.Key, c.Name) && c.Default != "" && c.Default != "gen_random_uuid()"
 	}
-	return len(r.Children) == 0 && !m.Ties.Checked && !t.Triggered && !t.RowSecurity && !t.HasRules && !t.Referenced && !t.Partitioned &&
+	// An expression may read the parent's row, which a later round changes.
+	return len(r.Children) == 0 && m.Plan.computing == nil && !m.Ties.Checked && !t.Triggered && !t.RowSecurity && !t.HasRules && !t.Referenced && !t.Partitioned &&
 		!slices.ContainsFunc(m.Ties.Indexes, refuses) && !slices.ContainsFunc(t.Columns, special) &&
 		!slices.ContainsFunc(t.Unique, func(index shape.UniqueIndex) bool { return index.Exclusion != "" })
 }

@@ -1,10 +1,12 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/lockstep-sink/lockstep/internal/pgtext"
 	"github.com/lockstep-sink/lockstep/internal/shape"
 	"github.com/lockstep-sink/lockstep/internal/spec"
 )
@@ -44,6 +46,8 @@ func (f *family) link(child *shape.Child, m, parent Member, above *shape.Child) 
 			return fmt.Errorf("table %s: %s is its link, which only the parent's row may fill: remove it from columns, or set link to another", table.Name, l.Column)
 		case !enforced && l.Column.TypeOID != l.Parent.TypeOID && l.Column.BaseType != l.Parent.BaseType && (l.Column.Equality == "" || l.Column.Equality != l.Parent.Equality):
 			return fmt.Errorf("link: %s of table %s cannot be compared with %s of table %s: give them one type", l.Column, table.Name, l.Parent, parentTable.Name)
+		case pgtext.Rounds(cmp.Or(l.Parent.BaseType, l.Parent.TypeName), cmp.Or(l.Column.BaseType, l.Column.TypeName)):
+			return fmt.Errorf("link: %s of table %s would round %s of table %s, and so give rows to another parent: give them one type", l.Column, table.Name, l.Parent, parentTable.Name)
 		}
 		child.Link = append(child.Link, l)
 	}

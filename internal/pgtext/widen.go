@@ -94,6 +94,12 @@ func (s size) String() string {
 	return name
 }
 
+// Rounds reports whether a column of the type named to has fewer decimal places than one of from, and so rounds its values.
+func Rounds(from, to string) bool {
+	a, b := sizeOf(from), sizeOf(to)
+	return a.kind == b.kind && (b.places < a.places || a.kind == "float" && b.whole < a.whole)
+}
+
 // Widening is a change of a column's type that keeps each value.
 type Widening struct {
 	// Type is SQL, made of this package's words and of numbers.

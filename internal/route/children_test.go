@@ -104,6 +104,11 @@ func TestWhatBecomesOfChildren(t *testing.T) {
 				func(c *spec.Route) { c.Split = spec.MustSource("item.lines") }),
 			[]string{changeEvent("c", "null", `{"batch":1,"orders":[{"id":1,`+ab+`,{"id":2,`+ab+`]}`), changeEvent("c", "null", `{"batch":2,"orders":[{"id":1,`+ab+`]}`),
 				changeEvent("d", `{"batch":1}`, "null")}, "", "(2,1,A) (2,1,B)", nil},
+		"an expression reads the parent as its own record left it": {linesSQL,
+			withLines(upsert, func(c *spec.Route) { c.Columns = columns{"qty": {SQL: "(select rev from t where id = order_id)"}} }),
+			[]string{`{"id":1,"rev":1,` + ab, `{"id":1,"rev":2}`}, "", "(1,A,1) (1,B,1)", nil},
+		"a key too long for its index is bad, though the next record replaces it": {linesSQL, withLines(upsert),
+			[]string{`{"id":1,"lines":[{"sku":"` + strings.Repeat("x", 1<<20) + `"}]}`, `{"id":1,` + ab}, "", "(1,A,) (1,B,)", []int64{0}},
 		"a trigger that changes the key leaves no orphans": {ordersSQL + `create table lines(order_id int, sku text);
 			create function shift() returns trigger language plpgsql as 'begin new.id := abs(new.id); return new; end';
 			create trigger shift before insert on t for each row execute function shift()`,
@@ -148,6 +153,12 @@ func TestChildrenThatDoNotFitAreRefusedAtStart(t *testing.T) {
 		router := must(New([]spec.Route{{Topic: "in", Table: "t", Mode: spec.Upsert, Children: children}}, f.Pool, f.Router.log))
 		wantError(t, router.Start(t.Context()), ErrMismatch.Error(), want)
 	}
+}
+
+func TestALinkThatWouldRoundIsRefusedAtStart(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `create table t(at timestamptz primary key); create table lines(at timestamptz(0) references t)`, withLines(spec.Route{Mode: spec.Upsert}))
+	wantError(t, f.Start(t.Context()), ErrMismatch.Error(), "would round")
 }
 
 func TestAPatternNamesTheTablesOfChildren(t *testing.T) {

@@ -13,7 +13,22 @@ import (
 
 // folds reports whether the parents' children may wait until all rounds have been applied.
 func (f *Family) folds(p *Parents) bool {
-	return f.Order == shape.AnyOrder && !f.appends && p.knowsLinks() && !slices.ContainsFunc(p.Children, func(e Elements) bool { return !e.Plain })
+	return f.Order == shape.AnyOrder && !f.appends && p.knowsLinks() && !slices.ContainsFunc(p.Children, func(e Elements) bool { return !e.Plain || hasLongRow(e.Rows) })
+}
+
+// hasLongRow reports whether an index might refuse one of the rows. A B-tree's entry has at most 2,704 bytes.
+func hasLongRow(rows *shape.Rows) bool {
+	const long = 2000
+	for row := range rows.Len() {
+		size := 0
+		for cell := range rows.Columns() {
+			size += len(rows.Cell(row, cell))
+		}
+		if size > long {
+			return true
+		}
+	}
+	return false
 }
 
 // writeFolded applies the rounds, and then writes each parent's last elements. keys are the rows' ranks.
