@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/lockstep-sink/lockstep/internal/testing/stack"
@@ -31,9 +30,14 @@ func TestRowsThatOutgrowTheirRecordsStayUnderAGigabyte(t *testing.T) {
 	config := l.routeConfig("table: t, split: value.items, columns: {id: item, note: value.note}")
 	p := newProcess(t, "sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh",
 		stacktest.PlainBinary(t), "run", "-c", config, "--until-caught-up", "--give-up-after", "5m").start()
+	var peak int64
+	stacktest.Eventually(t, "the sink ends", func() bool {
+		peak = max(peak, stack.PeakBytes(p.Pid())>>20)
+		return p.Exited()
+	})
 	p.expect(4, "40,000 rows, 1 dead letter")
 	l.want(`select record_offset, substring(error from '64 MiB') from lockstep.dead_letters`, "0 | 64 MiB")
-	if peak := p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak > 1024 {
+	if t.Logf("the peak was %d MiB", peak); peak == 0 || peak > 1024 {
 		t.Errorf("the sink took %d MiB", peak)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"time"
+
+	"github.com/lockstep-sink/lockstep/internal/testing/stack"
 )
 
 // These read Linux's /proc. Elsewhere, and for the process 0, they return 0.
@@ -25,10 +27,4 @@ func cpuTime(pid int) time.Duration {
 }
 
 // peakMB is the most resident memory that the process has had.
-func peakMB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var kib int64
-	_, _ = fmt.Sscan(string(rest), &kib)
-	return float64(kib<<10) / 1e6
-}
+func peakMB(pid int) float64 { return float64(stack.PeakBytes(pid)) / 1e6 }
