@@ -64,7 +64,7 @@ func (s selection) orphanSQL(children []*shape.Child) (sql string) {
 // plansSQL has a child's rows found by index, unless that would read a table once for each parent.
 func plansSQL(children ...*shape.Child) string {
 	if slices.ContainsFunc(children, func(c *shape.Child) bool { return !c.Indexed }) {
-		return anyPlanSQL + "set local jit = off; "
+		return anyPlanNoJITSQL
 	}
 	return byIndexSQL(children[0].Table)
 }

@@ -38,7 +38,7 @@ func (v *Evaluation) Evaluate(ctx context.Context, e *shape.Expression, raw *sha
 	var batch pgconn.Batch
 	if !v.ready {
 		// The compiler would take a subquery for each row as a reason to start.
-		for sql := range strings.SplitSeq(settingsSQL(v.Zone)+anyPlanSQL+"set local jit = off; set local client_encoding = 'UTF8'", "; ") {
+		for sql := range strings.SplitSeq(settingsSQL(v.Zone)+anyPlanNoJITSQL+"set local client_encoding = 'UTF8'", "; ") {
 			batch.ExecParams(sql, nil, nil, nil, nil)
 		}
 		v.ready = true

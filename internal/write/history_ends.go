@@ -23,7 +23,7 @@ func sweepHistory(ctx context.Context, tx pgx.Tx, target *shape.Target, rows *sh
 	for _, cell := range target.KeyCells {
 		terms = append(terms, fmt.Sprintf("t.%s = s.%[1]s", spec.QuoteName(target.Columns[cell].Name)))
 	}
-	changes, err := h.loadChanges(ctx, conn, anyPlanSQL+"set local jit = off; ", 0, rows.Len(), func(int) bool { return true })
+	changes, err := h.loadChanges(ctx, conn, anyPlanNoJITSQL, 0, rows.Len(), func(int) bool { return true })
 	if err != nil {
 		return h.result(0, err)
 	}

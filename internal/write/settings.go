@@ -43,6 +43,10 @@ const anyPlanSQL = `select set_config(name, set_config('lockstep.' || name,
 		coalesce(nullif(current_setting('lockstep.' || name, true), ''), current_setting(name)), true), true)
 	from unnest('{enable_seqscan, enable_nestloop, enable_bitmapscan, enable_hashjoin, enable_mergejoin, enable_material}'::text[]) name; `
 
+// anyPlanNoJITSQL is anyPlanSQL for the sink's own statements. The planner's guesses at their
+// cost could start the compiler, which takes far longer than they do.
+const anyPlanNoJITSQL = anyPlanSQL + "set local jit = off; "
+
 // CheckZone returns an [shape.UnfitError] if the server does not know zone. Met
 // during a write, the server's error would be taken for a record's fault.
 func CheckZone(ctx context.Context, tx pgx.Tx, zone *time.Location) error {

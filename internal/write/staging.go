@@ -99,7 +99,7 @@ func (s *staging) copyLines(ctx context.Context, conn *pgconn.PgConn, after stri
 // plansSQL tells the planner how to find the table's rows.
 func (s *staging) plansSQL() string {
 	if s.Index.Unusable { // a loop over the lines would read the whole table for each
-		return anyPlanSQL + "set local jit = off; "
+		return anyPlanNoJITSQL
 	}
 	return byIndexSQL(s.Table)
 }
